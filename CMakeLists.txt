@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+project(pt2calls VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The QEMU plugin links the same libraries as the program.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+option(PT2CALLS_TESTS "Build the tests and the benchmark's tools" OFF)
+option(PT2CALLS_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+foreach(folder base model x86 sideband symbolizer decoder calltree pipeline xray views simulator cli)
+  add_subdirectory(${folder})
+endforeach()
+if(PT2CALLS_TESTS)
+  add_subdirectory(tests)
+endif()

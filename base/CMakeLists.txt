@@ -1,0 +1,1 @@
+add_folder(base USES fmt::fmt)

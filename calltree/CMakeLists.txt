@@ -1,0 +1,1 @@
+add_folder(calltree USES model absl::flat_hash_map)

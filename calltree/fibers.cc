@@ -1,0 +1,69 @@
+// A function that loads the stack pointer and then leaves has switched to another fiber.
+
+#include "calltree/rules.h"
+
+namespace pt2calls {
+namespace {
+
+void leave_fiber(Scene& scene) {
+  // setcontext keeps nothing to come back to.
+  if (scene.role_of(scene.frames().back().function) == Role::kSwapsStack) {
+    scene.parked_fibers().park(scene.take_stack(Via::kSuspend), scene.position());
+  } else {
+    scene.take_stack(Via::kUnwind);
+  }
+}
+
+std::span<const Caller> later_callers(Scene& scene) {
+  const Sighting* sighting = scene.hindsight().find_sighting(scene.position());
+  if (sighting == nullptr) return {};
+  return sighting->callers;
+}
+
+bool resume_fiber(Scene& scene, SiteId site, std::span<const Caller> callers) {
+  std::optional<Stack> fiber = scene.parked_fibers().take(site, callers);
+  if (!fiber) return false;
+  leave_fiber(scene);
+  scene.put_stack(std::move(*fiber), Via::kResumed);
+  return true;
+}
+
+// Boost's ontop_fcontext runs a function on the other stack, which then returns in its stead.
+bool run_on_top_of_fiber(Scene& scene, const Transfer& jump) {
+  if (jump.kind == TransferKind::kReturn || !scene.site(jump.to).is_entry) return false;
+  const std::span<const Caller> callers = later_callers(scene);
+  if (callers.empty() || !callers[0].by_return ||
+      !resume_fiber(scene, callers[0].site, callers.subspan(1))) {
+    return false;
+  }
+  tail_call(scene, jump);
+  return true;
+}
+
+}  // namespace
+
+void switch_stacks(Scene& scene, const Transfer& jump) {
+  // The first pass only collects the returns that follow each switch.
+  if (scene.notes() != nullptr) {
+    scene.take_stack(Via::kSuspend);
+    infer_stack(scene, jump.to, scene.position());
+    return;
+  }
+  const size_t shapes = scene.parked_fibers().shapes_at(jump.to);
+  const bool is_resumed =
+      shapes > 0 &&
+      resume_fiber(scene, jump.to, shapes > 1 ? later_callers(scene) : std::span<const Caller>{});
+  if (is_resumed || (shapes == 0 && scene.frames().back().return_site == jump.to)) {
+    scene.exit(Via::kReturn);
+    return;
+  }
+  if (run_on_top_of_fiber(scene, jump)) return;
+  leave_fiber(scene);
+  if (scene.site(jump.to).is_entry || !scene.facts().call_before(jump.to)) {
+    scene.enter({.function = jump.function, .since = scene.position()}, Via::kStart);
+  } else {
+    infer_stack(scene, jump.to, scene.position());
+  }
+}
+
+}  // namespace pt2calls

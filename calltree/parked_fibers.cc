@@ -1,0 +1,69 @@
+#include "calltree/parked_fibers.h"
+
+#include <algorithm>
+
+namespace pt2calls {
+namespace {
+
+size_t frames_alike_from_top(const Stack& a, const Stack& b) {
+  const auto differ =
+      std::mismatch(a.frames.rbegin(), a.frames.rend(), b.frames.rbegin(), b.frames.rend(),
+                    [](const Frame& x, const Frame& y) {
+                      return x.function == y.function && x.return_site == y.return_site;
+                    });
+  return differ.first - a.frames.rbegin();
+}
+
+bool could_return_to(const Stack& stack, std::span<const Caller> callers) {
+  auto frame = stack.frames.rbegin() + 1;
+  for (const Caller& caller : callers) {
+    if (frame == stack.frames.rend() || !caller.by_return || frame->return_site == kNoSite ||
+        frame->kind != Frame::Kind::kCall) {
+      break;
+    }
+    if ((frame++)->return_site != caller.site) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void ParkedFibers::park(Stack stack, TracePosition now) {
+  std::vector<Shape>& shapes = by_site_[stack.frames.back().return_site];
+  const auto same = std::ranges::find_if(shapes, [&](const Shape& shape) {
+    const Stack& other = shape.front().stack;
+    return other.frames.size() == stack.frames.size() &&
+           frames_alike_from_top(stack, other) == stack.frames.size();
+  });
+  (same == shapes.end() ? shapes.emplace_back() : *same).push_back({std::move(stack), now});
+}
+
+size_t ParkedFibers::shapes_at(SiteId site) const {
+  const auto found = by_site_.find(site);
+  return found == by_site_.end() ? 0 : found->second.size();
+}
+
+std::optional<Stack> ParkedFibers::take(SiteId site, std::span<const Caller> callers) {
+  std::vector<Shape>& shapes = by_site_[site];
+  std::vector<Shape*> possible;
+  for (Shape& shape : shapes) {
+    if (could_return_to(shape.front().stack, callers)) possible.push_back(&shape);
+  }
+  if (possible.empty()) return std::nullopt;
+  Shape& chosen =
+      **std::ranges::min_element(possible, {}, [](Shape* shape) { return shape->front().since; });
+  size_t certain = chosen.front().stack.frames.size();
+  for (const Shape* rival : possible) {
+    certain = std::min(certain, frames_alike_from_top(chosen.front().stack, rival->front().stack));
+  }
+  Stack stack = std::move(chosen.front().stack);
+  for (size_t i = 0; i + certain < stack.frames.size(); ++i) stack.frames[i].is_guess = true;
+  chosen.pop_front();
+  if (chosen.empty()) {
+    std::swap(chosen, shapes.back());
+    shapes.pop_back();
+  }
+  return stack;
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,5 @@
+add_folder(cli USES views xray simulator CLI11::CLI11 EXCEPT main.cc)
+target_compile_definitions(cli PRIVATE PT2CALLS_VERSION="${PROJECT_VERSION}")
+
+add_executable(pt2calls main.cc)
+target_link_libraries(pt2calls PRIVATE cli)

@@ -1,0 +1,30 @@
+#include "cli/reading.h"
+#include "views/info.h"
+
+namespace pt2calls {
+namespace {
+
+struct InfoFormat {
+  FormatName name;
+  void (*write)(Trace&, const Shortfall&, const Balance&, OutputFile&);
+};
+
+constexpr std::array<InfoFormat, 2> kInfoFormats{{
+    {{"text", ".txt"}, write_info_text},
+    {{"json", ".json"}, write_info_json},
+}};
+
+}  // namespace
+
+ExitStatus info_command(const ReadArguments& arguments) {
+  const InfoFormat& format = choose_format(arguments, kInfoFormats);
+  Reading reading(arguments);
+  const auto out = reading.open_output(arguments.output);
+  Balance balance(reading.trace().context());
+  const Shortfall shortfall = reading.trace().read(balance);
+  format.write(reading.trace(), shortfall, balance, *out);
+  out->commit();
+  return reading.conclude(shortfall);
+}
+
+}  // namespace pt2calls

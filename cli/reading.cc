@@ -1,0 +1,53 @@
+#include "cli/reading.h"
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "cli/messages.h"
+#include "cli/warnings.h"
+
+namespace pt2calls {
+
+Reading::Reading(const ReadArguments& arguments)
+    : arguments_(arguments), trace_(arguments.file, arguments.trace) {}
+
+std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const {
+  auto out = std::make_unique<OutputFile>(path);
+  const SearchOptions& search = arguments_.trace.search;
+  out->refuse_to_replace(arguments_.file == "-" ? "/dev/stdin" : trace_.recording().file.name());
+  for (const std::string& vdso : search.vdso_files) out->refuse_to_replace(vdso);
+  for (const Module& module : trace_.recording().modules) {
+    if (!module.path.starts_with('/')) continue;
+    out->refuse_to_replace(module.path);
+    if (!search.symfs.empty()) out->refuse_to_replace(search.symfs + module.path);
+  }
+  return out;
+}
+
+ExitStatus Reading::conclude(const Shortfall& shortfall) {
+  const Recording& recording = trace_.recording();
+  if (!arguments_.is_quiet) {
+    for (const std::string& warning : warnings_about(trace_, shortfall))
+      tell("warning: " + warning);
+  }
+  const bool has_lost_trace = shortfall.all_gaps() > 0 || shortfall.losses.before_sync > 0 ||
+                              recording.lost_records > 0 || !recording.damage.empty();
+  if (!arguments_.is_strict || !has_lost_trace) return ExitStatus::kDone;
+  tell(recording.file.name() + ": some of the trace is lost, which --strict does not allow");
+  return ExitStatus::kFound;
+}
+
+size_t choose_format(const ReadArguments& arguments, std::span<const FormatName> formats) {
+  const std::string ending = std::filesystem::path(arguments.output).extension();
+  std::string names;
+  for (size_t i = 0; i < formats.size(); ++i) {
+    const bool is_chosen = arguments.format.empty() ? formats[i].ending == ending
+                                                    : formats[i].name == arguments.format;
+    if (is_chosen) return i;
+    names += fmt::format("{}{}", i == 0 ? "" : ", ", formats[i].name);
+  }
+  if (arguments.format.empty()) return 0;
+  throw Error("-f {}: no such format. This command has: {}", arguments.format, names);
+}
+
+}  // namespace pt2calls

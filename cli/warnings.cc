@@ -1,0 +1,107 @@
+#include "cli/warnings.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+
+namespace pt2calls {
+namespace {
+
+std::string share_of_trace(uint64_t bytes, const Recording& recording) {
+  return fmt::format(
+      "{} of trace ({:.1f}%)", format_size(bytes),
+      100 * static_cast<double>(bytes) / static_cast<double>(recording.trace_size()));
+}
+
+std::string missing_code_warning(Trace& trace, ModuleId id, uint64_t bytes) {
+  const Module& module = trace.context().code.modules[id];
+  const std::string cost = share_of_trace(bytes, trace.recording());
+  if (id == trace.symbolizer().unmapped().module()) {
+    return fmt::format(
+        "{}: code ran where the recording shows no mapping, which cost {}.\nperf may have lost "
+        "records: give it more room with -m 1024.",
+        trace.recording().file.name(), cost);
+  }
+  if (is_anonymous(module)) {
+    return fmt::format(
+        "{}: code ran in memory with no file behind it, which cost {}.\nIt was probably made by a "
+        "JIT: turn that off to see these calls.",
+        printable(module.path), cost);
+  }
+  const FoundFile& file = trace.symbolizer().image(id).file();
+  std::string text = fmt::format(
+      "{} ({}) {}, which cost {}.", printable(module.path),
+      module.build_id.empty() ? "no build-id recorded" : "build-id " + module.build_id,
+      file.elf ? "has no code where the trace says that some ran" : "was not found", cost);
+  for (const std::string& reason : file.refused) text += "\nRefused " + printable(reason) + ".";
+  return text +
+         (is_vdso(module)
+              ? "\nGive the recording machine's with --vdso FILE; perf keeps it in ~/.debug there."
+              : "\nPut the recorded build under --symfs DIR, or give a copy of the recording "
+                "machine's ~/.debug with --buildid-dir DIR.");
+}
+
+std::string_view explanation_of(GapCause cause) {
+  switch (cause) {
+    case GapCause::kOverflow:
+      return "the processor made trace faster than it could write it.\nRecord fewer timing "
+             "packets, "
+             "as with -e intel_pt/cyc=0,mtc_period=9/u.";
+    case GapCause::kTruncated:
+      return "perf's buffer filled up, or the trace ends early.\nGive perf a larger buffer, as "
+             "with -m,64M; that may need root.";
+    case GapCause::kMismatch:
+      return "the trace does not fit the code.\nA file may have been rebuilt, or its code patched "
+             "as it ran; 'pt2calls info' shows which files were used.";
+    case GapCause::kBadPacket:
+      return "the trace has packets that are damaged or unknown.\nRecord without the event and "
+             "aux-output options, or copy the file again.";
+    case GapCause::kFiltered:
+      return "the program left the range that was traced.\nRecord without --filter to see it all.";
+    case GapCause::kSnapshot:
+      return "nothing was kept between snapshots.\nRecord without -S to see it all.";
+    case GapCause::kMissingCode:
+      break;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<std::string> warnings_about(Trace& trace, const Shortfall& shortfall) {
+  const Recording& recording = trace.recording();
+  std::vector<std::string> warnings;
+  const auto warn = [&](const std::string& text) {
+    warnings.push_back(recording.file.name() + ": " + text);
+  };
+  for (const std::string& damage : recording.damage) warn(damage);
+  if (recording.lost_records > 0) {
+    warn(
+        fmt::format("perf lost {}, so code may be missing or given to the wrong thread.\nGive it "
+                    "more room with -m 1024.",
+                    counted(recording.lost_records, "record")));
+  }
+  for (const auto& [module, bytes] : shortfall.losses.missing_code) {
+    warnings.push_back(missing_code_warning(trace, module, bytes));
+  }
+  for (size_t index = 0; index < kGapCauses; ++index) {
+    const auto cause = static_cast<GapCause>(index);
+    if (shortfall.gaps[index] == 0 || cause == GapCause::kMissingCode) continue;
+    warn(fmt::format("{} ({}): {}", counted(shortfall.gaps[index], "gap"), name_of(cause),
+                     explanation_of(cause)));
+  }
+  if (shortfall.losses.before_sync > 0 && !recording.config.is_snapshot) {
+    warn(share_of_trace(shortfall.losses.before_sync, recording) +
+         " had no sync point before it, and could not be read.");
+  }
+  if (shortfall.losses.runs_of_uncertain_thread > 0) {
+    warn(
+        fmt::format("the thread of {} of code is a guess: the time stamps are too far apart.\n"
+                    "Record with finer ones, as with -e intel_pt/mtc,mtc_period=3/u, or with "
+                    "--per-thread.",
+                    counted(shortfall.losses.runs_of_uncertain_thread, "piece")));
+  }
+  return warnings;
+}
+
+}  // namespace pt2calls

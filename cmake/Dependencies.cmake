@@ -1,0 +1,37 @@
+# Each missing dependency is reported with the Debian package that provides it.
+
+function(require_package name debian_package)
+  find_package(${name} CONFIG QUIET GLOBAL)
+  if(NOT ${name}_FOUND)
+    message(FATAL_ERROR "${name} was not found: install ${debian_package}")
+  endif()
+endfunction()
+
+function(require_library name header debian_package)
+  find_library(${name}_LIBRARY ${name})
+  find_path(${name}_INCLUDE_DIR ${header})
+  if(NOT ${name}_LIBRARY OR NOT ${name}_INCLUDE_DIR)
+    message(FATAL_ERROR "lib${name} was not found: install ${debian_package}")
+  endif()
+  add_library(system::${name} UNKNOWN IMPORTED)
+  set_target_properties(system::${name} PROPERTIES
+    IMPORTED_LOCATION ${${name}_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+endfunction()
+
+find_package(Threads REQUIRED)
+require_package(absl libabsl-dev)
+require_package(CLI11 libcli11-dev)
+require_package(fmt libfmt-dev)
+require_package(nlohmann_json nlohmann-json3-dev)
+require_library(capstone capstone/capstone.h libcapstone-dev)
+require_library(dw elfutils/libdw.h libdw-dev)
+require_library(elf gelf.h libelf-dev)
+require_library(ipt intel-pt.h libipt-dev)
+require_library(zstd zstd.h libzstd-dev)
+
+if(PT2CALLS_TESTS)
+  require_package(GTest "libgtest-dev and libgmock-dev")
+  include(GoogleTest)
+  enable_testing()
+endif()

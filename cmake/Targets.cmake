@@ -1,0 +1,31 @@
+add_library(project_options INTERFACE)
+target_include_directories(project_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(project_options INTERFACE
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  $<$<BOOL:${PT2CALLS_WERROR}>:-Werror>)
+
+# Builds GoogleTest sources into one program. They are compiled as one unit and unoptimised,
+# because GoogleTest's headers cost more than the tests do.
+function(add_test_program name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_USES} GTest::gmock GTest::gtest_main)
+  target_compile_options(${name} PRIVATE -O0)
+  set_target_properties(${name} PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+endfunction()
+
+# Makes the current folder a library, and its *_test.cc files a test program.
+function(add_folder name)
+  cmake_parse_arguments(ARG "" "" "USES;TESTS_USE;EXCEPT" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
+  file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
+  list(REMOVE_ITEM sources ${tests} ${ARG_EXCEPT} "")
+  add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} PUBLIC project_options ${ARG_USES})
+  if(PT2CALLS_TESTS AND tests)
+    add_test_program(${name}_test SOURCES ${tests} USES ${name} ${ARG_TESTS_USE})
+  endif()
+endfunction()

@@ -1,0 +1,1 @@
+add_folder(decoder USES sideband symbolizer x86 Threads::Threads)

@@ -1,0 +1,277 @@
+#include <algorithm>
+
+#include "decoder/block_cache.h"
+#include "decoder/engine.h"
+
+namespace pt2calls {
+namespace {
+
+// The processor's own stack of the last 64 calls, against which it compresses returns.
+class ReturnStack {
+ public:
+  void clear() { size_ = 0; }
+  void push(Block* block) {
+    entries_[top_++ % kCapacity] = block;
+    size_ = std::min(size_ + 1, kCapacity);
+  }
+  // Null if empty.
+  Block* pop() {
+    if (size_ == 0) return nullptr;
+    --size_;
+    return entries_[--top_ % kCapacity];
+  }
+
+ private:
+  static constexpr uint32_t kCapacity = 64;
+  std::array<Block*, kCapacity> entries_{};
+  uint32_t top_ = 0;
+  uint32_t size_ = 0;
+};
+
+// Where a walk is. The hot loop works on a copy, which can live in registers.
+struct Cursor {
+  Block* block = nullptr;
+  uint32_t outcome = 0;
+  uint64_t insns = 0;
+  const Target* target = nullptr;
+  uint32_t branches_without_trace = 0;
+};
+
+class CachedEngine final : public Engine {
+ public:
+  explicit CachedEngine(Symbolizer& symbolizer) : symbolizer_(symbolizer), blocks_(symbolizer) {}
+
+  void begin_segment(SegmentWork& work) override {
+    work_ = &work;
+    transfers_ = &work.transfers;
+    returns_.clear();
+    saw_deferral_ = false;
+  }
+
+  uint64_t walk(const Run& run, const AddressSpace& space) override {
+    space_ = &space;
+    if (follows_loss(run)) returns_.clear();
+    cursor_ = {.block = blocks_.at(run.start.value_or(Address{}), space),
+               .outcome = run.first_outcome,
+               .target = work_->scanned.targets.data() + run.first_target};
+    do {
+      const std::optional<Failure> failure = walk_from_cursor(run);
+      if (!failure) break;
+      work_->fail(*failure, trusted_transfers_, cursor_.insns);
+      returns_.clear();
+    } while (skip_to_known_code(run));
+    std::fill(&work_->progress[cursor_.outcome], &work_->progress[run.end_outcome], cursor_.insns);
+    return cursor_.insns;
+  }
+
+ private:
+  [[nodiscard]] bool follows_loss(const Run& run) const {
+    return &run != work_->scanned.runs.data() && (&run)[-1].end == RunEnd::kLost;
+  }
+
+  std::optional<Failure> walk_from_cursor(const Run& run) {
+    const Block& first = *cursor_.block;
+    if (first.state == Block::State::kNoCode) {
+      return cursor_.outcome == run.end_outcome && run.end == RunEnd::kLost
+                 ? std::nullopt
+                 : std::optional(failure_at(first));
+    }
+    add(TransferKind::kStart, kNoSite, first, cursor_.insns);
+    trusted_transfers_ = transfers_->size();
+    cursor_.branches_without_trace = 0;
+    if (cursor_.outcome < run.end_outcome) {
+      if (const std::optional<Failure> failure = follow_outcomes(run)) return failure;
+    }
+    return run.end == RunEnd::kLost ? std::nullopt : follow_to_end(run);
+  }
+
+  // The hot loop. While an outcome lies ahead, every block runs to its end.
+  std::optional<Failure> follow_outcomes(const Run& run) {
+    const Outcome* const outcomes = work_->scanned.outcomes.data();
+    uint64_t* const progress = work_->progress.data();
+    const uint32_t end = run.end_outcome;
+    Cursor at = cursor_;
+    const auto leave = [&](std::optional<Failure> failure) {
+      cursor_ = at;
+      return failure;
+    };
+    for (;;) {
+      Block& block = *at.block;
+      const Outcome outcome = outcomes[at.outcome];
+      if (block.state != Block::State::kReady) [[unlikely]] {
+        if (block.state != Block::State::kUnread) return leave(failure_at(block));
+        blocks_.read(block);
+        continue;
+      }
+      at.insns += block.insns;
+      if (block.ending == Flow::kConditional) {
+        if (outcome == Outcome::kTarget) [[unlikely]]
+          return leave(Failure{});
+        move_to(blocks_.successor(block, outcome == Outcome::kTaken), TransferKind::kJump, at);
+      } else if (block.ending == Flow::kReturn) {
+        // Unlike libipt, and like perf, this pops at an uncompressed return too.
+        Block* const expected = returns_.pop();
+        if (outcome == Outcome::kTarget) {
+          follow_target(at);
+        } else if (outcome == Outcome::kTaken && expected != nullptr) {
+          add(TransferKind::kReturn, block.last, *expected, at.insns);
+          at.block = expected;
+        } else {
+          return leave(outcome == Outcome::kTaken ? work_->last_failure : Failure{});
+        }
+      } else if (!needs_trace(block.ending)) {
+        if (!follow_direct_branch(at)) [[unlikely]]
+          return leave(Failure{});
+        continue;
+      } else {
+        if (outcome != Outcome::kTarget && !fetch_deferred_target(block, at.outcome, end)) {
+          return leave(lost_with_the_end(run, at.outcome) ? std::nullopt
+                                                          : std::optional(Failure{}));
+        }
+        follow_target(at);
+      }
+      progress[at.outcome] = at.insns;
+      at.branches_without_trace = 0;
+      if (++at.outcome == end) return leave(std::nullopt);
+    }
+  }
+
+  // After the last outcome only direct branches can come.
+  std::optional<Failure> follow_to_end(const Run& run) {
+    const std::optional<Location> stop =
+        run.end == RunEnd::kAtAddress ? std::optional(locate(run.end_address, *space_, symbolizer_))
+                                      : std::nullopt;
+    for (;;) {
+      Block& block = *cursor_.block;
+      if (block.state == Block::State::kUnread) blocks_.read(block);
+      if (const auto count = stop ? blocks_.insns_before(block, *stop) : std::nullopt) {
+        cursor_.insns += *count;
+        transfers_->push_back({.insns = cursor_.insns,
+                               .to = stop->site(),
+                               .function = block.function,
+                               .kind = run.stop_reason});
+        return std::nullopt;
+      }
+      if (block.state != Block::State::kReady) return failure_at(block);
+      cursor_.insns += block.insns;
+      if (block.ending == Flow::kFar && !stop) {
+        add(TransferKind::kStop, block.last, *blocks_.successor(block, false), cursor_.insns);
+        return std::nullopt;
+      }
+      if (needs_trace(block.ending) || !follow_direct_branch(cursor_)) return Failure{};
+    }
+  }
+
+  // False in an endless loop.
+  [[gnu::always_inline]] bool follow_direct_branch(Cursor& at) {
+    Block& block = *at.block;
+    const bool branches = block.ending != Flow::kNext;
+    Block* const next = blocks_.successor(block, branches);
+    if (block.ending == Flow::kCall) {
+      call(next, at);
+    } else {
+      move_to(next, TransferKind::kJump, at);
+    }
+    return !branches || ++at.branches_without_trace <= kMostBranchesWithoutTrace;
+  }
+
+  [[gnu::always_inline]] void follow_target(Cursor& at) {
+    Block* const next = blocks_.at(at.target++->address, *space_);
+    if (at.block->ending == Flow::kIndirectCall) {
+      call(next, at);
+    } else if (at.block->ending == Flow::kReturn) {
+      add(TransferKind::kReturn, at.block->last, *next, at.insns);
+      at.block = next;
+    } else {
+      move_to(next, TransferKind::kIndirectJump, at);
+    }
+    trusted_transfers_ = transfers_->size();
+  }
+
+  [[gnu::always_inline]] void call(Block* callee, Cursor& at) {
+    Block* const after = blocks_.successor(*at.block, false);
+    returns_.push(after);
+    add(TransferKind::kCall, at.block->last, *callee, at.insns, after->first);
+    at.block = callee;
+  }
+
+  [[gnu::always_inline]] void move_to(Block* next, TransferKind kind_if_it_leaves, Cursor& at) {
+    if (next->function != at.block->function) [[unlikely]] {
+      add(kind_if_it_leaves, at.block->last, *next, at.insns);
+    }
+    at.block = next;
+  }
+
+  [[gnu::always_inline]] void add(TransferKind kind, SiteId from, const Block& to, uint64_t insns,
+                                  SiteId return_site = kNoSite) {
+    transfers_->push_back({{}, insns, from, to.first, return_site, to.function, kind});
+  }
+
+  // Moves a target that the processor sent late back to its place among the outcomes.
+  bool fetch_deferred_target(const Block& block, uint32_t place, uint32_t end) {
+    if (block.ending == Flow::kFar) return false;
+    Outcome* const first = &work_->scanned.outcomes[place];
+    Outcome* const last = first + std::min(end - place, work_->scanned.longest_deferral + 1);
+    Outcome* const found = std::find(first, last, Outcome::kTarget);
+    if (found == last) return false;
+    std::rotate(first, found, found + 1);
+    return saw_deferral_ = true;
+  }
+
+  [[nodiscard]] bool lost_with_the_end(const Run& run, uint32_t outcome) const {
+    return run.end == RunEnd::kLost && run.end_outcome - outcome <= work_->scanned.longest_deferral;
+  }
+
+  [[nodiscard]] Failure failure_at(const Block& block) const {
+    if (block.state != Block::State::kNoCode) return {};
+    return {GapCause::kMissingCode, symbolizer_.tables().functions[block.function].module};
+  }
+
+  // Moves on to the next target in code that we have. False if the run has none.
+  bool skip_to_known_code(const Run& run) {
+    const Target* const first_target = work_->scanned.targets.data() + run.first_target;
+    uint32_t offset = cursor_.target == first_target ? run.begin_offset : cursor_.target[-1].offset;
+    while (cursor_.outcome < run.end_outcome) {
+      work_->progress[cursor_.outcome] = cursor_.insns;
+      if (work_->scanned.outcomes[cursor_.outcome++] != Outcome::kTarget) continue;
+      const Target& target = *cursor_.target++;
+      work_->count_lost_bytes(work_->last_failure, target.offset - offset);
+      offset = target.offset;
+      cursor_.block = blocks_.at(target.address, *space_);
+      if (cursor_.block->state == Block::State::kNoCode) {
+        work_->last_failure = failure_at(*cursor_.block);
+      } else if (!saw_deferral_ || follows_direct_call(*cursor_.block)) {
+        return true;
+      }
+    }
+    work_->count_lost_bytes(work_->last_failure, run.end_offset - offset);
+    return false;
+  }
+
+  // Where targets come late, only a return's tells which outcomes are still to be used.
+  [[nodiscard]] bool follows_direct_call(const Block& block) const {
+    constexpr uint64_t kCallSize = 5;
+    Location location = blocks_.location_of(block.first);
+    location.address = location.address - kCallSize;
+    return !symbolizer_.tables().sites[block.first].is_entry && !location.code().empty() &&
+           location.code()[0] == 0xe8;
+  }
+
+  Symbolizer& symbolizer_;
+  BlockCache blocks_;
+  ReturnStack returns_;
+  SegmentWork* work_ = nullptr;
+  std::vector<Transfer>* transfers_ = nullptr;
+  const AddressSpace* space_ = nullptr;
+  Cursor cursor_;
+  size_t trusted_transfers_ = 0;
+  bool saw_deferral_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> make_cached_engine(Symbolizer& symbolizer) {
+  return std::make_unique<CachedEngine>(symbolizer);
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,116 @@
+#include "decoder/decoder.h"
+
+#include <algorithm>
+#include <queue>
+
+#include "decoder/stream_cursor.h"
+
+namespace pt2calls {
+namespace {
+
+// Bounds the memory that decoded segments take while they wait, beyond one for each stream.
+constexpr size_t kMostSegmentsAhead = 128;
+
+// Joins the streams, and the events in the lives of threads, by time.
+class Merger {
+ public:
+  Merger(const Recording& recording, Symbolizer& symbolizer, const DecodeOptions& options,
+         TransferSink& sink)
+      : sink_(sink),
+        has_timed_lives_(recording.config.clock && recording.sideband_has_time),
+        threads_(recording.timeline.threads().size()),
+        pool_(recording, symbolizer, options) {
+    if (has_timed_lives_) life_events_ = recording.timeline.life_events();
+    const size_t fair_share = std::max<size_t>(kMostSegmentsAhead / recording.streams.size(), 1);
+    const size_t ahead = options.jobs == 1 ? 1 : std::min(size_t{4} * options.jobs, fair_share);
+    for (const TraceStream& stream : recording.streams)
+      cursors_.emplace_back(recording, stream, ahead);
+  }
+
+  Losses run() {
+    for (size_t i = 0; i < cursors_.size(); ++i) {
+      if (cursors_[i].advance(pool_, losses_)) heads_.emplace(cursors_[i].time(), i);
+    }
+    while (!heads_.empty()) {
+      const auto [time, index] = heads_.top();
+      heads_.pop();
+      send_life_events_before(time);
+      StreamCursor& cursor = cursors_[index];
+      const ThreadId thread = cursor.part().thread;
+      send_stretch(cursor);
+      if (cursor.advance(pool_, losses_)) {
+        heads_.emplace(cursor.time(), index);
+      } else if (!has_timed_lives_ && cursor.stream().cpu == kNoCpu) {
+        send_event(thread, TransferKind::kThreadExit, now_);
+      }
+    }
+    send_life_events_before(PerfTime::max());
+    return losses_;
+  }
+
+ private:
+  struct ThreadState {
+    Stretch last;  // With the thread's running totals, and no transfers.
+    std::optional<uint32_t> execs;
+  };
+  using Head = std::pair<PerfTime, size_t>;
+
+  void send_stretch(StreamCursor& cursor) {
+    const DecodedSegment::Part part = cursor.part();
+    ThreadState& thread = threads_[index_of(part.thread)];
+    thread.last.cpu = cursor.stream().cpu;
+    thread.last.off_cpu_ns = std::max(thread.last.off_cpu_ns, part.off_cpu_ns);
+    if (part.execs && part.execs != thread.execs) {
+      if (thread.execs) send_event(part.thread, TransferKind::kExec, cursor.time());
+      thread.execs = part.execs;
+    }
+
+    PerfTime limit = heads_.empty() ? PerfTime::max() : heads_.top().first;
+    if (!life_events_.empty()) limit = std::min(limit, life_events_.front().time);
+    const uint64_t base = thread.last.insns_base - cursor.insns_taken();
+    const std::span<Transfer> transfers = cursor.take_until(limit);
+    // A TSC packet can be slightly earlier than the estimate before it.
+    for (auto late = transfers.begin(); late != transfers.end() && late->time < now_; ++late) {
+      late->time = now_;
+    }
+    now_ = transfers.back().time;
+    thread.last.insns_base = base + transfers.back().insns;
+    sink_.consume({part.thread, thread.last.cpu, base, thread.last.off_cpu_ns, transfers});
+  }
+
+  void send_life_events_before(PerfTime time) {
+    for (; !life_events_.empty() && life_events_.front().time < time;
+         life_events_ = life_events_.subspan(1)) {
+      const LifeEvent& event = life_events_.front();
+      send_event(event.thread, event.kind, event.time);
+    }
+  }
+
+  void send_event(ThreadId thread, TransferKind kind, PerfTime time) {
+    now_ = std::max(now_, time);
+    const Transfer event{.time = now_, .kind = kind};
+    Stretch stretch = threads_[index_of(thread)].last;
+    stretch.thread = thread;
+    stretch.transfers = {&event, 1};
+    sink_.consume(stretch);
+  }
+
+  TransferSink& sink_;
+  bool has_timed_lives_;
+  std::span<const LifeEvent> life_events_;
+  std::vector<ThreadState> threads_;
+  std::deque<StreamCursor> cursors_;
+  WorkerPool pool_;  // After the cursors, whose jobs must outlive it.
+  std::priority_queue<Head, std::vector<Head>, std::greater<>> heads_;
+  PerfTime now_;
+  Losses losses_;
+};
+
+}  // namespace
+
+Losses decode(const Recording& recording, Symbolizer& symbolizer, const DecodeOptions& options,
+              TransferSink& sink) {
+  return Merger(recording, symbolizer, options, sink).run();
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "decoder/losses.h"
+#include "decoder/scanned_segment.h"
+#include "decoder/segment.h"
+#include "sideband/address_space.h"
+#include "sideband/trace_config.h"
+#include "symbolizer/symbolizer.h"
+
+namespace pt2calls {
+
+// More direct branches in a row than this, with no trace to show for them, are an endless loop.
+inline constexpr uint32_t kMostBranchesWithoutTrace = 4096;
+
+// Why a walk could not go on.
+struct Failure {
+  GapCause cause = GapCause::kMismatch;
+  ModuleId module{};  // Whose code is missing.
+};
+
+// What an engine reads and writes while it walks one segment.
+struct SegmentWork {
+  const Segment& segment;
+  ScannedSegment& scanned;
+  std::vector<Transfer>& transfers;  // Without times, which come later.
+  std::vector<uint64_t>& progress;   // For each outcome, the run's instructions up to its branch.
+  Losses& losses;
+  // A failure empties the return stack, so later compressed returns fail for the same reason.
+  Failure last_failure;
+
+  // Records a gap, and drops the transfers from `first_doubtful` on if the code cannot be right.
+  void fail(Failure failure, size_t first_doubtful, uint64_t insns);
+  void count_lost_bytes(Failure failure, uint64_t bytes);
+};
+
+// Follows runs through their code.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  virtual void begin_segment(SegmentWork& work) = 0;
+  // Adds the transfers of a run that has a start, all but a gap for its lost end. Runs come in
+  // order. Returns the number of instructions.
+  virtual uint64_t walk(const Run& run, const AddressSpace& space) = 0;
+};
+
+// The fast one: walks each block of code once.
+std::unique_ptr<Engine> make_cached_engine(Symbolizer& symbolizer);
+// The plain one, on libipt's instruction-flow decoder: the reference for the other.
+std::unique_ptr<Engine> make_libipt_engine(Symbolizer& symbolizer, const TraceConfig& config);
+
+}  // namespace pt2calls

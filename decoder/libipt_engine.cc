@@ -1,0 +1,236 @@
+#include <algorithm>
+
+#include "decoder/engine.h"
+#include "decoder/errata.h"
+#include "decoder/location.h"
+#include "x86/instruction.h"
+
+namespace pt2calls {
+namespace {
+
+// The address before which an event stops the run, if it does.
+std::optional<Address> stop_address(const pt_event& event) {
+  if (event.type == ptev_async_disabled) return Address{event.variant.async_disabled.at};
+  if (event.type == ptev_async_branch) return Address{event.variant.async_branch.from};
+  if (event.type == ptev_tsx && !event.status_update && !event.ip_suppressed &&
+      !event.variant.tsx.aborted) {
+    return Address{event.variant.tsx.ip};
+  }
+  return std::nullopt;
+}
+
+class LibiptEngine final : public Engine {
+ public:
+  LibiptEngine(Symbolizer& symbolizer, const TraceConfig& config)
+      : symbolizer_(symbolizer), errata_(errata_of(config.cpu)) {}
+
+  void begin_segment(SegmentWork& work) override {
+    work_ = &work;
+    decoder_.reset();
+  }
+
+  uint64_t walk(const Run& run, const AddressSpace& space) override {
+    space_ = &space;
+    now_ = {.outcome = run.first_outcome, .trusted_offset = run.begin_offset};
+    if (!decoder_ || !run.follows_previous) restart(run);
+    now_.trusted_transfers = work_->transfers.size();
+    if (const std::optional<Failure> failure = follow(run)) {
+      // libipt 2.0 cannot resume within a run.
+      work_->fail(*failure, now_.trusted_transfers, now_.insns);
+      work_->count_lost_bytes(*failure, run.end_offset - now_.trusted_offset);
+      decoder_.reset();
+    }
+    std::fill(&work_->progress[now_.outcome], &work_->progress[run.end_outcome], now_.insns);
+    return now_.insns;
+  }
+
+ private:
+  struct Executed {
+    Location location;
+    Instruction instruction;
+  };
+
+  // The state of the walk through one run.
+  struct Walk {
+    uint32_t outcome = 0;
+    uint64_t insns = 0;
+    uint32_t branches_without_trace = 0;
+    uint32_t targets = 0;
+    size_t trusted_transfers = 0;
+    uint32_t trusted_offset = 0;
+    std::optional<Executed> previous;
+    // The part of a function that the walk is in.
+    Address piece_start;
+    Address piece_end;
+    Location piece_location;
+    FunctionId function{};
+  };
+
+  // Gives libipt this run and those that follow on from it, behind a header of our own. It would
+  // stumble on a real one that lacks MODE.Exec, and on the errata of CPUs that it does not know.
+  void restart(const Run& run) {
+    const Run* last = &run;
+    while (last != &work_->scanned.runs.back() && last[1].follows_previous) ++last;
+    const Address start = run.start.value_or(Address{});
+    trace_ = trace_starting_at(start.value, locate(start, *space_, symbolizer_).image->width());
+    const auto packets = work_->segment.bytes.begin();
+    trace_.insert(trace_.end(), packets + run.begin_offset, packets + last->end_offset);
+    pt_config config = config_for(trace_);
+    config.errata = errata_;
+    config.errata.bdm70 = 0;
+    decoder_ = make_insn_decoder(config, &read_code, this);
+    status_ = pt_insn_sync_set(decoder_.get(), 0);
+  }
+
+  static int read_code(uint8_t* buffer, size_t size, const pt_asid* /*asid*/, uint64_t ip,
+                       void* self) {
+    const Bytes code = static_cast<LibiptEngine*>(self)->locate_nearby(Address{ip}).code();
+    if (code.empty()) return -pte_nomap;
+    size = std::min(size, code.size());
+    std::copy_n(code.begin(), size, buffer);
+    return static_cast<int>(size);
+  }
+
+  Location locate_nearby(Address ip) {
+    if (ip < now_.piece_start || ip >= now_.piece_end) return locate(ip, *space_, symbolizer_);
+    return {now_.piece_location.image, now_.piece_location.address + (ip - now_.piece_start)};
+  }
+
+  std::optional<Failure> follow(const Run& run) {
+    for (;;) {
+      const bool is_out_of_trace = now_.outcome == run.end_outcome;
+      if (const std::optional<Address> stop = read_events()) {
+        if (!is_out_of_trace || run.end != RunEnd::kAtAddress) return Failure{};
+        return stop_before(arrive(*stop, run), run);
+      }
+      if (status_ < 0) return Failure{};
+      pt_insn decoded{};
+      status_ = pt_insn_next(decoder_.get(), &decoded, sizeof decoded);
+      const Location here = arrive(Address{decoded.ip}, run);
+      if (is_out_of_trace && run.end == RunEnd::kLost) return std::nullopt;
+      if (is_out_of_trace && run.end == RunEnd::kAtAddress && decoded.ip == run.end_address.value) {
+        return stop_before(here, run);
+      }
+      if (here.code().empty()) return Failure{GapCause::kMissingCode, here.image->module()};
+      if (decoded.iclass == ptic_error) return Failure{};
+
+      const Instruction instruction = describe(decoded);
+      ++now_.insns;
+      if (is_out_of_trace && run.end == RunEnd::kSystemCall && instruction.flow == Flow::kFar) {
+        add(TransferKind::kStop, here.site(), after(here, instruction).site());
+        return std::nullopt;
+      }
+      if (status_ == -pte_retstack_empty) return work_->last_failure;
+      // The loss took a target that the processor had deferred.
+      if (status_ == -pte_eos && run.end == RunEnd::kLost) return std::nullopt;
+      if (status_ < 0 || !account_for(instruction, run)) return Failure{};
+      now_.previous = {here, instruction};
+    }
+  }
+
+  std::optional<Address> read_events() {
+    while (status_ >= 0 && (status_ & pts_event_pending) != 0) {
+      pt_event event{};
+      status_ = pt_insn_event(decoder_.get(), &event, sizeof event);
+      if (const std::optional<Address> stop = stop_address(event)) return stop;
+    }
+    return std::nullopt;
+  }
+
+  // False if the instruction cannot have run.
+  bool account_for(const Instruction& instruction, const Run& run) {
+    if (!needs_trace(instruction.flow)) {
+      return instruction.flow == Flow::kNext ||
+             ++now_.branches_without_trace <= kMostBranchesWithoutTrace;
+    }
+    if (now_.outcome == run.end_outcome) return false;
+    work_->progress[now_.outcome++] = now_.insns;
+    now_.branches_without_trace = 0;
+    return true;
+  }
+
+  static Location after(Location location, const Instruction& instruction) {
+    return {location.image, location.address + instruction.size};
+  }
+
+  // Adds the transfer, if any, from the instruction before to the one at `ip`.
+  Location arrive(Address ip, const Run& run) {
+    const Location here = locate_nearby(ip);
+    const FunctionId left = now_.function;
+    if (ip < now_.piece_start || ip >= now_.piece_end) enter_piece(ip, here);
+    if (!now_.previous) {
+      if (!here.code().empty()) add(TransferKind::kStart, kNoSite, here.site());
+      now_.trusted_transfers = work_->transfers.size();
+      return here;
+    }
+    const auto [from, instruction] = *now_.previous;
+    if (instruction.is_call()) {
+      add(TransferKind::kCall, from.site(), here.site(), after(from, instruction).site());
+    } else if (instruction.flow == Flow::kReturn) {
+      add(TransferKind::kReturn, from.site(), here.site());
+    } else if (now_.function != left) {
+      const bool is_indirect =
+          instruction.flow == Flow::kIndirectJump || instruction.flow == Flow::kFar;
+      add(is_indirect ? TransferKind::kIndirectJump : TransferKind::kJump, from.site(),
+          here.site());
+    }
+    note_if_target(ip, instruction, run);
+    return here;
+  }
+
+  void note_if_target(Address ip, const Instruction& instruction, const Run& run) {
+    if (!needs_trace(instruction.flow) || instruction.flow == Flow::kConditional) return;
+    const std::vector<Target>& targets = work_->scanned.targets;
+    const size_t next = run.first_target + now_.targets;
+    if (next == targets.size() || targets[next].address != ip ||
+        targets[next].offset >= run.end_offset) {
+      return;
+    }
+    ++now_.targets;
+    now_.trusted_transfers = work_->transfers.size();
+    now_.trusted_offset = targets[next].offset;
+  }
+
+  void enter_piece(Address ip, Location here) {
+    const Piece piece = here.code().empty() ? Piece{here.address, here.address + 1}
+                                            : here.image->piece_around(here.address);
+    now_.piece_start = ip - (here.address - piece.start);
+    now_.piece_end = ip + (piece.end - here.address);
+    now_.piece_location = {here.image, piece.start};
+    now_.function = symbolizer_.tables().sites[here.site()].function;
+  }
+
+  std::optional<Failure> stop_before(Location here, const Run& run) {
+    if (!now_.previous && here.code().empty()) {
+      return Failure{GapCause::kMissingCode, here.image->module()};
+    }
+    add(run.stop_reason, kNoSite, here.site());
+    return std::nullopt;
+  }
+
+  void add(TransferKind kind, SiteId from, SiteId to, SiteId return_site = kNoSite) {
+    work_->transfers.push_back({.insns = now_.insns,
+                                .from = from,
+                                .to = to,
+                                .return_site = return_site,
+                                .function = symbolizer_.tables().sites[to].function,
+                                .kind = kind});
+  }
+
+  Symbolizer& symbolizer_;
+  pt_errata errata_;
+  SegmentWork* work_ = nullptr;
+  const AddressSpace* space_ = nullptr;
+  std::vector<uint8_t> trace_;
+  InsnDecoderHandle decoder_;
+  int status_ = 0;
+  Walk now_;
+};
+
+}  // namespace
+
+std::unique_ptr<Engine> make_libipt_engine(Symbolizer& symbolizer, const TraceConfig& config) {
+  return std::make_unique<LibiptEngine>(symbolizer, config);
+}
+
+}  // namespace pt2calls

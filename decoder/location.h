@@ -1,0 +1,27 @@
+#pragma once
+
+#include "sideband/address_space.h"
+#include "symbolizer/symbolizer.h"
+
+namespace pt2calls {
+
+// An address in the terms of the file that was mapped there.
+struct Location {
+  Image* image = nullptr;
+  LinkAddress address;
+
+  [[nodiscard]] SiteId site() const { return image->site_at(address); }
+  [[nodiscard]] Bytes code() const { return image->code_from(address); }
+  friend bool operator==(const Location&, const Location&) = default;
+};
+
+inline Location locate(Address address, const AddressSpace& space, Symbolizer& symbolizer) {
+  if (const Mapping* mapping = space.find(address)) {
+    Image& image = symbolizer.image(mapping->module);
+    if (const auto linked = image.link_address(mapping->offset_of(address)))
+      return {&image, *linked};
+  }
+  return {&symbolizer.unmapped(), LinkAddress{address.value}};
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,63 @@
+#include "decoder/packet_clock.h"
+
+namespace pt2calls {
+namespace {
+
+// The TSC's frequency in units of the 100 MHz bus clock.
+uint64_t non_turbo_ratio(const TraceConfig& config) {
+  if (config.non_turbo_ratio != 0 || !config.clock) return config.non_turbo_ratio;
+  const __uint128_t twice = (__uint128_t{20} << config.clock->shift) / config.clock->mult;
+  return static_cast<uint64_t>((twice + 1) / 2);
+}
+
+}  // namespace
+
+PacketClock::PacketClock(const TraceConfig& config, Tsc reference)
+    : config_(config), reference_(reference), non_turbo_ratio_(non_turbo_ratio(config)) {}
+
+void PacketClock::set(Tsc now) {
+  now_ = now;
+  cycle_remainder_ = 0;
+}
+
+bool PacketClock::on_tsc(uint64_t low_56_bits) {
+  // Of the values with these low bits, take the nearest to the reference.
+  const int64_t distance = static_cast<int64_t>((low_56_bits - reference_.value) << 8) >> 8;
+  set(reference_ + static_cast<uint64_t>(distance));
+  has_tsc_ = config_.clock.has_value();
+  has_tma_ = false;
+  return has_tsc_;
+}
+
+void PacketClock::on_tma(uint16_t crystal_ticks, uint16_t fast_counter) {
+  if (!has_tsc_ || config_.tsc_ctc_denominator == 0) return;
+  const uint64_t into_period = crystal_ticks & ((1U << config_.mtc_period) - 1);
+  mtc_base_ =
+      now_ - fast_counter - into_period * config_.tsc_ctc_numerator / config_.tsc_ctc_denominator;
+  mtc_periods_ = 0;
+  last_mtc_ = static_cast<uint8_t>(crystal_ticks >> config_.mtc_period);
+  has_tma_ = awaits_first_mtc_ = true;
+}
+
+bool PacketClock::on_mtc(uint8_t payload) {
+  if (!has_tma_) return false;
+  unsigned periods = static_cast<uint8_t>(payload - last_mtc_);
+  // TMA has 16 bits of the crystal clock, which with a long period is fewer than MTC shows.
+  if (awaits_first_mtc_ && config_.mtc_period > 8) periods &= 0xffffU >> config_.mtc_period;
+  awaits_first_mtc_ = false;
+  last_mtc_ = payload;
+  mtc_periods_ += periods;
+  set(mtc_base_ + (mtc_periods_ << config_.mtc_period) * config_.tsc_ctc_numerator /
+                      config_.tsc_ctc_denominator);
+  return true;
+}
+
+bool PacketClock::on_cyc(uint64_t cycles) {
+  if (!has_tsc_ || core_ratio_ == 0) return false;
+  const uint64_t scaled = (cycles * non_turbo_ratio_) + cycle_remainder_;
+  now_ = now_ + scaled / core_ratio_;
+  cycle_remainder_ = scaled % core_ratio_;
+  return true;
+}
+
+}  // namespace pt2calls

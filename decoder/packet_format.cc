@@ -1,0 +1,82 @@
+#include "decoder/packet_format.h"
+
+#include <cstring>
+
+namespace pt2calls::packet {
+namespace {
+
+uint32_t extended_size(uint8_t type) {
+  switch (type) {
+    case kPsbEnd:
+    case kOvf:
+    case 0x83:  // TraceStop
+    case 0x62:  // EXSTOP
+    case 0xe2:
+      return 2;
+    case kCbr:
+    case 0x22:  // PWRE
+      return 4;
+    case 0x12:  // PTW with 4 bytes
+    case 0x92:
+      return 6;
+    case kTma:
+    case 0xc8:  // VMCS
+    case 0xa2:  // PWRX
+      return 7;
+    case kLongTnt:
+    case 0x43:  // PIP
+      return 8;
+    case 0x32:  // PTW with 8 bytes
+    case 0xb2:
+    case 0xc2:  // MWAIT
+      return 10;
+    case 0xc3:  // MNT
+      return 11;
+    case kPsb:
+      return 16;
+    default:
+      return 0;
+  }
+}
+
+uint32_t cyc_size(Bytes bytes) {
+  constexpr uint32_t kLongest = 9;
+  if ((bytes[0] & 4) == 0) return 1;
+  for (uint32_t size = 2; size <= kLongest; ++size) {
+    if (size > bytes.size() || (bytes[size - 1] & 1) == 0) return size;
+  }
+  return 0;
+}
+
+}  // namespace
+
+uint32_t packet_size(Bytes bytes) {
+  const uint8_t header = bytes[0];
+  if (header == kPad || is_short_tnt(header)) return 1;
+  if (header == kMtc || header == kMode) return 2;
+  if (is_cyc(header)) return cyc_size(bytes);
+  if (header == kTsc) return 8;
+  if (header == kExtended) return bytes.size() < 2 ? 2 : extended_size(bytes[1]);
+  const uint8_t type = header & kIpTypeMask;
+  if (type != kTip && type != kTipPge && type != kTipPgd && type != kFup) return 0;
+  const unsigned form = header >> 5;
+  return form != 0 && kIpForms[form].size == 0 ? 0 : 1 + kIpForms[form].size;
+}
+
+uint64_t number_in(Bytes bytes) {
+  uint64_t number = 0;
+  std::memcpy(&number, bytes.data(), bytes.size());
+  return number;
+}
+
+uint64_t cycles_in(Bytes cyc_packet) {
+  uint64_t cycles = cyc_packet[0] >> 3;
+  unsigned shift = 5;
+  for (const uint8_t byte : cyc_packet.subspan(1)) {
+    cycles |= uint64_t{byte} >> 1 << shift;
+    shift += 7;
+  }
+  return cycles;
+}
+
+}  // namespace pt2calls::packet

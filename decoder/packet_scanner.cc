@@ -1,0 +1,232 @@
+#include "decoder/packet_scanner.h"
+
+#include <array>
+#include <bit>
+#include <cstring>
+
+#include "decoder/errata.h"
+#include "decoder/packet_clock.h"
+#include "decoder/packet_format.h"
+#include "decoder/run_builder.h"
+
+namespace pt2calls {
+namespace {
+
+using namespace packet;  // NOLINT(google-build-using-namespace)
+
+// For each short TNT packet, its outcomes as bytes, oldest first.
+constexpr std::array<uint64_t, 256> kShortTntOutcomes = [] {
+  std::array<uint64_t, 256> table{};
+  for (unsigned packet = 4; packet < table.size(); packet += 2) {
+    const unsigned count = std::bit_width(packet) - 2;
+    for (unsigned i = 0; i < count; ++i)
+      table[packet] |= uint64_t{packet >> (count - i) & 1} << 8 * i;
+  }
+  return table;
+}();
+
+class Scanner {
+ public:
+  Scanner(const Segment& segment, const TraceConfig& config, ScannedSegment& out)
+      : segment_(segment),
+        errata_(errata_of(config.cpu)),
+        out_(out),
+        runs_(out, config),
+        clock_(config, segment.reference) {}
+
+  void scan() {
+    uint32_t offset = 0;
+    while (offset < segment_.size) {
+      if (runs_.takes_outcomes()) offset = read_outcomes(offset);
+      if (offset == segment_.size) break;
+      const Bytes rest = Bytes(segment_.bytes).first(segment_.size).subspan(offset);
+      const uint32_t size = size_of(rest);
+      if (size == 0 || size > rest.size()) {
+        // The end of a buffer that filled up, or of a file, may cut a packet.
+        const bool is_cut = size > rest.size() && segment_.loss_after;
+        runs_.lose(is_cut ? *segment_.loss_after : GapCause::kBadPacket, at(offset, 0));
+        out_.bad_bytes += rest.size();
+        break;
+      }
+      read_packet(rest.first(size), at(offset, size));
+      offset += size;
+    }
+    finish(at(offset, 0));
+  }
+
+ private:
+  [[nodiscard]] ScanPosition at(uint32_t offset, uint32_t size) const {
+    return {outcomes_, offset, offset + size};
+  }
+
+  // The hot loop: short TNTs and TIPs, up to the first packet of another kind.
+  uint32_t read_outcomes(uint32_t offset) {
+    const uint8_t* const bytes = segment_.bytes.data();
+    const size_t end = segment_.size - std::min(segment_.size, kLargestIpPacket);
+    Outcome* const outcomes = out_.outcomes.data();
+    uint32_t count = outcomes_;
+    uint64_t last_ip = last_ip_;
+    while (offset < end) {
+      const uint8_t header = bytes[offset];
+      if (is_short_tnt(header)) {
+        std::memcpy(outcomes + count, &kShortTntOutcomes[header], sizeof(uint64_t));
+        count += std::bit_width(header) - 2;
+        ++offset;
+        continue;
+      }
+      const IpForm& form = kIpForms[header >> 5];
+      if ((header & kIpTypeMask) != kTip || form.size == 0) break;
+      uint64_t payload = 0;
+      std::memcpy(&payload, bytes + offset + 1, sizeof payload);
+      const Address ip{form.expand(payload, last_ip)};
+      if (RunBuilder::is_kernel(ip)) break;
+      last_ip = ip.value;
+      outcomes[count++] = Outcome::kTarget;
+      out_.targets.push_back({ip, offset});
+      offset += 1 + form.size;
+    }
+    outcomes_ = count;
+    last_ip_ = last_ip;
+    return offset;
+  }
+
+  [[nodiscard]] uint32_t size_of(Bytes rest) const {
+    // SKD007: an overflow can cut a two-byte CYC, whose second byte is then the OVF's first.
+    if (errata_.skd007 && rest.size() >= 3 && (rest[0] & 7) == 7 && rest[1] == kExtended &&
+        rest[2] == kOvf) {
+      return 1;
+    }
+    // SKZ84: a TMA can be a byte too long, and is then of no use.
+    if (errata_.skz84 && rest.size() >= 7 && rest[0] == kExtended && rest[1] == kTma &&
+        rest[6] > 1) {
+      return 8;
+    }
+    return packet_size(rest);
+  }
+
+  void read_packet(Bytes bytes, ScanPosition position) {
+    const uint8_t header = bytes[0];
+    if (is_short_tnt(header)) {
+      add_tnt(header >> 1, position);
+    } else if (header == kMtc) {
+      if (clock_.on_mtc(bytes[1])) runs_.on_time(clock_.now(), false, outcomes_);
+    } else if (is_cyc(header)) {
+      if (clock_.on_cyc(cycles_in(bytes))) runs_.on_time(clock_.now(), true, outcomes_);
+    } else if (header == kTsc) {
+      if (clock_.on_tsc(number_in(bytes.subspan(1)))) runs_.on_time(clock_.now(), false, outcomes_);
+    } else if (header == kExtended) {
+      read_extended(bytes, position);
+    } else if (header == kMode) {
+      if (bytes[1] >> 5 == kModeTsx && !in_header_) runs_.on_tsx(bytes[1] & 1, bytes[1] & 2);
+    } else if (header != kPad) {
+      read_ip_packet(bytes, position);
+    }
+  }
+
+  void add_tnt(uint64_t bits_after_stop_bit, ScanPosition position) {
+    if (!runs_.takes_outcomes()) {
+      runs_.on_stray_tnt(position);
+      return;
+    }
+    for (int bit = static_cast<int>(std::bit_width(bits_after_stop_bit)) - 2; bit >= 0; --bit) {
+      out_.outcomes[outcomes_++] = static_cast<Outcome>(bits_after_stop_bit >> bit & 1);
+    }
+  }
+
+  std::optional<Address> read_ip(Bytes bytes) {
+    if (bytes.size() == 1) return std::nullopt;
+    last_ip_ = kIpForms[bytes[0] >> 5].expand(number_in(bytes.subspan(1)), last_ip_);
+    return Address{last_ip_};
+  }
+
+  void read_ip_packet(Bytes bytes, ScanPosition position) {
+    const std::optional<Address> ip = read_ip(bytes);
+    const uint8_t type = bytes[0] & kIpTypeMask;
+    if (type == kTipPge) {
+      runs_.on_enable(ip, position);
+    } else if (type == kTipPgd) {
+      runs_.on_disable(ip, position);
+    } else if (type == kFup && in_header_) {
+      header_ip_ = ip;
+    } else if (type == kFup) {
+      runs_.on_fup(ip, position);
+    } else if (runs_.takes_outcomes() && ip && !RunBuilder::is_kernel(*ip)) {
+      out_.outcomes[outcomes_++] = Outcome::kTarget;
+      out_.targets.push_back({*ip, position.packet_begin});
+    } else {
+      runs_.on_other_tip(ip, position);
+    }
+  }
+
+  void read_extended(Bytes bytes, ScanPosition position) {
+    const uint8_t type = bytes[1];
+    if (type == kPsb) {
+      in_header_ = true;
+      last_ip_ = 0;
+    } else if (type == kPsbEnd) {
+      in_header_ = false;
+      runs_.on_header_fup(std::exchange(header_ip_, std::nullopt), position);
+    } else if (type == kLongTnt) {
+      out_.longest_deferral = kOutcomesInLongTnt;
+      add_tnt(number_in(bytes.subspan(2)), position);
+    } else if (type == kTma && bytes.size() == 7) {
+      clock_.on_tma(static_cast<uint16_t>(number_in(bytes.subspan(2, 2))),
+                    static_cast<uint16_t>(number_in(bytes.subspan(5, 2)) & 0x1ff));
+    } else if (type == kCbr) {
+      clock_.on_cbr(bytes[2]);
+    } else if (type == kOvf) {
+      in_header_ = false;
+      last_ip_ = 0;
+      runs_.on_overflow(position);
+    } else if (announces_fup(type)) {
+      runs_.ignore_next_fup();
+    }
+  }
+
+  // The next segment's header says where and when this one ends.
+  void finish(ScanPosition position) {
+    std::optional<Address> next_ip;
+    bool has_time = false;
+    GapCause cause = GapCause::kBadPacket;
+    Bytes rest = Bytes(segment_.bytes).subspan(segment_.size);
+    if (rest.empty()) cause = GapCause::kTruncated;
+    last_ip_ = 0;
+    for (uint32_t size = 0; !rest.empty(); rest = rest.subspan(size)) {
+      size = size_of(rest);
+      if (size == 0 || size > rest.size()) break;
+      if (rest[0] == kTsc) has_time = clock_.on_tsc(number_in(rest.subspan(1, size - 1)));
+      if ((rest[0] & kIpTypeMask) == kFup) next_ip = read_ip(rest.first(size));
+      if (rest[0] == kExtended && rest[1] == kOvf) cause = GapCause::kOverflow;
+      if (rest[0] == kExtended && (rest[1] == kOvf || rest[1] == kPsbEnd)) break;
+    }
+    if (segment_.loss_after) runs_.lose(*segment_.loss_after, position);
+    if (has_time && next_ip) runs_.on_time(clock_.now(), false, outcomes_);
+    runs_.end_segment(next_ip, cause, position);
+    if (has_time) runs_.on_time(clock_.now(), false, outcomes_);
+  }
+
+  const Segment& segment_;
+  pt_errata errata_;
+  ScannedSegment& out_;
+  RunBuilder runs_;
+  PacketClock clock_;
+  uint32_t outcomes_ = 0;
+  uint64_t last_ip_ = 0;
+  bool in_header_ = false;
+  std::optional<Address> header_ip_;
+};
+
+}  // namespace
+
+void scan_packets(const Segment& segment, const TraceConfig& config, ScannedSegment& out) {
+  out.runs.clear();
+  out.targets.clear();
+  out.anchors.clear();
+  out.longest_deferral = kOutcomesInShortTnt;
+  out.bad_bytes = out.kernel_stretches = 0;
+  const size_t most_outcomes = (segment.size * kOutcomesInShortTnt) + sizeof(uint64_t);
+  if (out.outcomes.size() < most_outcomes) out.outcomes.resize(most_outcomes);
+  Scanner(segment, config, out).scan();
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,159 @@
+#include "decoder/run_builder.h"
+
+#include <utility>
+
+namespace pt2calls {
+
+void RunBuilder::open(std::optional<Address> start, ScanPosition at, bool follows_previous) {
+  awaits_resume_ = may_be_false_start_ = false;
+  if (start && is_kernel(*start)) return;
+  out_.runs.push_back({.start = start,
+                       .first_outcome = at.outcomes,
+                       .first_target = static_cast<uint32_t>(out_.targets.size()),
+                       .first_anchor = static_cast<uint32_t>(out_.anchors.size()),
+                       .begin_offset = at.packet_end,
+                       .follows_previous = follows_previous,
+                       .earliest = now_,
+                       .starts_at_earliest = now_is_exact_});
+  is_running_ = true;
+}
+
+Run& RunBuilder::close(RunEnd end, uint32_t end_offset, uint32_t outcomes) {
+  Run& run = out_.runs.back();
+  run.end = end;
+  run.end_offset = std::max(end_offset, run.begin_offset);
+  run.end_outcome = outcomes;
+  run.end_anchor = static_cast<uint32_t>(out_.anchors.size());
+  is_running_ = ended_cleanly_ = false;
+  interrupted_at_.reset();
+  tsx_change_.reset();
+  return run;
+}
+
+void RunBuilder::close_at(Address address, TransferKind reason, uint32_t end_offset,
+                          uint32_t outcomes) {
+  Run& run = close(RunEnd::kAtAddress, end_offset, outcomes);
+  run.end_address = address;
+  run.stop_reason = reason;
+}
+
+void RunBuilder::leave_user_code(uint32_t end_offset, uint32_t outcomes) {
+  if (interrupted_at_) {
+    close_at(*interrupted_at_, tsx_change_.value_or(TransferKind::kInterrupt), end_offset,
+             outcomes);
+  } else {
+    close(RunEnd::kSystemCall, end_offset, outcomes);
+  }
+}
+
+void RunBuilder::lose(GapCause cause, ScanPosition at) {
+  if (!is_running_) {
+    const bool is_lost_already = awaits_resume_ && first_without_latest_ < out_.runs.size();
+    if (is_lost_already) return;
+    open(std::nullopt, at, false);
+  }
+  close(RunEnd::kLost, at.packet_begin, at.outcomes).loss = cause;
+  awaits_resume_ = true;
+  ignores_fup_ = now_is_exact_ = false;
+}
+
+void RunBuilder::on_time(Tsc time, bool is_cycle_exact, uint32_t outcomes) {
+  now_ = time;
+  now_is_exact_ = is_cycle_exact;
+  const size_t closed = out_.runs.size() - (is_running_ ? 1 : 0);
+  for (; first_without_latest_ < closed; ++first_without_latest_) {
+    out_.runs[first_without_latest_].latest = time;
+  }
+  if (!is_running_) return;
+  // Of the times between two outcomes, only the first and the last tell anything.
+  std::vector<Anchor>& anchors = out_.anchors;
+  if (anchors.size() >= out_.runs.back().first_anchor + size_t{2} &&
+      anchors[anchors.size() - 2].outcome == outcomes) {
+    anchors.pop_back();
+  }
+  anchors.push_back({outcomes, time});
+}
+
+void RunBuilder::on_stray_tnt(ScanPosition at) {
+  if (is_running_ || !(awaits_resume_ || config_.includes_kernel)) lose(GapCause::kBadPacket, at);
+}
+
+void RunBuilder::on_other_tip(std::optional<Address> ip, ScanPosition at) {
+  if (!ip) {
+    on_stray_tnt(at);
+  } else if (!is_running_) {
+    // Back from the kernel; or, by erratum SKD010, the FUP after an overflow is missing.
+    on_stray_tnt(at);
+    open(ip, at, false);
+  } else if (is_kernel(*ip)) {
+    leave_user_code(at.packet_begin, at.outcomes);
+    ++out_.kernel_stretches;
+  } else {
+    leave_user_code(at.packet_end, at.outcomes);
+    open(ip, at, true);
+  }
+}
+
+void RunBuilder::on_enable(std::optional<Address> ip, ScanPosition at) {
+  if (is_running_ && may_be_false_start_ && out_.runs.back().first_outcome == at.outcomes) {
+    // Errata BDM70 and APL12: a FUP claimed that user code ran before it did.
+    out_.anchors.resize(out_.runs.back().first_anchor);
+    out_.runs.pop_back();
+    is_running_ = ended_cleanly_ = false;
+    interrupted_at_.reset();
+  }
+  if (is_running_ || !ip) lose(GapCause::kBadPacket, at);
+  if (ip) open(ip, at, ended_cleanly_);
+}
+
+void RunBuilder::on_disable(std::optional<Address> ip, ScanPosition at) {
+  // By erratum APL11 this can follow an overflow though nothing runs.
+  if (!is_running_) return;
+  if (ip && !is_kernel(*ip) && !interrupted_at_) {
+    lose(GapCause::kFiltered, at);
+    return;
+  }
+  leave_user_code(at.packet_end, at.outcomes);
+  ended_cleanly_ = !config_.includes_kernel;
+}
+
+void RunBuilder::on_fup(std::optional<Address> ip, ScanPosition at) {
+  if (std::exchange(ignores_fup_, false) || !ip) return;
+  if (!is_running_) {
+    if (!awaits_resume_) return;
+    open(ip, at, false);
+    may_be_false_start_ = true;
+  } else if (tsx_change_ && tsx_change_ != TransferKind::kTsxAbort) {
+    close_at(*ip, *tsx_change_, at.packet_end, at.outcomes);
+    open(ip, at, true);
+  } else {
+    interrupted_at_ = ip;
+  }
+}
+
+void RunBuilder::on_header_fup(std::optional<Address> ip, ScanPosition at) {
+  if (!ip || is_running_) return;
+  now_is_exact_ = true;
+  open(ip, at, false);
+  may_be_false_start_ = true;
+}
+
+void RunBuilder::on_tsx(bool in_transaction, bool aborted) {
+  if (!is_running_) return;
+  tsx_change_ = in_transaction ? TransferKind::kTsxBegin : TransferKind::kTsxCommit;
+  if (aborted) tsx_change_ = TransferKind::kTsxAbort;
+}
+
+void RunBuilder::on_overflow(ScanPosition at) { lose(GapCause::kOverflow, at); }
+
+void RunBuilder::end_segment(std::optional<Address> next_ip, GapCause cause_if_none,
+                             ScanPosition at) {
+  if (!is_running_) return;
+  if (next_ip && !is_kernel(*next_ip)) {
+    close_at(*next_ip, TransferKind::kInterrupt, at.packet_begin, at.outcomes);
+  } else {
+    lose(cause_if_none, at);
+  }
+}
+
+}  // namespace pt2calls

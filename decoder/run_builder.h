@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+
+#include "decoder/scanned_segment.h"
+#include "sideband/trace_config.h"
+
+namespace pt2calls {
+
+// Where the scanner is in its segment.
+struct ScanPosition {
+  uint32_t outcomes = 0;
+  uint32_t packet_begin = 0;
+  uint32_t packet_end = 0;
+};
+
+// Divides a segment into runs, by the packets that start and stop user code.
+class RunBuilder {
+ public:
+  RunBuilder(ScannedSegment& out, const TraceConfig& config) : out_(out), config_(config) {}
+
+  // While this holds, TNT packets and TIPs to user addresses are outcomes of the open run.
+  [[nodiscard]] bool takes_outcomes() const { return is_running_ && !interrupted_at_; }
+  static bool is_kernel(Address address) { return static_cast<int64_t>(address.value) < 0; }
+
+  void on_time(Tsc time, bool is_cycle_exact, uint32_t outcomes);
+  void on_stray_tnt(ScanPosition at);
+  void on_other_tip(std::optional<Address> ip, ScanPosition at);
+  void on_enable(std::optional<Address> ip, ScanPosition at);
+  void on_disable(std::optional<Address> ip, ScanPosition at);
+  void on_fup(std::optional<Address> ip, ScanPosition at);
+  void on_header_fup(std::optional<Address> ip, ScanPosition at);
+  void on_tsx(bool in_transaction, bool aborted);
+  void on_overflow(ScanPosition at);
+  // The next FUP only says where a PTWRITE or a power event happened.
+  void ignore_next_fup() { ignores_fup_ = true; }
+
+  void lose(GapCause cause, ScanPosition at);
+  // `next_ip` is where the next segment takes over, if in user code.
+  void end_segment(std::optional<Address> next_ip, GapCause cause_if_none, ScanPosition at);
+
+ private:
+  void open(std::optional<Address> start, ScanPosition at, bool follows_previous);
+  Run& close(RunEnd end, uint32_t end_offset, uint32_t outcomes);
+  void close_at(Address address, TransferKind reason, uint32_t end_offset, uint32_t outcomes);
+  void leave_user_code(uint32_t end_offset, uint32_t outcomes);
+
+  ScannedSegment& out_;
+  const TraceConfig& config_;
+  bool is_running_ = false;
+  bool may_be_false_start_ = false;  // The open run began at a FUP that an erratum can fake.
+  bool ended_cleanly_ = false;
+  bool awaits_resume_ = false;  // After an overflow.
+  bool ignores_fup_ = false;
+  std::optional<Address> interrupted_at_;
+  std::optional<TransferKind> tsx_change_;
+  Tsc now_;
+  bool now_is_exact_ = false;
+  size_t first_without_latest_ = 0;
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,88 @@
+#include "decoder/run_placer.h"
+
+#include <algorithm>
+
+namespace pt2calls {
+
+PerfTime perf_time_of(Tsc time, const TraceConfig& config) {
+  if (time == Tsc::max()) return PerfTime::max();
+  return config.clock && time != Tsc{} ? config.clock->to_perf_time(time) : PerfTime{};
+}
+
+RunPlacer::RunPlacer(const Recording& recording, const TraceStream& stream)
+    : recording_(recording),
+      has_time_(recording.config.clock && recording.sideband_has_time),
+      whole_stream_{.thread = recording.timeline.thread_with(stream.tid)},
+      slices_(recording.timeline.slices_on(stream.cpu)) {
+  if (!has_time_ || slices_.empty()) slices_ = {&whole_stream_, 1};
+}
+
+std::span<const Slice> RunPlacer::slices_between(PerfTime from, PerfTime until) const {
+  const auto first = std::ranges::upper_bound(slices_, from, {}, &Slice::until);
+  return {first, std::ranges::upper_bound(first, slices_.end(), until, {}, &Slice::from)};
+}
+
+// One candidate for each program that the thread ran in the period, if it has code at `start`.
+void RunPlacer::add_candidates(const Slice& slice, Address start, PerfTime from, PerfTime until) {
+  const std::span<const Epoch> epochs = recording_.timeline.epochs_of(slice.thread);
+  from = std::max(from, slice.from);
+  until = std::min(until, slice.until);
+  auto epoch = std::prev(std::ranges::upper_bound(epochs, from, {}, &Epoch::since));
+  for (std::optional<uint32_t> last_added; epoch != epochs.end() && epoch->since <= until;
+       ++epoch) {
+    if (epoch->execs == last_added || epoch->space.find(start) == nullptr) continue;
+    last_added = epoch->execs;
+    const auto program = std::ranges::equal_range(epochs, epoch->execs, {}, &Epoch::execs);
+    candidates_.push_back(
+        {slice.thread, &*epoch, std::max(slice.from, program.begin()->since),
+         program.end() == epochs.end() ? slice.until : std::min(slice.until, program.end()->since),
+         slice.off_cpu_ns});
+  }
+}
+
+// The thread that last held the CPU, with the latest mappings that could be meant.
+Placement RunPlacer::last_resort(Address start, PerfTime time) const {
+  const auto later = std::ranges::upper_bound(slices_, time, {}, &Slice::from);
+  const Slice& slice = later == slices_.begin() ? *later : *std::prev(later);
+  const std::span<const Epoch> epochs = recording_.timeline.epochs_of(slice.thread);
+  const Epoch* epoch = &*std::prev(std::ranges::upper_bound(epochs, time, {}, &Epoch::since));
+  for (size_t i = epochs.size(); !has_time_ && i-- > 0;) {
+    epoch = &epochs[i];
+    if (epoch->space.find(start) != nullptr) break;
+  }
+  return {.thread = slice.thread, .epoch = epoch, .off_cpu_ns = slice.off_cpu_ns};
+}
+
+Placement RunPlacer::place(const Run& run, std::span<const Anchor> anchors,
+                           const std::function<bool(const Placement&)>& resumes_previous) {
+  // The time before a run's start may be stale, but one given during the run is not.
+  const TraceConfig& config = recording_.config;
+  const bool is_exact = !anchors.empty() || run.starts_at_earliest;
+  PerfTime from = perf_time_of(anchors.empty() ? run.earliest : anchors.front().time, config);
+  const PerfTime until = is_exact ? from : perf_time_of(run.latest, config);
+  if (previous_ && previous_->from <= until) from = std::max(from, previous_->from);
+
+  // Only the first two can be chosen.
+  candidates_.clear();
+  const Address start = run.start.value_or(Address{});
+  for (const Slice& slice : slices_between(from, until)) {
+    if (!has_time_ || candidates_.size() > 1) break;
+    add_candidates(slice, start, from, until);
+  }
+  if (candidates_.empty()) return previous_.emplace(last_resort(start, from));
+  if (candidates_.size() == 1) return previous_.emplace(candidates_[0]);
+  if (candidates_[0].thread != candidates_[1].thread) ++uncertain_runs_;
+  const bool moves_on =
+      previous_ && previous_->is_same_turn_as(candidates_[0]) && !resumes_previous(*previous_);
+  return previous_.emplace(candidates_[moves_on ? 1 : 0]);
+}
+
+std::vector<Placement> RunPlacer::turns_between(PerfTime from, PerfTime until) const {
+  std::vector<Placement> turns;
+  for (const Slice& slice : slices_between(from, until)) {
+    turns.push_back({slice.thread, nullptr, slice.from, slice.until, slice.off_cpu_ns});
+  }
+  return turns;
+}
+
+}  // namespace pt2calls

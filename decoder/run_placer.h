@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "decoder/scanned_segment.h"
+#include "sideband/recording.h"
+
+namespace pt2calls {
+
+// Who ran a run, with which mappings, and the period that it must lie in.
+struct Placement {
+  ThreadId thread = Timeline::kUnknownThread;
+  const Epoch* epoch = nullptr;
+  PerfTime from;
+  PerfTime until = PerfTime::max();
+  uint64_t off_cpu_ns = 0;
+
+  [[nodiscard]] bool is_same_turn_as(const Placement& other) const {
+    return thread == other.thread && from == other.from;
+  }
+};
+
+// Gives the runs of one segment to threads, in order.
+class RunPlacer {
+ public:
+  RunPlacer(const Recording& recording, const TraceStream& stream);
+
+  // `resumes_previous` tells whether the run starts where the one before it stopped.
+  Placement place(const Run& run, std::span<const Anchor> anchors,
+                  const std::function<bool(const Placement& previous)>& resumes_previous);
+
+  // The threads that ran on this stream's CPU at some time in the period.
+  [[nodiscard]] std::vector<Placement> turns_between(PerfTime from, PerfTime until) const;
+
+  // Runs that the time stamps left between two threads.
+  [[nodiscard]] uint64_t uncertain_runs() const { return uncertain_runs_; }
+
+ private:
+  [[nodiscard]] std::span<const Slice> slices_between(PerfTime from, PerfTime until) const;
+  void add_candidates(const Slice& slice, Address start, PerfTime from, PerfTime until);
+  [[nodiscard]] Placement last_resort(Address start, PerfTime time) const;
+
+  const Recording& recording_;
+  bool has_time_;
+  Slice whole_stream_;  // Serves where nothing says when threads switch.
+  std::span<const Slice> slices_;
+  std::vector<Placement> candidates_;
+  std::optional<Placement> previous_;
+  uint64_t uncertain_runs_ = 0;
+};
+
+// Zero if the recording has no clock. Tsc::max() stays the end of time.
+PerfTime perf_time_of(Tsc time, const TraceConfig& config);
+
+}  // namespace pt2calls

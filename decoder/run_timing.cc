@@ -1,0 +1,77 @@
+#include "decoder/run_timing.h"
+
+#include <algorithm>
+
+#include "decoder/run_placer.h"
+
+namespace pt2calls {
+namespace {
+
+// Draws straight lines through (instructions, time) points, and reads the transfers off them.
+class Interpolator {
+ public:
+  Interpolator(std::span<Transfer> transfers, PerfTime start, PerfTime limit)
+      : next_(transfers.begin()),
+        end_(transfers.end()),
+        time_(start),
+        limit_(std::max(start, limit)) {}
+
+  [[nodiscard]] uint64_t insns() const { return insns_; }
+  [[nodiscard]] PerfTime time() const { return time_; }
+
+  void line_to(uint64_t insns, PerfTime time) {
+    time = std::clamp(time, time_, limit_);
+    if (next_ != end_ && next_->insns <= insns) {
+      const uint64_t span = time - time_;
+      const double slope =
+          insns == insns_ ? 0 : static_cast<double>(span) / static_cast<double>(insns - insns_);
+      for (; next_ != end_ && next_->insns <= insns; ++next_) {
+        const auto since = static_cast<double>(static_cast<int64_t>(next_->insns - insns_));
+        next_->time = time_ + std::min(span, static_cast<uint64_t>(since * slope));
+      }
+    }
+    insns_ = insns;
+    time_ = time;
+  }
+
+ private:
+  std::span<Transfer>::iterator next_;
+  std::span<Transfer>::iterator end_;
+  uint64_t insns_ = 0;
+  PerfTime time_;
+  PerfTime limit_;
+};
+
+// The instructions that had run at an anchor. Of two between the same outcomes, the first goes
+// with the earlier outcome: the time between them was spent there, and not before.
+uint64_t insns_at(const WalkedRun& walked, size_t index) {
+  const uint32_t outcome = walked.anchors[index].outcome;
+  if (index + 1 < walked.anchors.size() && walked.anchors[index + 1].outcome == outcome) {
+    return outcome == walked.run.first_outcome ? 0 : walked.progress[outcome - 1];
+  }
+  return outcome == walked.run.end_outcome ? walked.insns : walked.progress[outcome];
+}
+
+}  // namespace
+
+PerfTime spread_time(const WalkedRun& walked, const TraceConfig& config,
+                     std::span<Transfer> transfers) {
+  if (!config.clock) return {};
+  const auto nominal_ns = [&](uint64_t insns) {
+    return config.clock->to_perf_time(Tsc{insns}) - config.clock->to_perf_time(Tsc{0});
+  };
+  PerfTime start = std::max(perf_time_of(walked.run.earliest, config), walked.not_before);
+  if (!walked.run.starts_at_earliest && !walked.anchors.empty()) {
+    const PerfTime first = perf_time_of(walked.anchors.front().time, config);
+    start = std::max(start, first - std::min(first.value, nominal_ns(insns_at(walked, 0))));
+  }
+  Interpolator line(transfers, start,
+                    std::min(walked.not_after, perf_time_of(walked.run.latest, config)));
+  for (size_t i = 0; i < walked.anchors.size(); ++i) {
+    line.line_to(insns_at(walked, i), config.clock->to_perf_time(walked.anchors[i].time));
+  }
+  line.line_to(walked.insns, line.time() + nominal_ns(walked.insns - line.insns()));
+  return line.time();
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/transfer.h"
+
+namespace pt2calls {
+
+// What the trace says about one branch that the code alone cannot settle.
+enum class Outcome : uint8_t { kNotTaken, kTaken, kTarget };
+
+struct Target {
+  Address address;
+  uint32_t offset = 0;  // Of its packet in the segment.
+};
+
+// By the time of an outcome, the clock had reached `time`.
+struct Anchor {
+  uint32_t outcome = 0;  // The run's end_outcome stands for its end.
+  Tsc time;
+};
+
+enum class RunEnd : uint8_t {
+  kSystemCall,  // At the first far transfer after the last outcome.
+  kAtAddress,   // Before the instruction at `end_address`, for `stop_reason`.
+  kLost,        // Some time after the last outcome, for `loss`.
+};
+
+// User code that ran without a break, and so in one thread. Its ranges index ScannedSegment.
+struct Run {
+  std::optional<Address> start;  // Absent if trace was lost while no user code ran.
+  RunEnd end = RunEnd::kLost;
+  Address end_address;
+  TransferKind stop_reason = TransferKind::kInterrupt;
+  GapCause loss = GapCause::kTruncated;
+
+  uint32_t first_outcome = 0;
+  uint32_t end_outcome = 0;
+  uint32_t first_target = 0;
+  uint32_t first_anchor = 0;
+  uint32_t end_anchor = 0;
+  uint32_t begin_offset = 0;  // Just after the packet that gave `start`.
+  uint32_t end_offset = 0;
+  bool follows_previous = false;  // Only timing lies between the run before and this one.
+
+  Tsc earliest;  // The last time given before its start.
+  bool starts_at_earliest = false;
+  Tsc latest = Tsc::max();  // The first time given after its end.
+};
+
+// A segment's packets, reduced to what walking the code and keeping time need.
+struct ScannedSegment {
+  std::vector<Run> runs;
+  std::vector<Outcome> outcomes;  // In packet order. Longer than what the runs use.
+  std::vector<Target> targets;    // One for each Outcome::kTarget.
+  std::vector<Anchor> anchors;
+  // A processor may send a target after this many outcomes of later branches.
+  uint32_t longest_deferral = 0;
+  uint64_t bad_bytes = 0;
+  uint64_t kernel_stretches = 0;
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,96 @@
+#include "decoder/segment.h"
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+
+#include "base/bytes.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr std::string_view kPsb =
+    "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
+constexpr size_t kLookAhead = 256;
+constexpr size_t kReadSize = size_t{1} << 16;
+
+}  // namespace
+
+// False at a loss or at the end of the stream.
+bool SegmentReader::read_more() {
+  if (at_loss_ || chunk_ == stream_.chunks.size()) return false;
+  buffer_.erase(buffer_.begin(), buffer_.begin() + static_cast<ptrdiff_t>(start_));
+  start_ = 0;
+  const TraceChunk& chunk = stream_.chunks[chunk_];
+  const size_t count = std::min(kReadSize, chunk.size - read_of_chunk_);
+  buffer_.resize(buffer_.size() + count);
+  file_.read_at((chunk.offset + read_of_chunk_).value,
+                std::as_writable_bytes(std::span(buffer_).last(count)));
+  reference_ = chunk.reference;
+  read_of_chunk_ += count;
+  if (read_of_chunk_ == chunk.size) {
+    at_loss_ = chunk.loss_after;
+    read_of_chunk_ = 0;
+    ++chunk_;
+  }
+  return true;
+}
+
+// The offset from start_ of the first PSB at or after `from`, looking up to about `limit`.
+std::optional<size_t> SegmentReader::find_psb(size_t from, size_t limit) {
+  for (;;) {
+    const uint8_t* begin = buffer_.data() + start_;
+    const void* found =
+        from < held() ? memmem(begin + from, held() - from, kPsb.data(), kPsb.size()) : nullptr;
+    if (found != nullptr) {
+      size_t offset = static_cast<const uint8_t*>(found) - begin;
+      while (held() < offset + kLookAhead && read_more()) {
+      }
+      // The packet before may end in bytes that look like the start of a PSB.
+      const std::string_view text = as_text(Bytes(buffer_).subspan(start_));
+      for (int i = 0; i < 4 && text.substr(offset + 2).starts_with(kPsb); ++i) offset += 2;
+      return offset;
+    }
+    from = std::max(from, held() - std::min(held(), kPsb.size() - 1));
+    if (from > limit || !read_more()) return std::nullopt;
+  }
+}
+
+// Returns how many bytes it skipped.
+uint64_t SegmentReader::skip_to_psb() {
+  uint64_t skipped = 0;
+  for (;;) {
+    const std::optional<size_t> psb = find_psb(0, kReadSize);
+    const bool is_last_piece = at_loss_ || chunk_ == stream_.chunks.size();
+    const size_t count = psb.value_or(is_last_piece ? held() : held() - (kPsb.size() - 1));
+    skipped += count;
+    start_ += count;
+    if (psb || (is_last_piece && !std::exchange(at_loss_, false))) return skipped;
+  }
+}
+
+bool SegmentReader::next(Segment& segment) {
+  segment.unusable_bytes = skip_to_psb();
+  if (held() == 0) return false;
+  segment.reference = reference_;
+  const std::optional<size_t> next_psb = find_psb(kPsb.size(), kLargestSegment);
+  segment.size = next_psb.value_or(held());
+  segment.loss_after.reset();
+  if (!next_psb && at_loss_) {
+    segment.loss_after = cause_of_losses_;
+  } else if (!next_psb && chunk_ < stream_.chunks.size()) {
+    segment.loss_after = GapCause::kBadPacket;
+  }
+  const auto take = [&](size_t count) {
+    const Bytes taken = Bytes(buffer_).subspan(start_, count);
+    segment.bytes.insert(segment.bytes.end(), taken.begin(), taken.end());
+  };
+  segment.bytes.clear();
+  take(segment.size);
+  start_ += segment.size;
+  if (!next_psb) segment.unusable_bytes += skip_to_psb();
+  take(std::min(held(), kLookAhead));
+  return true;
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,52 @@
+#include "decoder/stream_cursor.h"
+
+#include <algorithm>
+
+namespace pt2calls {
+
+StreamCursor::StreamCursor(const Recording& recording, const TraceStream& stream,
+                           size_t segments_ahead)
+    : stream_(stream),
+      reader_(recording.file.descriptor(), stream,
+              recording.config.is_snapshot ? GapCause::kSnapshot : GapCause::kTruncated),
+      segments_ahead_(segments_ahead) {}
+
+void StreamCursor::read_ahead(WorkerPool& pool, Losses& losses) {
+  while (queued_.size() < segments_ahead_) {
+    // The finished job's buffers are the right size already.
+    auto job = current_ ? std::move(current_) : std::make_unique<SegmentJob>();
+    job->stream = &stream_;
+    const bool has_more = reader_.next(job->segment);
+    losses.before_sync += job->segment.unusable_bytes;
+    if (!has_more) return;
+    pool.submit(*queued_.emplace_back(std::move(job)));
+  }
+}
+
+bool StreamCursor::advance(WorkerPool& pool, Losses& losses) {
+  while (!current_ || part_ == current_->result.parts.size()) {
+    read_ahead(pool, losses);
+    if (queued_.empty()) return false;
+    pool.wait_for(*queued_.front());
+    current_ = std::move(queued_.front());
+    queued_.pop_front();
+    losses.add(current_->result.losses);
+    part_ = next_ = 0;
+  }
+  return true;
+}
+
+std::span<Transfer> StreamCursor::take_until(PerfTime limit) {
+  const auto rest = std::span(current_->result.transfers).subspan(next_, part().end - next_);
+  size_t count = rest.back().time <= limit ? rest.size() : 1;
+  while (count < rest.size() && rest[count].time <= limit) ++count;
+  next_ += count;
+  insns_taken_ = rest[count - 1].insns;
+  if (count == rest.size()) {
+    ++part_;
+    insns_taken_ = 0;
+  }
+  return rest.first(count);
+}
+
+}  // namespace pt2calls

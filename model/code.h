@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/table.h"
+#include "model/units.h"
+
+namespace pt2calls {
+
+// A file that the recording says was mapped.
+struct Module {
+  std::string path;
+  std::string name;      // The path's base name.
+  std::string build_id;  // In hex; empty if unknown.
+};
+
+// What a function does to the stack, where that is not the usual.
+enum class Role : uint8_t {
+  kOrdinary,
+  kPltStub,
+  kLazyBinding,   // The part of a PLT that leads to the resolver.
+  kThunk,         // A retpoline or a return thunk.
+  kSavesContext,  // setjmp, getcontext.
+  kLoadsStack,    // longjmp, setcontext.
+  kSwapsStack,    // swapcontext, jump_fcontext.
+  kSignalReturn,  // Where signal handlers return to.
+  kMissing,       // Lies in a file that we do not have.
+};
+
+// A range of code, with its cold parts and the padding after it.
+struct Function {
+  std::string name;
+  ModuleId module{};
+  LinkAddress entry;
+  Role role = Role::kOrdinary;
+  bool has_symbol = false;  // Otherwise the name is made up, and a PLT stub may supply a better.
+};
+
+// The address of an instruction.
+struct Site {
+  LinkAddress address;
+  FunctionId function{};
+  bool is_entry = false;
+  bool is_program_entry = false;
+  bool is_speculation_trap = false;  // What a retpoline's inner call would return to.
+};
+
+// The code that a trace has reached so far.
+struct CodeTables {
+  Table<ModuleId, Module> modules;
+  Table<FunctionId, Function> functions;
+  Table<SiteId, Site> sites;
+};
+
+// Facts about code that are too dear to work out for every site, and seldom needed.
+class CodeFacts {
+ public:
+  virtual ~CodeFacts() = default;
+
+  virtual bool is_landing_pad(SiteId site) = 0;
+  // Where an exception lands that passes through the instruction at `site`.
+  virtual std::optional<SiteId> landing_pad_for(SiteId site) = 0;
+  // The call instruction that would return to `site`.
+  virtual std::optional<SiteId> call_before(SiteId site) = 0;
+  // Whether a child of the system call before `site` leaves its parent's stack for a new one.
+  virtual bool starts_new_stack(SiteId site) = 0;
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,26 @@
+#include "model/record.h"
+
+#include <array>
+
+namespace pt2calls {
+
+std::string_view name_of(RecordKind kind) {
+  static constexpr std::array<std::string_view, 5> kNames{"enter", "exit", "tail-exit", "gap",
+                                                          "thread"};
+  return kNames[index_of(kind)];
+}
+
+std::string_view name_of(Via via) {
+  static constexpr std::array<std::string_view, kVias> kNames{
+      "call",   "jump",   "signal",  "start", "inferred", "inherited", "resumed",
+      "return", "unwind", "suspend", "exec",  "gap",      "end"};
+  return kNames[index_of(via)];
+}
+
+std::string_view name_of(GapCause cause) {
+  static constexpr std::array<std::string_view, kGapCauses> kNames{
+      "overflow", "truncated", "missing-code", "mismatch", "bad-packet", "filtered", "snapshot"};
+  return kNames[index_of(cause)];
+}
+
+}  // namespace pt2calls

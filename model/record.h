@@ -1,0 +1,94 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "model/code.h"
+#include "model/thread.h"
+#include "model/transfer.h"
+
+namespace pt2calls {
+
+enum class RecordKind : uint8_t { kEnter, kExit, kTailExit, kGap, kThread };
+
+enum class Via : uint8_t {
+  // Enters that count as calls.
+  kCall,
+  kJump,  // Also of a tail-exit.
+  kSignal,
+  kStart,
+  // Enters of frames that were open already.
+  kInferred,
+  kInherited,
+  kResumed,
+  // Exits.
+  kReturn,
+  kUnwind,
+  kSuspend,
+  kExec,
+  kGap,
+  kEnd,
+};
+inline constexpr size_t kVias = 13;
+
+constexpr bool counts_as_call(Via via) { return via <= Via::kStart; }
+
+// Where and when a thread is.
+struct Moment {
+  PerfTime time;
+  uint64_t insns = 0;
+  uint64_t off_cpu_ns = 0;
+  ThreadId thread{};
+  int32_t cpu = kNoCpu;
+};
+
+struct Record {
+  Moment moment;
+  FunctionId function{};
+  SiteId call_site = kNoSite;  // Of an enter: the call, jump or interrupted instruction.
+  RecordKind kind = RecordKind::kEnter;
+  Via via = Via::kCall;
+  GapCause cause = GapCause::kOverflow;  // Of a gap.
+  bool guess = false;
+  bool is_resolver = false;  // Of an enter: the dynamic linker, binding a PLT stub on first use.
+
+  [[nodiscard]] bool is_exit() const {
+    return kind == RecordKind::kExit || kind == RecordKind::kTailExit;
+  }
+};
+
+// What a view needs to know beside the records.
+struct TraceContext {
+  const CodeTables& code;
+  std::span<const Thread> threads;
+  bool has_time = false;
+  bool has_off_cpu_time = false;
+  bool simulated = false;
+
+  [[nodiscard]] std::string_view clock_name() const {
+    if (!has_time) return "none";
+    return simulated ? "simulated" : "perf";
+  }
+  [[nodiscard]] const Thread& thread(ThreadId id) const { return threads[index_of(id)]; }
+  [[nodiscard]] const Module& module_of(FunctionId function) const {
+    return code.modules[code.functions[function].module];
+  }
+};
+
+// Takes the records of all threads, in time order.
+class RecordSink {
+ public:
+  virtual ~RecordSink() = default;
+  virtual void consume(std::span<const Record> records) = 0;
+  virtual void finish() = 0;
+};
+
+inline constexpr std::string_view kSimulatedNotice =
+    "simulated recording: the calls are real, the times are not";
+
+// The spellings that the output formats use.
+std::string_view name_of(RecordKind kind);
+std::string_view name_of(Via via);
+std::string_view name_of(GapCause cause);
+
+}  // namespace pt2calls

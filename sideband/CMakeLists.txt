@@ -1,0 +1,1 @@
+add_folder(sideband USES base model system::zstd absl::flat_hash_map)

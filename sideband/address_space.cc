@@ -1,0 +1,40 @@
+#include "sideband/address_space.h"
+
+#include <algorithm>
+
+namespace pt2calls {
+
+auto AddressSpace::overlapping(Address start, Address end) const -> std::pair<Iterator, Iterator> {
+  return {std::ranges::upper_bound(mappings_, start, {}, &Mapping::end),
+          std::ranges::lower_bound(mappings_, end, {}, &Mapping::start)};
+}
+
+void AddressSpace::map(const Mapping& mapping) {
+  if (mapping.end <= mapping.start) return;
+  const auto [first, last] = overlapping(mapping.start, mapping.end);
+  std::vector<Mapping> replacement;
+  if (first != last && first->start < mapping.start) {
+    replacement.push_back({first->start, mapping.start, first->offset, first->module});
+  }
+  replacement.push_back(mapping);
+  if (first != last && std::prev(last)->end > mapping.end) {
+    const Mapping& old = *std::prev(last);
+    replacement.push_back({mapping.end, old.end, old.offset_of(mapping.end), old.module});
+  }
+  mappings_.insert(mappings_.erase(first, last), replacement.begin(), replacement.end());
+}
+
+bool AddressSpace::conflicts_with(const Mapping& mapping) const {
+  if (mapping.end <= mapping.start) return false;
+  const auto [first, last] = overlapping(mapping.start, mapping.end);
+  return std::any_of(first, last, [&](const Mapping& old) {
+    return old.module != mapping.module || old.offset_of(mapping.start) != mapping.offset;
+  });
+}
+
+const Mapping* AddressSpace::find(Address address) const {
+  const auto found = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
+  return found != mappings_.end() && found->start <= address ? &*found : nullptr;
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "sideband/container.h"
+#include "sideband/recording.h"
+
+namespace pt2calls {
+
+using BuildIdsByPath = std::map<std::string, std::string>;
+
+// These throw ShortData on damage.
+Provenance read_provenance(const Container& container);
+void add_build_id(const PerfRecord& record, BuildIdsByPath& build_ids);
+void add_build_id_table(Bytes table, BuildIdsByPath& build_ids);
+
+// From "GenuineIntel,6,94,3".
+std::optional<CpuModel> parse_cpu_id(const std::string& cpu_id);
+
+}  // namespace pt2calls

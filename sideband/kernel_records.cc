@@ -1,0 +1,159 @@
+#include "sideband/kernel_records.h"
+
+#include <sys/mman.h>
+
+#include <bit>
+
+#include "base/byte_reader.h"
+#include "base/text.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr uint64_t kTrailerFields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                                    PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
+                                    PERF_SAMPLE_IDENTIFIER;
+
+bool matters(uint32_t type) {
+  switch (type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+    case PERF_RECORD_COMM:
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+    case PERF_RECORD_LOST:
+    case PERF_RECORD_AUX:
+    case PERF_RECORD_ITRACE_START:
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+      return true;
+    default:
+      return false;
+  }
+}
+
+void read_task(ByteReader& body, TaskEvent& event) {
+  event.pid = body.read<int32_t>();
+  event.tid = body.read<int32_t>();
+}
+
+}  // namespace
+
+// Trailers differ between attrs, and the last word says whose this is. Records that perf made up
+// have id 0 and follow the first attr.
+const perf_event_attr& KernelRecords::attr_for(Bytes body) {
+  if (attrs_.empty()) throw ShortData();
+  for (; indexed_attrs_ < attrs_.size(); ++indexed_attrs_) {
+    for (const uint64_t id : attrs_[indexed_attrs_].ids) attr_by_id_[id] = indexed_attrs_;
+  }
+  if ((attrs_.front().attr.sample_type & PERF_SAMPLE_IDENTIFIER) != 0) {
+    const auto found = attr_by_id_.find(read_at<uint64_t>(body, body.size() - 8));
+    if (found != attr_by_id_.end()) return attrs_[found->second].attr;
+  }
+  return attrs_.front().attr;
+}
+
+TaskEvent KernelRecords::take_trailer(Bytes& body) {
+  const perf_event_attr& attr = attr_for(body);
+  const uint64_t fields = attr.sample_id_all ? attr.sample_type & kTrailerFields : 0;
+  ByteReader trailer(body, body.size() - size_t{8} * std::popcount(fields));
+  body = body.first(trailer.position());
+  TaskEvent event;
+  if ((fields & PERF_SAMPLE_TID) != 0) read_task(trailer, event);
+  if ((fields & PERF_SAMPLE_TIME) != 0) event.time = PerfTime{trailer.read<uint64_t>()};
+  if ((fields & PERF_SAMPLE_ID) != 0) trailer.skip(8);
+  if ((fields & PERF_SAMPLE_STREAM_ID) != 0) trailer.skip(8);
+  if ((fields & PERF_SAMPLE_CPU) != 0) event.cpu = trailer.read<int32_t>();
+  return event;
+}
+
+void KernelRecords::add(const PerfRecord& record) {
+  if (!matters(record.type)) return;
+  Bytes fields = record.body;
+  TaskEvent event = take_trailer(fields);
+  ByteReader body(fields);
+  switch (record.type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+      add_mapping(record, fields, event);
+      return;
+    case PERF_RECORD_LOST:
+      lost_records += read_at<uint64_t>(fields, 8);
+      return;
+    case PERF_RECORD_AUX:
+      if ((read_at<uint64_t>(fields, 16) & PERF_AUX_FLAG_TRUNCATED) != 0) {
+        const uint64_t end = read_at<uint64_t>(fields, 0) + read_at<uint64_t>(fields, 8);
+        truncations.push_back({event.cpu, event.tid, end});
+      }
+      return;
+    case PERF_RECORD_COMM:
+      read_task(body, event);
+      event.what = TaskEvent::Named{std::string(body.padded_string(body.remaining())),
+                                    (record.misc & PERF_RECORD_MISC_COMM_EXEC) != 0};
+      break;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+      event.pid = read_at<int32_t>(fields, 0);
+      event.tid = read_at<int32_t>(fields, 8);
+      event.what = TaskEvent::Exited{};
+      if (record.type == PERF_RECORD_EXIT) break;
+      // perf before 4.20 did not flag the forks that it made up, but gave them no time.
+      event.what = TaskEvent::Forked{
+          read_at<int32_t>(fields, 4), read_at<int32_t>(fields, 12),
+          (record.misc & PERF_RECORD_MISC_FORK_EXEC) != 0 || read_at<uint64_t>(fields, 16) == 0};
+      break;
+    case PERF_RECORD_ITRACE_START:
+      read_task(body, event);
+      event.what = TaskEvent::SwitchedIn{};
+      break;
+    default:  // Both kinds of switch record name their own task in the trailer.
+      has_switches = true;
+      event.what = TaskEvent::SwitchedIn{};
+      if ((record.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0) event.what = TaskEvent::SwitchedOut{};
+      break;
+  }
+  events.push_back(std::move(event));
+}
+
+void KernelRecords::add_mapping(const PerfRecord& record, Bytes body, TaskEvent event) {
+  ByteReader reader(body);
+  read_task(reader, event);
+  Mapping mapping;
+  mapping.start = Address{reader.read<uint64_t>()};
+  mapping.end = mapping.start + reader.read<uint64_t>();
+  mapping.offset = FileOffset{reader.read<uint64_t>()};
+  bool executable = (record.misc & PERF_RECORD_MISC_MMAP_DATA) == 0;
+  std::string build_id;
+  if (record.type == PERF_RECORD_MMAP2) {
+    const Bytes identity = reader.bytes(24);
+    if ((record.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0) {
+      build_id = to_hex(ByteReader(identity, 4).bytes(identity[0]));
+    }
+    executable = (reader.read<uint32_t>() & PROT_EXEC) != 0;
+    reader.skip(4);
+  }
+  const bool in_kernel =
+      event.pid < 0 || (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+  if (!executable || in_kernel) return;
+  std::string path(reader.padded_string(reader.remaining()));
+  if (path == "[vdso]") {
+    mapping.offset = {};
+    // The name does not tell the 32-bit vdso from the 64-bit one, but the address does.
+    if (mapping.end <= Address{uint64_t{1} << 32}) path = "[vdso32]";
+  }
+  mapping.module = module_for(std::move(path), std::move(build_id));
+  event.what = TaskEvent::Mapped{mapping};
+  events.push_back(std::move(event));
+}
+
+ModuleId KernelRecords::module_for(std::string path, std::string build_id) {
+  const auto [entry, is_new] = module_ids_.try_emplace(
+      std::pair(path, build_id), ModuleId{static_cast<uint32_t>(modules.size())});
+  if (is_new) {
+    std::string name = path == "[vdso32]" ? "[vdso]" : base_name(path);
+    modules.push_back({std::move(path), std::move(name), std::move(build_id)});
+  }
+  return entry->second;
+}
+
+}  // namespace pt2calls

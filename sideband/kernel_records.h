@@ -1,0 +1,42 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <string>
+#include <vector>
+
+#include "model/code.h"
+#include "sideband/container.h"
+#include "sideband/task_event.h"
+#include "sideband/trace_stream.h"
+
+namespace pt2calls {
+
+// Collects what the kernel's records say about tasks, mappings and losses.
+class KernelRecords {
+ public:
+  explicit KernelRecords(const std::vector<EventAttr>& attrs) : attrs_(attrs) {}
+
+  // Throws ShortData if the record is too short for its type.
+  void add(const PerfRecord& record);
+
+  std::vector<TaskEvent> events;
+  std::vector<Module> modules;
+  std::vector<Truncation> truncations;
+  uint64_t lost_records = 0;
+  bool has_switches = false;
+
+ private:
+  const perf_event_attr& attr_for(Bytes body);
+  // Takes the sample_id_all fields off the end of `body`.
+  TaskEvent take_trailer(Bytes& body);
+  void add_mapping(const PerfRecord& record, Bytes body, TaskEvent event);
+  ModuleId module_for(std::string path, std::string build_id);
+
+  const std::vector<EventAttr>& attrs_;
+  size_t indexed_attrs_ = 0;
+  absl::flat_hash_map<uint64_t, size_t> attr_by_id_;
+  absl::flat_hash_map<std::pair<std::string, std::string>, ModuleId> module_ids_;
+};
+
+}  // namespace pt2calls

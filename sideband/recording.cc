@@ -1,0 +1,170 @@
+#include "sideband/recording.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/byte_reader.h"
+#include "sideband/container.h"
+#include "sideband/features.h"
+#include "sideband/kernel_records.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr std::string_view kHowToRecord = "Record with: perf record -e intel_pt//u -- COMMAND";
+
+struct AuxtraceInfo {
+  uint32_t kind = 0;
+  std::array<uint64_t, perf::kPtInfoWords> words{};
+};
+
+AuxtraceInfo read_auxtrace_info(Bytes body) {
+  AuxtraceInfo info{read_at<uint32_t>(body, 0)};
+  ByteReader reader(body, 8);
+  for (uint64_t& word : info.words) word = reader.remaining() >= 8 ? reader.read<uint64_t>() : 0;
+  return info;
+}
+
+std::string_view name_of_trace(uint32_t auxtrace_kind) {
+  switch (auxtrace_kind) {
+    case 2:
+      return "an Intel BTS trace";
+    case 3:
+      return "an ARM CoreSight trace";
+    case 4:
+      return "ARM SPE samples";
+    default:
+      return "another kind of hardware trace";
+  }
+}
+
+// Finds the Intel PT event, and refuses a recording from which calls cannot be rebuilt.
+const perf_event_attr& usable_pt_event(const std::string& file, const Container& container,
+                                       const AuxtraceInfo& info) {
+  if (info.kind == 0 && container.ends_early()) {
+    throw Error("{}: no Intel PT trace was found: {}", file, container.damage().front());
+  }
+  if (info.kind != 0 && info.kind != perf::kAuxtraceIntelPt) {
+    throw Error("{}: this holds {}, not Intel PT. {}", file, name_of_trace(info.kind),
+                kHowToRecord);
+  }
+  const auto event = std::ranges::find_if(container.attrs(), [&](const EventAttr& candidate) {
+    return candidate.attr.type == info.words[perf::kPmuType];
+  });
+  if (info.kind == 0 || event == container.attrs().end()) {
+    throw Error(
+        "{}: this recording has no Intel PT trace. {}\n"
+        "On a machine without Intel PT, try: pt2calls simulate -o perf.data -- COMMAND",
+        file, kHowToRecord);
+  }
+  const uint64_t config = event->attr.config;
+  const auto refuse = [&](std::string_view why) {
+    return Error("{}: recorded with {}, so calls cannot be rebuilt. {}", file, why, kHowToRecord);
+  };
+  if ((config & perf::kConfigPt) != 0 && (config & perf::kConfigBranch) == 0) {
+    throw refuse("branch=0");
+  }
+  if ((config & perf::kConfigNoTnt) != 0) throw refuse("notnt");
+  if (event->attr.exclude_user) throw refuse("user space excluded");
+  for (const EventAttr& other : container.attrs()) {
+    if ((other.attr.sample_type & PERF_SAMPLE_AUX) != 0) throw refuse("--aux-sample");
+  }
+  return event->attr;
+}
+
+TraceConfig trace_config(const perf_event_attr& attr, const AuxtraceInfo& info) {
+  const auto& words = info.words;
+  TraceConfig config;
+  if ((attr.config & perf::kConfigTsc) != 0 && words[perf::kHasTimeZero] != 0 &&
+      words[perf::kTimeShift] < 64 && words[perf::kTimeMult] != 0) {
+    config.clock = {words[perf::kTimeShift], words[perf::kTimeMult], words[perf::kTimeZero]};
+  }
+  config.has_mtc = (attr.config & perf::kConfigMtc) != 0;
+  config.has_cyc = (attr.config & perf::kConfigCyc) != 0;
+  config.compresses_returns = (attr.config & perf::kConfigNoRetComp) == 0;
+  config.includes_kernel = !attr.exclude_kernel;
+  config.is_snapshot = words[perf::kSnapshotMode] != 0;
+  config.has_address_filter = words[perf::kFilterLength] != 0;
+  config.mtc_period = (attr.config >> perf::kConfigMtcPeriodShift) & 0xf;
+  config.tsc_ctc_numerator = words[perf::kTscCtcNumerator];
+  config.tsc_ctc_denominator = words[perf::kTscCtcDenominator];
+  config.non_turbo_ratio = words[perf::kNonTurboRatio];
+  return config;
+}
+
+MappedFile open_perf_data(const std::string& path) {
+  std::error_code ignored;
+  if (path != "-" &&
+      std::filesystem::status(path, ignored).type() == std::filesystem::file_type::not_found) {
+    throw Error("{}: no such file. {}", path, kHowToRecord);
+  }
+  const bool is_kcore_folder = std::filesystem::is_regular_file(path + "/data", ignored);
+  return MappedFile::open_input(is_kcore_folder ? path + "/data" : path);
+}
+
+}  // namespace
+
+uint64_t Recording::trace_size() const {
+  uint64_t total = 0;
+  for (const TraceStream& stream : streams) total += stream.size();
+  return total;
+}
+
+Recording read_recording(const std::string& path) {
+  Recording recording{.file = open_perf_data(path)};
+  Container container(recording.file);
+  KernelRecords kernel(container.attrs());
+  AuxtraceInfo info;
+  std::vector<AuxtraceChunk> chunks;
+  BuildIdsByPath build_ids;
+  container.read_records([&](const PerfRecord& record) {
+    if (record.type < perf::kFirstToolRecord) {
+      kernel.add(record);
+    } else if (record.type == perf::kAuxtraceInfoRecord) {
+      info = read_auxtrace_info(record.body);
+    } else if (record.type == perf::kBuildIdRecord) {
+      add_build_id(record, build_ids);
+    } else if (record.type == perf::kAuxtraceRecord) {
+      chunks.push_back({read_at<perf::Auxtrace>(record.body, 0), record.payload_offset});
+      chunks.back().record.size = record.payload_size;
+    }
+  });
+
+  const perf_event_attr& event = usable_pt_event(recording.file.name(), container, info);
+  recording.damage = container.damage();
+  try {
+    recording.provenance = read_provenance(container);
+    add_build_id_table(container.feature(perf::kBuildIds), build_ids);
+  } catch (const ShortData&) {
+    recording.damage.emplace_back(
+        "the description at the end of the file is damaged, so build-ids may be missing. Copy or "
+        "record it again.");
+  }
+  recording.config = trace_config(event, info);
+  recording.config.cpu = parse_cpu_id(recording.provenance.cpu_id);
+  recording.streams = join_chunks(chunks, kernel.truncations, recording.config.is_snapshot);
+  if (recording.trace_size() == 0) {
+    throw Error("{}: Intel PT was on, but the file holds no trace: {}", recording.file.name(),
+                container.ends_early() ? container.damage().front()
+                                       : "did the command run, on a CPU that was traced?");
+  }
+  if (container.ends_early()) {
+    for (TraceStream& stream : recording.streams) {
+      if (!stream.chunks.empty()) stream.chunks.back().loss_after = true;
+    }
+  }
+
+  recording.modules = std::move(kernel.modules);
+  for (Module& module : recording.modules) {
+    if (module.build_id.empty()) module.build_id = build_ids[module.path];
+  }
+  recording.sideband_has_time =
+      std::ranges::any_of(kernel.events, [](const TaskEvent& task) { return task.time.value > 0; });
+  recording.timeline = Timeline(std::move(kernel.events));
+  recording.has_switches = kernel.has_switches;
+  recording.lost_records = kernel.lost_records;
+  recording.file.release_pages();
+  return recording;
+}
+
+}  // namespace pt2calls

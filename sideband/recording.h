@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/mapped_file.h"
+#include "model/code.h"
+#include "sideband/timeline.h"
+#include "sideband/trace_config.h"
+#include "sideband/trace_stream.h"
+
+namespace pt2calls {
+
+// What a recording says of its own making. A fact that it omits is empty.
+struct Provenance {
+  std::string perf_version;
+  std::string kernel_release;
+  std::string cpu_id;
+  std::vector<std::string> command_line;
+  bool simulated = false;
+};
+
+// A perf.data with Intel PT in it: all but the trace itself, which stays in the file.
+struct Recording {
+  MappedFile file;
+  Provenance provenance;
+  TraceConfig config;
+  std::vector<TraceStream> streams;
+  std::vector<Module> modules;  // By ModuleId.
+  Timeline timeline;
+  bool sideband_has_time = false;
+  bool has_switches = false;
+  uint64_t lost_records = 0;        // Sideband that the kernel had no room for.
+  std::vector<std::string> damage;  // What is wrong with the file, as sentences for the user.
+
+  [[nodiscard]] uint64_t trace_size() const;
+};
+
+// `path` may be "-", or a folder made by `perf record --kcore`. Throws Error if it cannot be used.
+Recording read_recording(const std::string& path);
+
+}  // namespace pt2calls

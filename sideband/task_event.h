@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "sideband/address_space.h"
+
+namespace pt2calls {
+
+// A sideband record that tells what a task did, or what was done to it.
+struct TaskEvent {
+  struct Mapped {
+    Mapping mapping;
+  };
+  struct Named {
+    std::string comm;
+    bool by_exec = false;
+  };
+  struct Forked {
+    int32_t parent_pid = -1;
+    int32_t parent_tid = -1;
+    bool existed_before = false;  // Made up by perf for a task that it attached to.
+  };
+  struct Exited {};
+  struct SwitchedIn {};
+  struct SwitchedOut {};
+
+  PerfTime time;
+  int32_t cpu = kNoCpu;
+  int32_t pid = -1;
+  int32_t tid = -1;
+  std::variant<Mapped, Named, Forked, Exited, SwitchedIn, SwitchedOut> what;
+};
+
+}  // namespace pt2calls

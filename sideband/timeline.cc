@@ -1,0 +1,160 @@
+#include "sideband/timeline.h"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+
+namespace pt2calls {
+
+// Applies events in time order, knowing which tids and pids are alive.
+class Timeline::Replay {
+ public:
+  explicit Replay(Timeline& timeline) : timeline_(timeline) { add_thread(-1, -1, add_process({})); }
+
+  void apply(const TaskEvent& event) {
+    std::visit([&](const auto& what) { on(event, what); }, event.what);
+  }
+
+ private:
+  struct Life {
+    std::optional<PerfTime> left_cpu;
+    uint64_t off_cpu_ns = 0;
+    int32_t cpu = kNoCpu;
+  };
+
+  uint32_t add_process(AddressSpace space) {
+    timeline_.processes_.push_back({Epoch{.space = std::move(space)}});
+    return static_cast<uint32_t>(timeline_.processes_.size() - 1);
+  }
+
+  uint32_t process_with(int32_t pid) {
+    if (!process_by_pid_.contains(pid)) process_by_pid_[pid] = add_process({});
+    return process_by_pid_[pid];
+  }
+
+  ThreadId add_thread(int32_t pid, int32_t tid, uint32_t process) {
+    const ThreadId id{static_cast<uint32_t>(timeline_.threads_.size())};
+    timeline_.threads_.push_back({.pid = pid, .tid = tid});
+    timeline_.process_of_thread_.push_back(process);
+    timeline_.first_with_tid_.emplace(tid, id);
+    lives_.emplace_back();
+    if (tid >= 0) alive_[tid] = id;
+    return id;
+  }
+
+  ThreadId thread_of(const TaskEvent& event) {
+    const auto found = alive_.find(event.tid);
+    if (found != alive_.end()) return found->second;
+    return add_thread(event.pid, event.tid, process_with(event.pid));
+  }
+
+  void on(const TaskEvent& event, const TaskEvent::Mapped& mapped) {
+    thread_of(event);
+    std::vector<Epoch>& epochs = timeline_.processes_[process_with(event.pid)];
+    if (epochs.back().space.conflicts_with(mapped.mapping)) {
+      epochs.push_back({event.time, epochs.back().execs, epochs.back().space});
+    }
+    epochs.back().space.map(mapped.mapping);
+  }
+
+  void on(const TaskEvent& event, const TaskEvent::Named& named) {
+    const ThreadId thread = thread_of(event);
+    timeline_.threads_[index_of(thread)].names.push_back({event.time, named.comm});
+    if (named.by_exec) {
+      std::vector<Epoch>& epochs = timeline_.processes_[process_with(event.pid)];
+      epochs.push_back({event.time, epochs.back().execs + 1, {}});
+      // A thread that execs takes its leader's tid, with no switch record to show it.
+      take_cpu(event, thread);
+    } else {
+      timeline_.life_events_.push_back({event.time, thread, TransferKind::kRename});
+    }
+  }
+
+  void on(const TaskEvent& event, const TaskEvent::Forked& forked) {
+    if (forked.existed_before) {
+      thread_of(event);
+      return;
+    }
+    const ThreadId parent = thread_of({.pid = forked.parent_pid, .tid = forked.parent_tid});
+    if (event.pid != forked.parent_pid) {
+      const uint32_t process = add_process(timeline_.epochs_of(parent).back().space);
+      process_by_pid_[event.pid] = process;
+    }
+    const ThreadId child = add_thread(event.pid, event.tid, process_with(event.pid));
+    Thread& thread = timeline_.threads_[index_of(child)];
+    thread.parent = parent;
+    thread.names.push_back({event.time, timeline_.threads_[index_of(parent)].comm_at(event.time)});
+    timeline_.life_events_.push_back({event.time, child, TransferKind::kFork});
+  }
+
+  void on(const TaskEvent& event, TaskEvent::Exited /*exited*/) {
+    const auto found = alive_.find(event.tid);
+    if (found == alive_.end()) return;
+    const ThreadId thread = found->second;
+    alive_.erase(found);
+    // An exiting task gets no switch-out record.
+    free_cpu(lives_[index_of(thread)].cpu, event.time);
+    timeline_.life_events_.push_back({event.time, thread, TransferKind::kThreadExit});
+  }
+
+  void on(const TaskEvent& event, TaskEvent::SwitchedIn /*switched*/) {
+    // System-wide switch records also name tasks that were never traced.
+    if (event.tid >= 0 && process_by_pid_.contains(event.pid)) {
+      take_cpu(event, thread_of(event));
+    } else {
+      free_cpu(event.cpu, event.time);
+    }
+  }
+
+  void on(const TaskEvent& event, TaskEvent::SwitchedOut /*switched*/) {
+    free_cpu(event.cpu, event.time);
+  }
+
+  void take_cpu(const TaskEvent& event, ThreadId thread) {
+    Life& life = lives_[index_of(thread)];
+    if (event.cpu == kNoCpu || life.cpu == event.cpu) return;
+    free_cpu(life.cpu, event.time);
+    free_cpu(event.cpu, event.time);
+    if (life.left_cpu) life.off_cpu_ns += event.time - *life.left_cpu;
+    life.cpu = event.cpu;
+    timeline_.slices_[event.cpu].push_back({event.time, PerfTime::max(), thread, life.off_cpu_ns});
+  }
+
+  void free_cpu(int32_t cpu, PerfTime time) {
+    const auto found = timeline_.slices_.find(cpu);
+    if (found == timeline_.slices_.end()) return;
+    Slice& slice = found->second.back();
+    if (slice.until != PerfTime::max()) return;
+    slice.until = time;
+    lives_[index_of(slice.thread)].left_cpu = time;
+    lives_[index_of(slice.thread)].cpu = kNoCpu;
+  }
+
+  Timeline& timeline_;
+  std::vector<Life> lives_;
+  absl::flat_hash_map<int32_t, ThreadId> alive_;
+  absl::flat_hash_map<int32_t, uint32_t> process_by_pid_;
+};
+
+Timeline::Timeline(std::vector<TaskEvent> events) {
+  std::ranges::stable_sort(events, {}, &TaskEvent::time);
+  Replay replay(*this);
+  for (const TaskEvent& event : events) replay.apply(event);
+}
+
+std::span<const Epoch> Timeline::epochs_of(ThreadId thread) const {
+  return processes_[process_of_thread_[index_of(thread)]];
+}
+
+std::span<const Slice> Timeline::slices_on(int32_t cpu) const {
+  const auto found = slices_.find(cpu);
+  if (found == slices_.end()) return {};
+  return found->second;
+}
+
+ThreadId Timeline::thread_with(int32_t tid) const {
+  const auto found = first_with_tid_.find(tid);
+  return found == first_with_tid_.end() ? kUnknownThread : found->second;
+}
+
+}  // namespace pt2calls

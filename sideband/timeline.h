@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "model/thread.h"
+#include "model/transfer.h"
+#include "sideband/address_space.h"
+#include "sideband/task_event.h"
+
+namespace pt2calls {
+
+// A period in which a process only gained code. It shows all that was mapped by its end, so
+// that a stale time stamp cannot hide a new library.
+struct Epoch {
+  PerfTime since;
+  uint32_t execs = 0;  // How many the process had made by then.
+  AddressSpace space;
+};
+
+// A period in which one thread held a CPU.
+struct Slice {
+  PerfTime from;
+  PerfTime until = PerfTime::max();
+  ThreadId thread{};
+  uint64_t off_cpu_ns = 0;  // The thread's total before this slice.
+};
+
+// A fork, a rename or an exit.
+struct LifeEvent {
+  PerfTime time;
+  ThreadId thread{};
+  TransferKind kind = TransferKind::kFork;
+};
+
+// Which thread ran where, with which mappings. Immutable once made.
+class Timeline {
+ public:
+  // Stands for whoever ran when the recording does not say. It has no mappings.
+  static constexpr ThreadId kUnknownThread{0};
+
+  Timeline() : Timeline(std::vector<TaskEvent>{}) {}
+  explicit Timeline(std::vector<TaskEvent> events);
+
+  [[nodiscard]] std::span<const Thread> threads() const { return threads_; }
+  // All in time order. Every thread has at least one epoch.
+  [[nodiscard]] std::span<const Epoch> epochs_of(ThreadId thread) const;
+  [[nodiscard]] std::span<const Slice> slices_on(int32_t cpu) const;
+  [[nodiscard]] std::span<const LifeEvent> life_events() const { return life_events_; }
+
+  // The first thread that had `tid`, or kUnknownThread.
+  [[nodiscard]] ThreadId thread_with(int32_t tid) const;
+
+ private:
+  class Replay;
+
+  std::vector<Thread> threads_;
+  std::vector<uint32_t> process_of_thread_;
+  std::vector<std::vector<Epoch>> processes_;
+  std::map<int32_t, std::vector<Slice>> slices_;
+  std::map<int32_t, ThreadId> first_with_tid_;
+  std::vector<LifeEvent> life_events_;
+};
+
+}  // namespace pt2calls

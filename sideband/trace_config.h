@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/units.h"
+
+namespace pt2calls {
+
+// perf's rule for turning the processor's clock into its own.
+struct TscConversion {
+  uint64_t shift = 0;
+  uint64_t mult = 0;
+  uint64_t zero = 0;  // Often a wrapped negative number.
+
+  [[nodiscard]] PerfTime to_perf_time(Tsc tsc) const {
+    return {zero + static_cast<uint64_t>(static_cast<__uint128_t>(tsc.value) * mult >> shift)};
+  }
+};
+
+struct CpuModel {
+  uint16_t family = 0;
+  uint8_t model = 0;
+  uint8_t stepping = 0;
+};
+
+// How the trace was made, as far as decoding depends on it.
+struct TraceConfig {
+  std::optional<CpuModel> cpu;
+  std::optional<TscConversion> clock;  // Absent if the trace has no usable time.
+  bool has_mtc = false;
+  bool has_cyc = false;
+  bool compresses_returns = true;
+  bool includes_kernel = false;
+  bool is_snapshot = false;
+  bool has_address_filter = false;
+  unsigned mtc_period = 0;
+  uint64_t tsc_ctc_numerator = 0;  // TSC ticks per tick of the crystal clock, as a fraction.
+  uint64_t tsc_ctc_denominator = 0;
+  uint64_t non_turbo_ratio = 0;
+};
+
+}  // namespace pt2calls

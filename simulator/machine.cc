@@ -1,0 +1,219 @@
+#include "simulator/machine.h"
+
+#include <utility>
+
+namespace pt2calls {
+namespace {
+
+// Longer than the default MTC period, as a real visit to the kernel is.
+constexpr uint64_t kKernelTicks = 1500;
+// A task that is not traced. Only system-wide switch records show it.
+constexpr int32_t kStrangerPid = 1;
+
+}  // namespace
+
+Machine::Machine(const Encoding& encoding, std::vector<std::string> command, OutputFile& out)
+    : encoding_(encoding),
+      dice_(encoding.seed),
+      writer_(encoding_, std::move(command), out),
+      next_interrupt_(dice_.around(encoding.interrupt_every)),
+      next_overflow_(encoding.skip + dice_.around(encoding.overflow_every)),
+      next_truncation_(encoding.skip + dice_.around(encoding.truncate_every)) {}
+
+Machine::Task& Machine::task_with(int32_t pid, int32_t tid) {
+  return tasks_.try_emplace(tid, Task{pid, tid}).first->second;
+}
+
+Machine::Cpu& Machine::add_cpu(int32_t number, int32_t tid) {
+  Cpu& cpu = cpus_.emplace_back(encoding_, dice_, now_);
+  cpu.next_chunk = {.buffer = static_cast<uint32_t>(cpus_.size() - 1), .tid = tid, .cpu = number};
+  if (totals_.insns < encoding_.skip) {
+    cpu.unit.begin_loss();
+    cpu.loss_ends = encoding_.skip;
+  }
+  return cpu;
+}
+
+RecordOrigin Machine::origin_on(const Cpu& cpu) const {
+  if (cpu.task == nullptr) return {0, 0, cpu.next_chunk.cpu, now()};
+  return {cpu.task->pid, cpu.task->tid, cpu.next_chunk.cpu, now()};
+}
+
+void Machine::spend_in_kernel() { now_ = now_ + kKernelTicks + dice_.below(kKernelTicks); }
+
+Machine::Cpu& Machine::choose_cpu(const Task& task) {
+  if (encoding_.per_thread != 0) return add_cpu(kNoCpu, task.tid);
+  while (cpus_.size() < encoding_.cpus) add_cpu(static_cast<int32_t>(cpus_.size()), task.tid);
+  const size_t first = dice_.below(cpus_.size());
+  for (size_t i = 0; i < cpus_.size(); ++i) {
+    Cpu& cpu = cpus_[(first + i) % cpus_.size()];
+    if (cpu.task == nullptr) return cpu;
+  }
+  return cpus_[first];
+}
+
+// Also brings the CPU into the kernel.
+Machine::Cpu& Machine::put_on_cpu(Task& task) {
+  if (task.cpu == nullptr) switch_to(choose_cpu(task), &task);
+  if (task.cpu->unit.user_ip()) task.cpu->unit.interrupt();
+  spend_in_kernel();
+  return *task.cpu;
+}
+
+void Machine::stop_tracing(Cpu& cpu, bool is_truncated) {
+  if (!is_truncated) cpu.unit.turn_off();
+  const uint64_t size = cpu.next_chunk.offset + cpu.unit.bytes().size();
+  writer_.add_aux(origin_on(cpu), cpu.reported, size - cpu.reported, is_truncated);
+  cpu.reported = size;
+}
+
+void Machine::switch_to(Cpu& cpu, Task* next) {
+  const bool writes_switches = encoding_.per_thread == 0 && std::exchange(has_run_a_task_, true);
+  const bool keeps_tracing = cpu.task != nullptr && next != nullptr && encoding_.silent_switch != 0;
+  if (cpu.unit.user_ip()) cpu.unit.interrupt();
+  spend_in_kernel();
+  RecordOrigin from = origin_on(cpu);
+  RecordOrigin to{next != nullptr ? next->pid : 0, next != nullptr ? next->tid : 0, from.cpu};
+  if (encoding_.system_wide != 0 && writes_switches && cpu.task == nullptr) {
+    const RecordOrigin stranger{kStrangerPid, kStrangerPid, from.cpu, now()};
+    writer_.add_switch(from, true, stranger);
+    writer_.add_switch(stranger, false, from);
+    spend_in_kernel();
+    from = {kStrangerPid, kStrangerPid, from.cpu, now()};
+  }
+  if (writes_switches && (cpu.task != nullptr || encoding_.system_wide != 0)) {
+    writer_.add_switch(from, true, to);
+  }
+  if (cpu.task != nullptr) {
+    if (!keeps_tracing) stop_tracing(cpu, false);
+    cpu.task->cpu = nullptr;
+  }
+
+  spend_in_kernel();
+  cpu.task = next;
+  if (next != nullptr) {
+    next->cpu = &cpu;
+    // The kernel starts PT before it writes the switch record.
+    if (!keeps_tracing) cpu.unit.turn_on();
+    spend_in_kernel();
+    const bool is_first_here = std::exchange(next->last_cpu, &cpu) != &cpu;
+    if (!keeps_tracing && is_first_here) writer_.add_itrace_start(origin_on(cpu));
+  }
+  if (writes_switches && (next != nullptr || encoding_.system_wide != 0)) {
+    writer_.add_switch(origin_on(cpu), false, from);
+  }
+}
+
+void Machine::return_to_user_code(Task& task, const Step& step) {
+  if (task.cpu != nullptr && encoding_.per_thread == 0 && dice_.one_in(encoding_.migrate_every)) {
+    switch_to(*task.cpu, nullptr);
+  }
+  put_on_cpu(task).unit.enter_user_code(step.start, step.width);
+}
+
+void Machine::lose_trace_now_and_then(Cpu& cpu) {
+  if (cpu.unit.is_losing()) {
+    if (totals_.insns >= cpu.loss_ends) cpu.unit.end_loss(cpu.loss_is_overflow);
+    return;
+  }
+  if (totals_.insns < std::min(next_overflow_, next_truncation_)) return;
+  cpu.unit.begin_loss();
+  cpu.loss_ends = totals_.insns + dice_.around(encoding_.loss_length);
+  cpu.loss_is_overflow = next_overflow_ <= next_truncation_;
+  if (cpu.loss_is_overflow) {
+    next_overflow_ = cpu.loss_ends + dice_.around(encoding_.overflow_every);
+  } else {
+    next_truncation_ = cpu.loss_ends + dice_.around(encoding_.truncate_every);
+    stop_tracing(cpu, true);
+  }
+}
+
+void Machine::on_step(const Step& step) {
+  if (last_task_ == nullptr || last_task_->tid != step.tid) last_task_ = &tasks_.at(step.tid);
+  Task& task = *last_task_;
+  // A thread turns up elsewhere only by way of the kernel.
+  if (task.cpu == nullptr || task.cpu->unit.user_ip() != step.start)
+    return_to_user_code(task, step);
+  // Twice in a row gives a run with no instruction in it.
+  for (; totals_.insns >= next_interrupt_;
+       next_interrupt_ += dice_.around(encoding_.interrupt_every) - 1) {
+    return_to_user_code(task, step);
+  }
+  Cpu& cpu = *task.cpu;
+  lose_trace_now_and_then(cpu);
+  cpu.unit.before_step();
+  now_ = now_ + step.insns;
+  totals_.insns += step.insns;
+  totals_.calls += step.flow == Flow::kCall || step.flow == Flow::kIndirectCall ? 1 : 0;
+  cpu.unit.after_step(step);
+  if (const size_t size = cpu.unit.bytes().size(); size >= encoding_.chunk_bytes) {
+    write_chunk(cpu, encoding_.split_packets != 0 ? 1 + dice_.below(size) : size);
+  }
+}
+
+void Machine::write_chunk(Cpu& cpu, size_t size) {
+  if (size == 0) return;
+  cpu.next_chunk.reference = now_.value;
+  writer_.write_chunk(cpu.next_chunk, std::string_view(cpu.unit.bytes()).substr(0, size));
+  cpu.unit.bytes().erase(0, size);
+  cpu.next_chunk.offset += size;
+}
+
+void Machine::on_action(const KernelAction& action) {
+  std::visit([&](const auto& what) { apply(task_with(action.pid, action.tid), what); },
+             action.what);
+}
+
+void Machine::apply(Task& task, const KernelAction::Attach& attach) {
+  const RecordOrigin made_up{task.pid, task.tid};
+  writer_.add_comm(made_up, attach.comm, false);
+  for (const MappedCode& code : attach.code) writer_.add_mapping(made_up, code);
+}
+
+void Machine::apply(Task& task, const KernelAction::Exec& exec) {
+  if (!has_run_a_task_) writer_.add_comm({task.pid, task.tid}, "perf-exec", false);
+  if (exec.former_tid != task.tid) {
+    // The leader dies, and the thread that made the call goes on under its tid.
+    const int32_t pid = task.pid;
+    apply(task, KernelAction::Exit{});
+    apply(tasks_.at(exec.former_tid), KernelAction::Exit{});
+    writer_.add_comm(origin_on(put_on_cpu(task_with(pid, pid))), exec.comm, true);
+    return;
+  }
+  writer_.add_comm(origin_on(put_on_cpu(task)), exec.comm, true);
+}
+
+void Machine::apply(Task& task, const KernelAction::Rename& rename) {
+  writer_.add_comm(origin_on(put_on_cpu(task)), rename.comm, false);
+}
+
+void Machine::apply(Task& task, const MappedCode& code) {
+  writer_.add_mapping(origin_on(put_on_cpu(task)), code);
+}
+
+void Machine::apply(Task& task, const KernelAction::Fork& fork) {
+  writer_.add_fork(origin_on(put_on_cpu(task)), fork.child_pid, fork.child_tid);
+  task_with(fork.child_pid, fork.child_tid);
+}
+
+void Machine::apply(Task& task, const KernelAction::Signal& /*signal*/) { put_on_cpu(task); }
+
+void Machine::apply(Task& task, const KernelAction::Exit& /*exit*/) {
+  Cpu& cpu = put_on_cpu(task);
+  stop_tracing(cpu, false);
+  writer_.add_exit(origin_on(cpu));
+  cpu.task = last_task_ = nullptr;
+  tasks_.erase(int32_t{task.tid});
+}
+
+void Machine::finish() {
+  for (Cpu& cpu : cpus_) {
+    if (cpu.unit.user_ip()) cpu.unit.interrupt();
+    if (cpu.unit.is_losing() && cpu.loss_is_overflow) cpu.unit.end_loss(true);
+    if (cpu.task != nullptr) stop_tracing(cpu, false);
+    write_chunk(cpu, cpu.unit.bytes().size());
+  }
+  writer_.finish();
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,37 @@
+#include "simulator/mapping_watcher.h"
+
+#include <algorithm>
+
+#include "simulator/process_maps.h"
+#include "symbolizer/elf_file.h"
+
+namespace pt2calls {
+
+std::vector<MappedCode> MappingWatcher::new_code(int32_t pid, const Tracee& thread) {
+  std::vector<MappedCode> present;
+  std::vector<MappedCode> added;
+  for (const auto& [code, is_executable] : read_process_maps(thread.tid())) {
+    if (!is_executable) continue;
+    present.push_back(code);
+    if (std::ranges::count(known_[pid], code) > 0) continue;
+    added.push_back(code);
+    added.back().build_id =
+        code.path.starts_with("[vdso") ? keep_vdso(code, thread) : build_id_of_file(code.path);
+  }
+  if (!present.empty()) known_[pid] = std::move(present);
+  return added;
+}
+
+// Returns its build-id.
+std::string MappingWatcher::keep_vdso(const MappedCode& code, const Tracee& thread) {
+  for (const auto& [vdso, image] : run_.vdsos) {
+    if (vdso.path == code.path) return vdso.build_id;
+  }
+  std::vector<uint8_t> image = thread.read_memory(code.start, code.end - code.start);
+  std::string build_id = image.empty() ? "" : ElfFile::from_memory(image, code.path)->build_id();
+  if (!build_id.empty())
+    run_.vdsos.emplace_back(Module{code.path, "[vdso]", build_id}, std::move(image));
+  return build_id;
+}
+
+}  // namespace pt2calls

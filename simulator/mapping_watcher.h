@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+
+#include "simulator/stepper.h"
+#include "simulator/tracee.h"
+
+namespace pt2calls {
+
+// Notices the code that processes map, and keeps the images of their vdsos.
+class MappingWatcher {
+ public:
+  explicit MappingWatcher(SteppedRun& run) : run_(run) {}
+
+  // What the process has mapped since it was last looked at.
+  std::vector<MappedCode> new_code(int32_t pid, const Tracee& thread);
+  void on_fork(int32_t parent, int32_t child) { known_[child] = known_[parent]; }
+  void on_exec(int32_t pid) { known_.erase(pid); }
+
+ private:
+  std::string keep_vdso(const MappedCode& code, const Tracee& thread);
+
+  SteppedRun& run_;
+  std::map<int32_t, std::vector<MappedCode>> known_;
+};
+
+}  // namespace pt2calls

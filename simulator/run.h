@@ -1,0 +1,95 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/units.h"
+#include "x86/instruction.h"
+
+namespace pt2calls {
+
+// Instructions that one thread ran in a row, of which only the last may branch.
+struct Step {
+  Address start;
+  Address last;
+  Address end;            // After the last.
+  Address next;           // Where it went; unknown after Flow::kFar.
+  Address stack_pointer;  // Afterwards. Zero if the capture cannot see it.
+  int32_t tid = 0;
+  uint32_t insns = 1;
+  Flow flow = Flow::kNext;
+  CodeWidth width = CodeWidth::k64Bit;
+};
+
+struct MappedCode {
+  Address start;
+  Address end;
+  FileOffset offset;
+  std::string path;
+  std::string build_id;
+
+  friend bool operator==(const MappedCode&, const MappedCode&) = default;
+};
+
+// Something that the kernel did for a thread.
+struct KernelAction {
+  // The thread was running before the recording began.
+  struct Attach {
+    std::string comm;
+    std::vector<MappedCode> code;
+  };
+  struct Exec {
+    std::string comm;
+    int32_t former_tid = 0;
+  };
+  struct Rename {
+    std::string comm;
+  };
+  struct Fork {
+    int32_t child_pid = 0;
+    int32_t child_tid = 0;
+  };
+  struct Signal {
+    Address stack_pointer;  // As the handler starts.
+  };
+  struct Exit {};
+
+  int32_t pid = 0;
+  int32_t tid = 0;
+  std::variant<Attach, Exec, Rename, MappedCode, Fork, Signal, Exit> what;
+};
+
+// Takes all that a program did, in one order for all its threads.
+class RunSink {
+ public:
+  virtual ~RunSink() = default;
+  virtual void on_step(const Step& step) = 0;
+  virtual void on_action(const KernelAction& action) = 0;
+};
+
+// Keeps a run, because capturing is slow and encoding is not.
+class CapturedRun final : public RunSink {
+ public:
+  void on_step(const Step& step) override { steps_.push_back(step); }
+  void on_action(const KernelAction& action) override {
+    actions_.emplace_back(steps_.size(), action);
+  }
+
+  void replay(RunSink& sink) const {
+    size_t done = 0;
+    for (const auto& [steps_before, action] : actions_) {
+      while (done < steps_before) sink.on_step(steps_[done++]);
+      sink.on_action(action);
+    }
+    while (done < steps_.size()) sink.on_step(steps_[done++]);
+  }
+
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+
+ private:
+  std::vector<Step> steps_;
+  std::vector<std::pair<size_t, KernelAction>> actions_;
+};
+
+}  // namespace pt2calls

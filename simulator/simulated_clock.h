@@ -1,0 +1,14 @@
+#pragma once
+
+#include "sideband/trace_config.h"
+
+// The simulated processor runs one instruction in each tick of a 2.4 GHz TSC.
+namespace pt2calls::simulated {
+
+inline constexpr uint64_t kTicksPerCrystalTick = 100;
+inline constexpr uint64_t kNonTurboRatio = 24;
+inline constexpr uint8_t kCoreRatio = 36;
+inline constexpr TscConversion kClock{.shift = 31, .mult = 894'784'853, .zero = 0};
+inline constexpr Tsc kBoot{2'400'000'000'000};
+
+}  // namespace pt2calls::simulated

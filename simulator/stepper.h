@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/code.h"
+#include "simulator/run.h"
+
+namespace pt2calls {
+
+struct SteppedRun {
+  std::vector<std::pair<Module, std::vector<uint8_t>>> vdsos;  // Each kind that was mapped.
+  std::string abnormal_end;  // As in "exited with status 3"; empty if the command succeeded.
+};
+
+// Runs a command one instruction at a time, with all its threads and children, into `sink`.
+// With a `start_symbol`, it runs at full speed until that function is reached.
+SteppedRun step_through(const std::vector<std::string>& command, const std::string& start_symbol,
+                        RunSink& sink);
+
+}  // namespace pt2calls

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "simulator/encoding.h"
+#include "simulator/packet_encoder.h"
+#include "simulator/run.h"
+
+namespace pt2calls {
+
+// The PT hardware of one CPU: it decides which packets a branch, or the passing of time, makes.
+class TraceUnit {
+ public:
+  // `now` is the machine's clock.
+  TraceUnit(const Encoding& encoding, Dice& dice, const Tsc& now)
+      : encoding_(encoding), dice_(dice), now_(now) {}
+
+  // In the kernel.
+  void turn_on();
+  void turn_off();
+  void enter_user_code(Address ip, CodeWidth width);
+
+  // In user code. A step ends at the clock's present time.
+  void before_step();
+  void after_step(const Step& step);
+  void interrupt();
+
+  // Between these two, packets are lost.
+  void begin_loss();
+  void end_loss(bool by_overflow);
+
+  [[nodiscard]] bool is_losing() const { return is_losing_; }
+  [[nodiscard]] std::optional<Address> user_ip() const { return user_ip_; }
+  // The trace that has not been taken yet.
+  [[nodiscard]] std::string& bytes() { return packets_.bytes; }
+
+ private:
+  void add(const pt_packet& packet);
+  void add_ip(pt_packet_type type, std::optional<Address> ip);
+  void add_cyc(Tsc time);
+  void add_time_stamp();
+  void add_psb(std::optional<Address> ip);
+  void note_packet(size_t size_before);
+  void catch_up_with_clock();
+
+  void add_bit(bool taken);
+  void add_target(Address target, bool may_defer);
+  void flush_bits();
+  void on_return(Address target);
+  void leave_user_code();
+
+  const Encoding& encoding_;
+  Dice& dice_;
+  const Tsc& now_;
+  PacketEncoder packets_;
+
+  bool is_losing_ = false;
+  std::optional<Address> user_ip_;
+  CodeWidth width_ = CodeWidth::k64Bit;
+  std::optional<CodeWidth> announced_width_;
+  uint64_t bytes_since_psb_ = ~uint64_t{0} >> 1;
+  Tsc next_mtc_ = Tsc::max();
+  uint64_t cycles_told_ = 0;
+
+  uint64_t bits_ = 0;
+  uint8_t bit_count_ = 0;
+  Tsc first_bit_time_;
+  std::vector<Address> deferred_targets_;
+  std::deque<Address> return_addresses_;
+};
+
+}  // namespace pt2calls

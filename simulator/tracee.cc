@@ -1,0 +1,139 @@
+#include "simulator/tracee.h"
+
+#include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <bit>
+#include <csignal>
+#include <cstddef>
+#include <fstream>
+
+#include "base/descriptor.h"
+#include "base/error.h"
+
+namespace pt2calls {
+namespace {
+
+bool set_debug_register(int32_t tid, size_t number, uint64_t value) {
+  return ptrace(PTRACE_POKEUSER, tid, offsetof(user, u_debugreg) + (8 * number), value) == 0;
+}
+
+std::pair<Descriptor, Descriptor> make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", errno_text());
+  return {Descriptor(ends[0], "a pipe"), Descriptor(ends[1], "a pipe")};
+}
+
+[[noreturn]] void become(std::vector<char*>& argv, int go, int failure) {
+  char byte = 0;
+  if (read(go, &byte, 1) == 1) execvp(argv[0], argv.data());
+  const int cause = errno;
+  _exit(write(failure, &cause, sizeof cause) > 0 ? 127 : 126);
+}
+
+}  // namespace
+
+Tracee Tracee::launch(const std::vector<std::string>& command) {
+  std::vector<std::string> words = command;
+  std::vector<char*> argv(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+  auto [go_in, go_out] = make_pipe();
+  auto [failure_in, failure_out] = make_pipe();
+  const pid_t pid = fork();
+  if (pid < 0) throw Error("{}: cannot start it: {}", command[0], errno_text());
+  if (pid == 0) become(argv, go_in.fd(), failure_out.fd());
+
+  const auto give_up = [&](const std::string& why) {
+    kill(pid, SIGKILL);
+    waitpid(pid, nullptr, 0);
+    return Error("{}: {}", command[0], why);
+  };
+  constexpr uint64_t kOptions = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                                PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL;
+  if (ptrace(PTRACE_SEIZE, pid, 0, kOptions) != 0) {
+    throw give_up(
+        fmt::format("cannot trace it: {}. The simulator needs ptrace: in a container add "
+                    "--cap-add=SYS_PTRACE, and see kernel.yama.ptrace_scope.",
+                    errno_text()));
+  }
+  {
+    const Descriptor closing = std::move(failure_out);
+  }
+  go_out.write("!");
+  if (int cause = 0; read(failure_in.fd(), &cause, sizeof cause) > 0) {
+    throw give_up("cannot run it: " + std::generic_category().message(cause));
+  }
+  return Tracee(pid);
+}
+
+void Tracee::step(int signal) const { ptrace(PTRACE_SINGLESTEP, tid_, 0, int64_t{signal}); }
+void Tracee::run(int signal) const { ptrace(PTRACE_CONT, tid_, 0, int64_t{signal}); }
+void Tracee::interrupt() const { ptrace(PTRACE_INTERRUPT, tid_, 0, 0); }
+
+std::optional<user_regs_struct> Tracee::registers() const {
+  user_regs_struct registers{};
+  if (ptrace(PTRACE_GETREGS, tid_, 0, &registers) != 0) return std::nullopt;
+  return registers;
+}
+
+int32_t Tracee::event_message() const {
+  uint64_t message = 0;
+  ptrace(PTRACE_GETEVENTMSG, tid_, 0, &message);
+  return static_cast<int32_t>(message);
+}
+
+int Tracee::signal_code() const {
+  siginfo_t info{};
+  ptrace(PTRACE_GETSIGINFO, tid_, 0, &info);
+  return info.si_code;
+}
+
+bool Tracee::break_at(Address address) const {
+  return set_debug_register(tid_, 0, address.value) && set_debug_register(tid_, 7, 1);
+}
+
+void Tracee::clear_breakpoint() const { set_debug_register(tid_, 7, 0); }
+
+std::vector<uint8_t> Tracee::read_memory(Address address, size_t size) const {
+  constexpr uint64_t kPage = 4096;
+  std::vector<uint8_t> bytes(size);
+  // Only whole pieces are read, so the part that may be unmapped is a piece of its own.
+  const size_t first = std::min(size, kPage - (address.value % kPage));
+  const iovec local{bytes.data(), size};
+  const std::array<iovec, 2> remote{{{std::bit_cast<void*>(address.value), first},
+                                     {std::bit_cast<void*>(address.value + first), size - first}}};
+  bytes.resize(
+      std::max<ssize_t>(process_vm_readv(tid_, &local, 1, remote.data(), remote.size(), 0), 0));
+  return bytes;
+}
+
+uint64_t Tracee::status_field(std::string_view name, int base) const {
+  std::ifstream status(fmt::format("/proc/{}/status", tid_));
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(name)) return std::stoull(line.substr(name.size()), nullptr, base);
+  }
+  return 0;
+}
+
+int32_t Tracee::pid() const { return static_cast<int32_t>(status_field("Tgid:", 10)); }
+
+std::string Tracee::comm() const {
+  std::string name;
+  std::getline(std::ifstream(fmt::format("/proc/{}/comm", tid_)), name);
+  return name;
+}
+
+Tracee::Disposition Tracee::disposition_of(int signal) const {
+  const uint64_t bit = uint64_t{1} << (signal - 1);
+  if ((status_field("SigCgt:", 16) & bit) != 0) return Disposition::kCaught;
+  const bool is_harmless =
+      signal == SIGURG || signal == SIGWINCH || (signal >= SIGCHLD && signal <= SIGTTOU);
+  return is_harmless || (status_field("SigIgn:", 16) & bit) != 0 ? Disposition::kIgnored
+                                                                 : Disposition::kFatal;
+}
+
+}  // namespace pt2calls

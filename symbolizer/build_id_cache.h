@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "base/bytes.h"
+#include "model/code.h"
+
+namespace pt2calls {
+
+// perf's cache of the files that its recordings need:
+//   ROOT/<path>/<build-id>/{elf,vdso,debug}, and ROOT/.build-id/ab/cdef..., a link to that folder.
+
+// ~/.debug, or nothing if there is no home folder.
+std::string default_build_id_cache();
+
+// ROOT/.build-id/ab/cdef...; the folder of debug files has the same layout.
+std::string build_id_link(const std::string& root, const std::string& build_id);
+
+// Stores an image of the vdso. Throws Error if it cannot.
+void cache_vdso(const std::string& root, const Module& vdso, Bytes image);
+
+}  // namespace pt2calls

@@ -1,0 +1,178 @@
+#include "symbolizer/file_finder.h"
+
+#include <elfutils/libdwelf.h>
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "symbolizer/build_id_cache.h"
+#include "symbolizer/running_vdso.h"
+
+namespace pt2calls {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Older perfs pad a short id with zeros.
+bool is_same_build(std::string_view recorded, std::string_view actual) {
+  return !actual.empty() && recorded.starts_with(actual) &&
+         recorded.find_first_not_of('0', actual.size()) == std::string_view::npos;
+}
+
+bool is_absent(const std::string& path) {
+  std::error_code failure;
+  return fs::status(path, failure).type() == fs::file_type::not_found;
+}
+
+class Search {
+ public:
+  Search(const Module& module, const SearchOptions& options) : module_(module), options_(options) {}
+
+  FoundFile run() && {
+    if (is_vdso(module_) ? find_vdso() : find_ordinary_file()) find_debug_file();
+    return std::move(found_);
+  }
+
+ private:
+  bool find_ordinary_file() {
+    constexpr std::string_view kDeleted = " (deleted)";
+    if (is_anonymous(module_)) return false;
+    std::string path = module_.path;
+    // Whatever has that name now is another file, unless its build-id proves otherwise.
+    if (path.ends_with(kDeleted) && !module_.build_id.empty()) {
+      path.resize(path.size() - kDeleted.size());
+    }
+    return try_cache("elf") ||
+           (!options_.symfs.empty() && try_path(options_.symfs + path, FileSource::kSymfs)) ||
+           try_path(path, FileSource::kRecordedPath);
+  }
+
+  bool find_vdso() {
+    for (const std::string& path : options_.vdso_files) {
+      if (try_path(path, FileSource::kVdsoOption)) return true;
+    }
+    if (try_cache("vdso")) return true;
+    if (running_vdso().empty()) return false;
+    auto own = ElfFile::from_memory(running_vdso(), "the running kernel's vdso");
+    const bool matches = module_.build_id.empty()
+                             ? options_.recorded_kernel_release == running_kernel_release()
+                             : is_same_build(module_.build_id, own->build_id());
+    return matches && accept(std::move(own), "", FileSource::kRunningKernel);
+  }
+
+  [[nodiscard]] std::vector<std::string> cache_entries(const std::string& build_id) const {
+    std::vector<std::string> entries;
+    if (build_id.size() <= 2) return entries;
+    if (!options_.build_id_cache.empty()) {
+      entries.push_back(build_id_link(options_.build_id_cache, build_id));
+    }
+    if (!options_.symfs.empty()) {
+      entries.push_back(build_id_link(options_.symfs + "/.debug", build_id));
+    }
+    return entries;
+  }
+
+  bool try_cache(const std::string& name) {
+    return std::ranges::any_of(cache_entries(module_.build_id), [&](const std::string& entry) {
+      // Older perfs link to the file itself.
+      std::error_code failure;
+      return try_path(fs::is_directory(entry, failure) ? entry + "/" + name : entry,
+                      FileSource::kBuildIdCache);
+    });
+  }
+
+  bool try_path(const std::string& path, FileSource source) {
+    if (is_absent(path)) return false;
+    try {
+      return accept(ElfFile::open(path), path, source);
+    } catch (const Error& error) {
+      found_.refused.emplace_back(error.what());
+      return false;
+    }
+  }
+
+  bool accept(std::unique_ptr<ElfFile> elf, const std::string& path, FileSource source) {
+    if (is_vdso(module_) && (elf->width() == CodeWidth::k32Bit) != (module_.path == "[vdso32]")) {
+      return false;
+    }
+    const std::string id = elf->build_id();
+    if (!module_.build_id.empty() && !is_same_build(module_.build_id, id)) {
+      throw Error("{}: not the build that was recorded (its build-id is {})", path,
+                  id.empty() ? "missing" : id);
+    }
+    const ElfSection* text = elf->section(".text");
+    if (text != nullptr && text->header.sh_type == SHT_NOBITS) {
+      throw Error("{}: a debug file, which holds no code", path);
+    }
+    found_.source = source;
+    found_.path = path;
+    found_.elf = std::move(elf);
+    return true;
+  }
+
+  [[nodiscard]] std::vector<std::string> debug_file_candidates(const std::string& id) const {
+    std::vector<std::string> paths;
+    for (const std::string& entry : cache_entries(id)) paths.push_back(entry + "/debug");
+    std::vector<std::string> folders{options_.debug_folder};
+    if (!options_.symfs.empty()) folders.push_back(options_.symfs + options_.debug_folder);
+    if (id.size() > 2) {
+      for (const std::string& folder : folders)
+        paths.push_back(build_id_link(folder, id) + ".debug");
+    }
+    GElf_Word checksum = 0;
+    if (const char* link = dwelf_elf_gnu_debuglink(found_.elf->handle(), &checksum)) {
+      const std::string home = fs::path(module_.path).parent_path();
+      const std::string found_in = fs::path(found_.path).parent_path();
+      for (const std::string& folder : {found_in, found_in + "/.debug", home, home + "/.debug",
+                                        options_.debug_folder + home, options_.debug_folder}) {
+        paths.push_back(folder + "/" + link);
+      }
+    }
+    return paths;
+  }
+
+  void find_debug_file() {
+    const std::string id = found_.elf->build_id();
+    const auto extent_of_code = [](const ElfFile& file) {
+      const ElfSection* text = file.section(".text");
+      return text == nullptr ? std::pair<LinkAddress, LinkAddress>{}
+                             : std::pair(text->start(), text->end());
+    };
+    for (const std::string& path : debug_file_candidates(id)) {
+      if (is_absent(path)) continue;
+      try {
+        auto debug = ElfFile::open(path);
+        if (debug->build_id() != id || extent_of_code(*debug) != extent_of_code(*found_.elf)) {
+          throw Error("{}: the debug file of another build", path);
+        }
+        if (debug->section(".symtab") == nullptr) continue;
+        found_.debug_path = path;
+        found_.debug_elf = std::move(debug);
+        return;
+      } catch (const Error& error) {
+        found_.refused.emplace_back(error.what());
+      }
+    }
+  }
+
+  const Module& module_;
+  const SearchOptions& options_;
+  FoundFile found_;
+};
+
+}  // namespace
+
+bool is_vdso(const Module& module) { return module.name == "[vdso]"; }
+
+bool is_anonymous(const Module& module) {
+  const std::string& path = module.path;
+  return !is_vdso(module) &&
+         (!path.starts_with('/') || path.starts_with("//anon") || path.starts_with("/dev/zero") ||
+          path.starts_with("/anon_hugepage") || path.starts_with("/SYSV"));
+}
+
+FoundFile find_file(const Module& module, const SearchOptions& options) {
+  return Search(module, options).run();
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "model/code.h"
+#include "symbolizer/plt.h"
+#include "symbolizer/symbols.h"
+#include "symbolizer/unwind_table.h"
+
+namespace pt2calls {
+
+// A stretch of code that belongs to one function.
+struct Piece {
+  LinkAddress start;
+  LinkAddress end;
+  LinkAddress entry;  // Of the function.
+};
+
+struct FunctionFacts {
+  std::string name;  // Empty if nothing names it.
+  bool has_symbol = false;
+  Role role = Role::kOrdinary;
+};
+
+// Divides a file's code into functions: by PLT structure, symbols, unwind entries and, where
+// there is none of these, by the instructions. The costly parts wait until an address is asked for.
+class FunctionMap {
+ public:
+  FunctionMap(const ElfFile& file, const ElfFile* debug_file);
+
+  Piece piece_at(LinkAddress address);
+  FunctionFacts describe(LinkAddress entry);
+
+  [[nodiscard]] const UnwindTable& unwind_table() const { return unwind_table_; }
+
+ private:
+  enum class Origin : uint8_t { kPlt, kSymbol, kUnwindEntry };
+  struct Range {
+    LinkAddress start;
+    LinkAddress end;
+    Origin origin;
+    std::optional<LinkAddress> entry;  // Once worked out.
+  };
+
+  void add_declared_ranges();
+  Range* range_at(LinkAddress address);
+  LinkAddress entry_of(Range& range);
+  Piece piece_between_ranges(LinkAddress address);
+  FunctionFacts describe_plt_piece(const Range& range);
+  Disassembler& disassembler();
+
+  const ElfFile& file_;
+  std::vector<Symbol> symbols_;
+  UnwindTable unwind_table_;
+  std::vector<Range> ranges_;  // Sorted and disjoint.
+  std::map<LinkAddress, Piece> undeclared_;
+  std::optional<Disassembler> disassembler_;
+  std::optional<PltReader> plt_;
+  std::optional<std::map<LinkAddress, std::string_view>> ifunc_targets_;
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,79 @@
+#include "symbolizer/image.h"
+
+#include <fmt/core.h>
+
+#include "symbolizer/roles.h"
+
+namespace pt2calls {
+
+std::optional<LinkAddress> Image::link_address(FileOffset offset) const {
+  return file_.elf ? file_.elf->link_address(offset) : LinkAddress{offset.value};
+}
+
+Bytes Image::code_from(LinkAddress address) const {
+  return file_.elf ? file_.elf->bytes_from(address) : Bytes{};
+}
+
+FunctionMap& Image::functions() {
+  return functions_ ? *functions_ : functions_.emplace(*file_.elf, file_.debug_elf.get());
+}
+
+SiteId Image::site_at(LinkAddress address) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto known = site_ids_.find(address); known != site_ids_.end()) return known->second;
+  const Bytes code = code_from(address);
+  const LinkAddress entry = code.empty() ? address : functions().piece_at(address).entry;
+  return site_ids_[address] =
+             tables_.sites.add({.address = address,
+                                .function = function_with_entry(entry),
+                                .is_entry = address == entry && !code.empty(),
+                                .is_program_entry = !code.empty() && address == file_.elf->entry(),
+                                .is_speculation_trap = is_speculation_trap(code)});
+}
+
+FunctionId Image::function_with_entry(LinkAddress entry) {
+  if (const auto known = function_ids_.find(entry); known != function_ids_.end()) {
+    return known->second;
+  }
+  FunctionFacts facts = code_from(entry).empty() ? FunctionFacts{.role = Role::kMissing}
+                                                 : functions().describe(entry);
+  if (facts.name.empty()) {
+    facts.name = fmt::format("{}+{:#x}", tables_.modules[module_].name, entry.value);
+  }
+  return function_ids_[entry] = tables_.functions.add(
+             {std::move(facts.name), module_, entry, facts.role, facts.has_symbol});
+}
+
+Piece Image::piece_around(LinkAddress address) {
+  const std::scoped_lock lock(mutex_);
+  return functions().piece_at(address);
+}
+
+const std::vector<GuardedRange>& Image::guarded_ranges_around(LinkAddress address) {
+  const UnwindEntry* entry = file_.elf ? functions().unwind_table().entry_at(address) : nullptr;
+  const auto [ranges, is_new] = guarded_ranges_.try_emplace(entry);
+  if (is_new && entry != nullptr)
+    ranges->second = functions().unwind_table().guarded_ranges(*entry);
+  return ranges->second;
+}
+
+bool Image::is_landing_pad(LinkAddress address) {
+  const std::scoped_lock lock(mutex_);
+  const auto lists_it = [&](LinkAddress place) {
+    return std::ranges::any_of(guarded_ranges_around(place),
+                               [&](const GuardedRange& range) { return range.pad == address; });
+  };
+  // clang moves all of a function's pads into its cold part; GCC keeps each with its calls.
+  return lists_it(address) ||
+         (!code_from(address).empty() && lists_it(functions().piece_at(address).entry));
+}
+
+std::optional<LinkAddress> Image::landing_pad_for(LinkAddress address) {
+  const std::scoped_lock lock(mutex_);
+  for (const GuardedRange& range : guarded_ranges_around(address)) {
+    if (range.start <= address && address < range.end) return range.pad;
+  }
+  return std::nullopt;
+}
+
+}  // namespace pt2calls

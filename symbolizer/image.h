@@ -1,0 +1,54 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <mutex>
+#include <optional>
+
+#include "model/code.h"
+#include "symbolizer/file_finder.h"
+#include "symbolizer/function_map.h"
+
+namespace pt2calls {
+
+// The code of one module, and what lies at its addresses. Safe to share between threads.
+// The image of a missing file has no code, and its addresses are file offsets.
+class Image {
+ public:
+  Image(ModuleId module, FoundFile file, CodeTables& tables)
+      : module_(module), file_(std::move(file)), tables_(tables) {}
+
+  [[nodiscard]] ModuleId module() const { return module_; }
+  [[nodiscard]] const FoundFile& file() const { return file_; }
+  [[nodiscard]] CodeWidth width() const {
+    return file_.elf ? file_.elf->width() : CodeWidth::k64Bit;
+  }
+
+  [[nodiscard]] std::optional<LinkAddress> link_address(FileOffset offset) const;
+  // From `address` on; empty if there is none.
+  [[nodiscard]] Bytes code_from(LinkAddress address) const;
+
+  SiteId site_at(LinkAddress address);
+  // Only for an address that has code.
+  Piece piece_around(LinkAddress address);
+
+  bool is_landing_pad(LinkAddress address);
+  std::optional<LinkAddress> landing_pad_for(LinkAddress address);
+
+ private:
+  FunctionMap& functions();
+  FunctionId function_with_entry(LinkAddress entry);
+  const std::vector<GuardedRange>& guarded_ranges_around(LinkAddress address);
+
+  ModuleId module_;
+  FoundFile file_;
+  CodeTables& tables_;
+
+  std::mutex mutex_;  // Guards all below.
+  std::optional<FunctionMap> functions_;
+  absl::flat_hash_map<LinkAddress, SiteId> site_ids_;
+  absl::flat_hash_map<LinkAddress, FunctionId> function_ids_;
+  absl::flat_hash_map<const UnwindEntry*, std::vector<GuardedRange>> guarded_ranges_;
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "model/code.h"
+#include "symbolizer/elf_file.h"
+
+namespace pt2calls {
+
+// These go by the instructions, so that they hold in stripped and static programs too.
+
+Role role_of(const ElfFile& file, LinkAddress start, LinkAddress end);
+
+// Whether `code` starts with the loop that catches a retpoline's speculation.
+bool is_speculation_trap(Bytes code);
+
+// Whether `code`, which follows a system call, is a clone wrapper's: its child has a new stack.
+bool starts_new_stack(Bytes code);
+
+}  // namespace pt2calls

@@ -1,0 +1,53 @@
+#include "symbolizer/symbolizer.h"
+
+#include "symbolizer/roles.h"
+#include "symbolizer/sweep.h"
+
+namespace pt2calls {
+
+Symbolizer::Symbolizer(const std::vector<Module>& modules, SearchOptions options)
+    : options_(std::move(options)), slots_(modules.size() + 1) {
+  for (const Module& module : modules) tables_.modules.add(module);
+  unmapped_ = tables_.modules.add({.path = "[unknown]", .name = "[unknown]"});
+}
+
+Image& Symbolizer::image(ModuleId module) {
+  Slot& slot = slots_[index_of(module)];
+  std::call_once(slot.once, [&] {
+    slot.image =
+        std::make_unique<Image>(module, find_file(tables_.modules[module], options_), tables_);
+  });
+  return *slot.image;
+}
+
+Image& Symbolizer::image_of(SiteId site) {
+  return image(tables_.functions[tables_.sites[site].function].module);
+}
+
+bool Symbolizer::is_landing_pad(SiteId site) {
+  return image_of(site).is_landing_pad(tables_.sites[site].address);
+}
+
+std::optional<SiteId> Symbolizer::landing_pad_for(SiteId site) {
+  Image& image = image_of(site);
+  const std::optional<LinkAddress> pad = image.landing_pad_for(tables_.sites[site].address);
+  if (!pad) return std::nullopt;
+  return image.site_at(*pad);
+}
+
+// x86 cannot be read backwards, so this walks from the start of the range that holds the call.
+std::optional<SiteId> Symbolizer::call_before(SiteId site) {
+  Image& image = image_of(site);
+  const LinkAddress address = tables_.sites[site].address;
+  if (image.code_from(address - 1).empty()) return std::nullopt;
+  const std::vector<SweptInstruction> code =
+      sweep(*image.file().elf, image.piece_around(address - 1).start, address);
+  if (code.empty() || !code.back().is_call()) return std::nullopt;
+  return image.site_at(code.back().address);
+}
+
+bool Symbolizer::starts_new_stack(SiteId site) {
+  return pt2calls::starts_new_stack(image_of(site).code_from(tables_.sites[site].address));
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "model/code.h"
+#include "symbolizer/image.h"
+
+namespace pt2calls {
+
+// The images of all modules of a recording, each found on first use. Safe to share between threads.
+class Symbolizer final : public CodeFacts {
+ public:
+  // The modules keep their indexes as ids.
+  Symbolizer(const std::vector<Module>& modules, SearchOptions options);
+
+  [[nodiscard]] CodeTables& tables() { return tables_; }
+  Image& image(ModuleId module);
+  Image& image_of(SiteId site);
+  // Stands for the addresses that no mapping covers.
+  Image& unmapped() { return image(unmapped_); }
+
+  bool is_landing_pad(SiteId site) override;
+  std::optional<SiteId> landing_pad_for(SiteId site) override;
+  std::optional<SiteId> call_before(SiteId site) override;
+  bool starts_new_stack(SiteId site) override;
+
+ private:
+  struct Slot {
+    std::once_flag once;
+    std::unique_ptr<Image> image;
+  };
+
+  SearchOptions options_;
+  CodeTables tables_;
+  std::deque<Slot> slots_;
+  ModuleId unmapped_{};
+};
+
+}  // namespace pt2calls

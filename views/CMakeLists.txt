@@ -1,0 +1,1 @@
+add_folder(views USES pipeline nlohmann_json::nlohmann_json)

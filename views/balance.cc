@@ -1,0 +1,71 @@
+#include "views/balance.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "base/text.h"
+#include "views/json.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr std::array kEnterVias{Via::kCall,     Via::kJump,      Via::kSignal, Via::kStart,
+                                Via::kInferred, Via::kInherited, Via::kResumed};
+constexpr std::array kExitVias{Via::kReturn, Via::kJump, Via::kUnwind, Via::kSuspend,
+                               Via::kExec,   Via::kGap,  Via::kEnd};
+constexpr std::array<std::string_view, kExitVias.size()> kExitWords{
+    "returned",      "left by a tail call", "unwound",        "suspended",
+    "ended by exec", "ended in a gap",      "open at the end"};
+
+}  // namespace
+
+void Balance::note(const Record& record, Account& account) {
+  if (!std::exchange(account.is_listed, true)) order_.push_back(record.moment.thread);
+  if (record.kind == RecordKind::kGap) ++account.gaps;
+  account.comm = context_.thread(record.moment.thread).comm_at(record.moment.time);
+}
+
+std::string Balance::as_text() const {
+  std::string text;
+  for (const ThreadId id : order_) {
+    const Account& account = accounts_.values()[index_of(id)];
+    const uint64_t enters = std::reduce(account.enters.begin(), account.enters.end());
+    text += fmt::format("  thread {} ({}): {}", context_.thread(id).tid, printable(account.comm),
+                        counted(enters, "enter"));
+    std::string_view sign = " =";
+    for (size_t i = 0; i < kExitVias.size(); ++i) {
+      if (const uint64_t count = account.exits[index_of(kExitVias[i])]; count > 0) {
+        text += fmt::format("{} {} {}", std::exchange(sign, " +"), count, kExitWords[i]);
+      }
+    }
+    if (account.gaps > 0) text += "; " + counted(account.gaps, "gap");
+    if (account.guesses > 0)
+      text += "; " + counted(account.guesses, "frame") + " marked as a guess";
+    text += "\n";
+  }
+  return text;
+}
+
+Json Balance::as_json() const {
+  const auto by_via = [](const Counts& counts, std::span<const Via> vias) {
+    Json object;
+    for (const Via via : vias) object[std::string(name_of(via))] = counts[index_of(via)];
+    return object;
+  };
+  Json threads = Json::array();
+  for (const ThreadId id : order_) {
+    const Account& account = accounts_.values()[index_of(id)];
+    const Thread& thread = context_.thread(id);
+    threads.push_back({{"pid", value_if(thread.pid >= 0, thread.pid)},
+                       {"tid", value_if(thread.tid >= 0, thread.tid)},
+                       {"comm", text_or_null(account.comm)},
+                       {"enters", by_via(account.enters, kEnterVias)},
+                       {"exits", by_via(account.exits, kExitVias)},
+                       {"guesses", account.guesses},
+                       {"gaps", account.gaps}});
+  }
+  return threads;
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,180 @@
+#include "views/info.h"
+
+#include <fmt/format.h>
+
+#include "base/text.h"
+#include "views/json.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr int kInfoVersion = 1;
+
+struct SourceNames {
+  std::string_view key;
+  std::string_view phrase;
+};
+
+SourceNames names_of(FileSource source) {
+  static constexpr std::array<SourceNames, 6> kNames{{
+      {"missing", "MISSING"},
+      {"build-id-cache", "found in the build-id cache"},
+      {"symfs", "found under --symfs"},
+      {"recorded-path", "found at the recorded path"},
+      {"vdso-option", "given with --vdso"},
+      {"running-kernel", "taken from the running kernel"},
+  }};
+  return kNames[index_of(source)];
+}
+
+std::vector<std::string> options_of(const TraceConfig& config) {
+  std::vector<std::string> options;
+  const auto add_if = [&](bool is_on, std::string name) {
+    if (is_on) options.push_back(std::move(name));
+  };
+  add_if(config.clock.has_value(), "tsc");
+  add_if(config.has_mtc, "mtc");
+  add_if(config.has_mtc, fmt::format("mtc_period={}", config.mtc_period));
+  add_if(config.has_cyc, "cyc");
+  add_if(!config.compresses_returns, "noretcomp");
+  add_if(config.is_snapshot, "snapshot");
+  add_if(config.has_address_filter, "filter");
+  return options;
+}
+
+uint64_t bytes_lost_to(ModuleId module, const Shortfall& shortfall) {
+  const auto found = shortfall.losses.missing_code.find(module);
+  return found == shortfall.losses.missing_code.end() ? 0 : found->second;
+}
+
+std::string describe_file(Trace& trace, ModuleId id, const Shortfall& shortfall) {
+  const Module& module = trace.context().code.modules[id];
+  const FoundFile& file = trace.symbolizer().image(id).file();
+  std::string text = fmt::format("  {}\n", printable(module.path));
+  const auto add = [&](const std::string& line) { text += "      " + printable(line) + "\n"; };
+  if (is_anonymous(module)) {
+    add("memory with no file behind it");
+  } else {
+    add(module.build_id.empty() ? "no build-id was recorded, so a rebuilt file would go unnoticed"
+                                : "build-id " + module.build_id);
+    const bool is_elsewhere = !file.path.empty() && file.path != module.path;
+    add(std::string(names_of(file.source).phrase) + (is_elsewhere ? ": " + file.path : ""));
+  }
+  if (!file.debug_path.empty()) add("debug file " + file.debug_path);
+  for (const std::string& reason : file.refused) add("refused " + reason);
+  if (const uint64_t bytes = bytes_lost_to(id, shortfall); bytes > 0) {
+    add(format_size(bytes) + " of trace lost for want of it");
+  }
+  return text;
+}
+
+std::string describe_losses(const Recording& recording, const Shortfall& shortfall) {
+  std::string text;
+  const auto add_if = [&](uint64_t count, const std::string& line) {
+    if (count > 0) text += "  " + line + "\n";
+  };
+  for (size_t cause = 0; cause < kGapCauses; ++cause) {
+    add_if(shortfall.gaps[cause], fmt::format("{}: {}", counted(shortfall.gaps[cause], "gap"),
+                                              name_of(static_cast<GapCause>(cause))));
+  }
+  const Losses& losses = shortfall.losses;
+  add_if(losses.all_missing_code(),
+         format_size(losses.all_missing_code()) + " of trace in missing code");
+  add_if(losses.mismatch, format_size(losses.mismatch) + " of trace that does not fit the code");
+  add_if(losses.bad_packets, format_size(losses.bad_packets) + " of trace after bad packets");
+  add_if(losses.before_sync,
+         format_size(losses.before_sync) + " of trace with no sync point before it");
+  add_if(losses.kernel_stretches,
+         counted(losses.kernel_stretches, "visit") + " to the kernel, skipped");
+  add_if(recording.lost_records, counted(recording.lost_records, "sideband record"));
+  for (const std::string& damage : recording.damage) add_if(1, damage);
+  return text.empty() ? "  nothing\n" : text;
+}
+
+}  // namespace
+
+void write_info_text(Trace& trace, const Shortfall& shortfall, const Balance& balance,
+                     OutputFile& out) {
+  const Recording& recording = trace.recording();
+  const Provenance& made = recording.provenance;
+  const auto write_fact = [&](std::string_view key, const std::string& value) {
+    if (!value.empty()) out.write(fmt::format("{:<10}{}\n", key, printable(value)));
+  };
+  if (made.simulated) out.write(fmt::format("# {}\n", kSimulatedNotice));
+  write_fact("File:", recording.file.name());
+  write_fact("Command:", fmt::to_string(fmt::join(made.command_line, " ")));
+  write_fact("perf:", made.perf_version);
+  write_fact("Kernel:", made.kernel_release);
+  write_fact("CPU:", made.cpu_id);
+  write_fact("Traced:", recording.config.includes_kernel ? "user space and kernel" : "user space");
+  write_fact("Options:", fmt::to_string(fmt::join(options_of(recording.config), ", ")));
+  write_fact("Trace:", fmt::format("{} in {}", format_size(recording.trace_size()),
+                                   counted(recording.streams.size(), "buffer")));
+  for (const TraceStream& stream : recording.streams) {
+    const bool is_per_cpu = stream.cpu != kNoCpu;
+    write_fact("", fmt::format("{} {}: {}", is_per_cpu ? "CPU" : "thread",
+                               is_per_cpu ? stream.cpu : stream.tid, format_size(stream.size())));
+  }
+  out.write("\nFiles:\n");
+  for (uint32_t id = 0; id < recording.modules.size(); ++id) {
+    out.write(describe_file(trace, ModuleId{id}, shortfall));
+  }
+  out.write("\nBalance:\n" + balance.as_text());
+  out.write("\nLost:\n" + describe_losses(recording, shortfall));
+}
+
+void write_info_json(Trace& trace, const Shortfall& shortfall, const Balance& balance,
+                     OutputFile& out) {
+  const Recording& recording = trace.recording();
+  Json buffers = Json::array();
+  for (const TraceStream& stream : recording.streams) {
+    buffers.push_back({{"cpu", value_if(stream.cpu != kNoCpu, stream.cpu)},
+                       {"tid", value_if(stream.cpu == kNoCpu, stream.tid)},
+                       {"bytes", stream.size()}});
+  }
+  Json files = Json::array();
+  for (uint32_t index = 0; const Module& module : recording.modules) {
+    const ModuleId id{index++};
+    const FoundFile& file = trace.symbolizer().image(id).file();
+    files.push_back({{"module", module.name},
+                     {"path", module.path},
+                     {"build_id", text_or_null(module.build_id)},
+                     {"source", names_of(file.source).key},
+                     {"found_at", text_or_null(file.path)},
+                     {"debug_file", text_or_null(file.debug_path)},
+                     {"refused", file.refused},
+                     {"lost_bytes", bytes_lost_to(id, shortfall)}});
+  }
+  Json gaps;
+  for (size_t cause = 0; cause < kGapCauses; ++cause) {
+    gaps[std::string(name_of(static_cast<GapCause>(cause)))] = shortfall.gaps[cause];
+  }
+  const Losses& losses = shortfall.losses;
+  const Json lost{{"gaps", gaps},
+                  {"missing_code_bytes", losses.all_missing_code()},
+                  {"mismatch_bytes", losses.mismatch},
+                  {"bad_packet_bytes", losses.bad_packets},
+                  {"unsynced_bytes", losses.before_sync},
+                  {"kernel_stretches", losses.kernel_stretches},
+                  {"sideband_records", recording.lost_records},
+                  {"damage", recording.damage}};
+  const Provenance& made = recording.provenance;
+  const Json info{{"version", kInfoVersion},
+                  {"file", recording.file.name()},
+                  {"clock", trace.context().clock_name()},
+                  {"simulated", made.simulated},
+                  {"command", made.command_line},
+                  {"perf", text_or_null(made.perf_version)},
+                  {"kernel", text_or_null(made.kernel_release)},
+                  {"cpu", text_or_null(made.cpu_id)},
+                  {"includes_kernel", recording.config.includes_kernel},
+                  {"options", options_of(recording.config)},
+                  {"trace_bytes", recording.trace_size()},
+                  {"buffers", buffers},
+                  {"files", files},
+                  {"threads", balance.as_json()},
+                  {"lost", lost}};
+  out.write(to_text(info, 2) + "\n");
+}
+
+}  // namespace pt2calls

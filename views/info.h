@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/output_file.h"
+#include "pipeline/trace.h"
+#include "views/balance.h"
+
+namespace pt2calls {
+
+// What was recorded, which files it needs and where each was found, and what is lost.
+void write_info_text(Trace& trace, const Shortfall& shortfall, const Balance& balance,
+                     OutputFile& out);
+void write_info_json(Trace& trace, const Shortfall& shortfall, const Balance& balance,
+                     OutputFile& out);
+
+}  // namespace pt2calls

@@ -1,0 +1,116 @@
+#include "views/jsonl.h"
+
+#include <fmt/compile.h>
+
+#include "views/json.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr int kJsonlVersion = 1;
+
+// The frequent records are put together from pieces that were escaped once.
+class JsonlView final : public RecordSink {
+ public:
+  JsonlView(const TraceContext& context, OutputFile& out) : context_(context), out_(out) {
+    write_line({{"kind", "header"},
+                {"version", kJsonlVersion},
+                {"clock", context.clock_name()},
+                {"simulated", context.simulated}});
+  }
+
+  void consume(std::span<const Record> records) override {
+    for (const Record& record : records) {
+      if (record.kind == RecordKind::kThread) {
+        write_thread(record.moment);
+      } else if (record.kind == RecordKind::kGap) {
+        write_moment(record);
+        out_.write(fmt::format("\"cause\":\"{}\"}}\n", name_of(record.cause)));
+      } else {
+        write_enter_or_exit(record);
+      }
+    }
+  }
+
+  void finish() override {}
+
+ private:
+  void write_line(const Json& object) { out_.write(to_text(object) + "\n"); }
+
+  void write_thread(const Moment& moment) {
+    const Thread& thread = context_.thread(moment.thread);
+    write_line({{"kind", "thread"},
+                {"pid", value_if(thread.pid >= 0, thread.pid)},
+                {"tid", value_if(thread.tid >= 0, thread.tid)},
+                {"comm", text_or_null(thread.comm_at(moment.time))},
+                {"parent", thread.parent ? Json(context_.thread(*thread.parent).tid) : Json()}});
+  }
+
+  template <typename Number>
+  void write_field(std::string_view key, bool is_known, Number value) {
+    out_.write(key);
+    const fmt::format_int digits(value);
+    out_.write(is_known ? std::string_view(digits.data(), digits.size()) : "null");
+  }
+
+  void write_moment(const Record& record) {
+    const Moment& moment = record.moment;
+    const Thread& thread = context_.thread(moment.thread);
+    out_.write(R"({"kind":")");
+    out_.write(name_of(record.kind));
+    write_field(R"(","pid":)", thread.pid >= 0, thread.pid);
+    write_field(R"(,"tid":)", thread.tid >= 0, thread.tid);
+    write_field(R"(,"cpu":)", moment.cpu != kNoCpu, moment.cpu);
+    write_field(R"(,"time_ns":)", context_.has_time, moment.time.value);
+    write_field(R"(,"insns":)", true, moment.insns);
+    write_field(R"(,"off_cpu_ns":)", context_.has_off_cpu_time, moment.off_cpu_ns);
+    out_.write(",");
+  }
+
+  // Also writes the module's record, if this is its first use.
+  const std::string& fields_of(FunctionId id) {
+    std::string& fields = function_fields_[id];
+    if (!fields.empty()) return fields;
+    const Function& function = context_.code.functions[id];
+    const Module& module = context_.module_of(id);
+    if (std::exchange(is_announced_[function.module], 1) == 0) {
+      write_line({{"kind", "module"},
+                  {"module", module.name},
+                  {"path", module.path},
+                  {"build_id", text_or_null(module.build_id)}});
+    }
+    return fields = fmt::format(R"("function":{},"module":{},"address":"{:#x}","via":")",
+                                to_text(function.name), to_text(module.name), function.entry.value);
+  }
+
+  void write_enter_or_exit(const Record& record) {
+    const std::string& fields = fields_of(record.function);
+    write_moment(record);
+    out_.write(fields);
+    out_.write(name_of(record.via));
+    if (record.kind != RecordKind::kEnter) {
+      out_.write("\"");
+    } else if (record.call_site == kNoSite) {
+      out_.write(R"(","call_site":null)");
+    } else {
+      std::array<char, 48> text{};
+      const char* end = fmt::format_to(text.data(), FMT_COMPILE(R"(","call_site":"0x{:x}")"),
+                                       context_.code.sites[record.call_site].address.value);
+      out_.write({text.data(), end});
+    }
+    out_.write(record.guess ? ",\"guess\":true}\n" : "}\n");
+  }
+
+  const TraceContext& context_;
+  OutputFile& out_;
+  PerId<FunctionId, std::string> function_fields_;
+  PerId<ModuleId, uint8_t> is_announced_;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordSink> make_jsonl_view(const TraceContext& context, OutputFile& out) {
+  return std::make_unique<JsonlView>(context, out);
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,1 @@
+add_folder(x86 USES base system::ipt)

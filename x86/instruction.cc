@@ -1,0 +1,101 @@
+#include "x86/instruction.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/byte_reader.h"
+
+namespace pt2calls {
+namespace {
+
+// Only for branches and string operations, where 0x40 to 0x4f cannot be the opcode itself.
+bool is_prefix(uint8_t byte) {
+  constexpr std::string_view kLegacy = "\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3";
+  return (byte & 0xf0) == 0x40 || kLegacy.find(static_cast<char>(byte)) != std::string_view::npos;
+}
+
+Bytes from_opcode(Bytes instruction) {
+  return {std::ranges::find_if_not(instruction, is_prefix), instruction.end()};
+}
+
+int32_t displacement_of(Bytes from_opcode) {
+  const Bytes operand = from_opcode.subspan(from_opcode[0] == 0x0f ? 2 : 1);
+  if (operand.size() == 1) return read_at<int8_t>(operand, 0);
+  return operand.size() == 2 ? read_at<int16_t>(operand, 0) : read_at<int32_t>(operand, 0);
+}
+
+}  // namespace
+
+Instruction describe(const pt_insn& decoded) {
+  const auto branch = [&](Flow direct, Flow indirect) -> Instruction {
+    const Bytes bytes = from_opcode({decoded.raw, decoded.size});
+    if (bytes[0] == 0xff) return {decoded.size, indirect};
+    const int32_t displacement = displacement_of(bytes);
+    if (direct == Flow::kCall && displacement == 0) return {decoded.size, Flow::kNext};
+    return {decoded.size, direct, displacement};
+  };
+  switch (decoded.iclass) {
+    case ptic_cond_jump:
+      return branch(Flow::kConditional, Flow::kConditional);
+    case ptic_jump:
+      return branch(Flow::kJump, Flow::kIndirectJump);
+    case ptic_call:
+      return branch(Flow::kCall, Flow::kIndirectCall);
+    case ptic_return:
+      return {decoded.size, Flow::kReturn};
+    case ptic_far_call:
+    case ptic_far_return:
+    case ptic_far_jump:
+      return {decoded.size, Flow::kFar};
+    default:
+      return {decoded.size, Flow::kNext};
+  }
+}
+
+bool repeats(Bytes instruction) {
+  const Bytes rest = from_opcode(instruction);
+  if (rest.size() != 1) return false;
+  const bool is_string_operation =
+      (rest[0] >= 0xa4 && rest[0] <= 0xa7) || (rest[0] >= 0xaa && rest[0] <= 0xaf);
+  return is_string_operation &&
+         std::ranges::any_of(instruction, [](uint8_t byte) { return (byte & 0xfe) == 0xf2; });
+}
+
+InstructionDecoder::InstructionDecoder(CodeWidth width)
+    : trace_(trace_starting_at(0x1000, width)),
+      decoder_(make_insn_decoder(config_for(trace_), &read_code, this)) {}
+
+InstructionDecoder& InstructionDecoder::of_this_thread(CodeWidth width) {
+  thread_local InstructionDecoder wide(CodeWidth::k64Bit);
+  thread_local InstructionDecoder narrow(CodeWidth::k32Bit);
+  return width == CodeWidth::k64Bit ? wide : narrow;
+}
+
+// Whatever address libipt believes it is at, it gets the bytes that the caller gave, once.
+int InstructionDecoder::read_code(uint8_t* buffer, size_t size, const pt_asid* /*asid*/,
+                                  uint64_t /*ip*/, void* self) {
+  const Bytes code = std::exchange(static_cast<InstructionDecoder*>(self)->code_, {});
+  if (code.empty()) return -pte_nomap;
+  size = std::min(size, code.size());
+  std::memcpy(buffer, code.data(), size);
+  return static_cast<int>(size);
+}
+
+std::optional<Instruction> InstructionDecoder::decode(Bytes code) {
+  if (!is_walking_) {
+    pt_event event;
+    int status = pt_insn_sync_set(decoder_.get(), 0);
+    while (status >= 0 && (status & pts_event_pending) != 0) {
+      status = pt_insn_event(decoder_.get(), &event, sizeof event);
+    }
+  }
+  code_ = code;
+  pt_insn decoded{};
+  const int status = pt_insn_next(decoder_.get(), &decoded, sizeof decoded);
+  is_walking_ = status >= 0;
+  // A branch that needs trace is decoded all the same, and then finds none.
+  if (status < 0 && (status != -pte_eos || decoded.iclass == ptic_error)) return std::nullopt;
+  return describe(decoded);
+}
+
+}  // namespace pt2calls

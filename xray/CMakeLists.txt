@@ -1,0 +1,1 @@
+add_folder(xray USES base model)

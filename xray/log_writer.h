@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/output_file.h"
+#include "model/record.h"
+#include "xray/basic_format.h"
+#include "xray/names_map.h"
+
+namespace pt2calls {
+
+// Writes records as a log that llvm-xray reads with no repair flag, and names their functions.
+class XrayLogWriter final : public RecordSink {
+ public:
+  enum class Form : uint8_t { kBinary, kYaml };
+
+  // `map` may be null.
+  XrayLogWriter(const TraceContext& context, Form form, OutputFile& log, OutputFile* map);
+
+  void consume(std::span<const Record> records) override;
+  void finish() override;
+
+ private:
+  int32_t id_of(FunctionId function);
+  uint64_t time_of(const Moment& moment);
+  void write_header();
+  void write_yaml(const xray::FunctionRecord& record, int32_t cpu);
+
+  const TraceContext& context_;
+  Form form_;
+  OutputFile& log_;
+  OutputFile* map_;
+  PerId<FunctionId, int32_t> ids_;
+  std::vector<NamedFunction> functions_;  // By id, from 1.
+  std::vector<std::string> yaml_names_;
+  std::optional<uint64_t> time_origin_;
+};
+
+}  // namespace pt2calls
