@@ -89,7 +89,8 @@ bool OutputFile::is_terminal() const { return isatty(file_.fd()) != 0; }
 void OutputFile::refuse_to_replace(const std::string& input) const {
   if (!is_regular_file()) return;
   std::error_code absent;
-  if (fs::equivalent(target_, input, absent) || target_ == fs::weakly_canonical(input, absent)) {
+  if (fs::equivalent(target_, input, absent) ||
+      target_ == fs::weakly_canonical(fs::absolute(input, absent), absent)) {
     throw Error("{}: writing here would replace {}, which this command uses. Choose another name.",
                 name(), input);
   }

@@ -50,13 +50,24 @@ void on_call(Scene& scene, const Transfer& call) {
 }
 
 void on_jump(Scene& scene, const Transfer& jump) {
-  if (!scene.is_plain(jump.function) && is_glue(scene.role_of(jump.function))) return;
   if (scene.frames().empty()) {
     infer_stack(scene, jump.to, scene.position());
     return;
   }
+  if (!scene.is_plain(jump.function) && is_glue(scene.role_of(jump.function))) {
+    if (scene.role_of(jump.function) == Role::kLazyBinding)
+      scene.frames().back().is_unbound_stub = true;
+    return;
+  }
   const Frame top = scene.frames().back();
   if (jump.function == top.function) return;
+  // setcontext ends its unwind entry where it changes stacks, so stripped it looks like two
+  // functions.
+  if (jump.kind == TransferKind::kJump && top.is_watched &&
+      switches_stacks(scene.role_of(top.function)) &&
+      !scene.code().functions[jump.function].has_symbol) {
+    return;
+  }
   const bool is_usual =
       scene.site(jump.to).is_entry && scene.is_plain(top.function) && scene.is_plain(jump.function);
   if (jump.kind != TransferKind::kJump && !is_usual) {
@@ -81,14 +92,20 @@ void on_return(Scene& scene, const Transfer& ret) {
     return;
   }
   if (leave_retpoline(scene, ret) || return_from_handler(scene, ret)) return;
-  const Role role = scene.role_of(scene.frames().back().function);
-  const bool may_switch = role == Role::kSwapsStack || role == Role::kLoadsStack;
+  const bool may_switch = switches_stacks(scene.role_of(scene.frames().back().function));
   if (may_switch && leave_abruptly(scene, ret)) return;
   weigh_return(scene, ret);
 
   const Frame top = scene.frames().back();
   if (top.return_site == ret.to) {
     scene.exit(Via::kReturn);
+    // A function that ends with a call falls through into the next when that returns.
+    if (scene.frames().empty() || scene.frames().back().function != ret.function) {
+      on_jump(scene, {.from = top.call_site,
+                      .to = ret.to,
+                      .function = ret.function,
+                      .kind = TransferKind::kJump});
+    }
   } else if (top.return_site == kNoSite) {
     come_back_to_unseen(scene, ret, true);
   } else if (return_past_frames(scene, ret) || leave_abruptly(scene, ret)) {

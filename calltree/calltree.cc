@@ -25,8 +25,9 @@ class Dispatcher final : public TransferSink {
                             .call_site = transfer.from,
                             .since = scene_.position()},
                            Via::kCall, transfer.from);
-      } else if (transfer.kind == TransferKind::kReturn && !frames.empty() &&
-                 frames.back().return_site == transfer.to && !frames.back().is_watched) {
+      } else if (transfer.kind == TransferKind::kReturn && frames.size() > 1 &&
+                 frames.back().return_site == transfer.to && !frames.back().is_watched &&
+                 frames.end()[-2].function == transfer.function) {
         scene_.exit_plain(Via::kReturn);
       } else {
         apply_rules(transfer);

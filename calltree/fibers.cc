@@ -20,22 +20,43 @@ std::span<const Caller> later_callers(Scene& scene) {
   return sighting->callers;
 }
 
+// Whether a thread in the last of these frames could come back to each of the callers in turn.
+bool could_come_back_to(Scene& scene, std::span<const Frame> frames,
+                        std::span<const Caller> callers) {
+  for (const Caller& caller : callers) {
+    if (frames.empty()) break;
+    if (caller.by_return) {
+      const Frame& top = frames.back();
+      if (top.return_site == kNoSite || top.kind != Frame::Kind::kCall) break;
+      if (top.return_site != caller.site) return false;
+    }
+    do {
+      frames = frames.first(frames.size() - 1);
+    } while (!caller.by_return && !frames.empty() &&
+             frames.back().function != scene.site(caller.site).function);
+    if (frames.empty() && !caller.by_return) return false;
+  }
+  return true;
+}
+
+// With a `site`, the switch itself returns there, and the callers come after that.
 bool resume_fiber(Scene& scene, SiteId site, std::span<const Caller> callers) {
-  std::optional<Stack> fiber = scene.parked_fibers().take(site, callers);
+  std::optional<Stack> fiber = scene.parked_fibers().take(site, [&](const Stack& parked) {
+    const size_t count = parked.frames.size() - (site == kNoSite ? 0 : 1);
+    return could_come_back_to(scene, std::span(parked.frames).first(count), callers);
+  });
   if (!fiber) return false;
   leave_fiber(scene);
   scene.put_stack(std::move(*fiber), Via::kResumed);
   return true;
 }
 
-// Boost's ontop_fcontext runs a function on the other stack, which then returns in its stead.
+// Boost's ontop_fcontext runs a function on the other stack, which then returns or throws in its
+// stead.
 bool run_on_top_of_fiber(Scene& scene, const Transfer& jump) {
   if (jump.kind == TransferKind::kReturn || !scene.site(jump.to).is_entry) return false;
   const std::span<const Caller> callers = later_callers(scene);
-  if (callers.empty() || !callers[0].by_return ||
-      !resume_fiber(scene, callers[0].site, callers.subspan(1))) {
-    return false;
-  }
+  if (callers.empty() || !resume_fiber(scene, kNoSite, callers)) return false;
   tail_call(scene, jump);
   return true;
 }

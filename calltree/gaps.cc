@@ -13,6 +13,7 @@ constexpr size_t kMostGapsAhead = 16;
 struct Join {
   size_t kept = 0;     // Old frames that stay.
   size_t covered = 0;  // Outer frames of the sighting that those stand for.
+  size_t matched = 0;  // The index of the old frame whose return address agreed.
 };
 
 // Lays the sighting's frames, `fresh`, over the old ones. The innermost return address that agrees,
@@ -33,15 +34,18 @@ std::optional<Join> join_by_returns(std::span<const Frame> old, std::span<const 
       --budget;
       if (old[o].return_site != fresh[f].return_site || !agree(o, f)) continue;
       const size_t same = old[o].function == fresh[f].function ? 1 : 0;
-      return Join{o + same, f + same};
+      return Join{o + same, f + same, o};
     }
   }
   return std::nullopt;
 }
 
+// Stands for a return address alone.
+Frame frame_returning_to(SiteId site) { return {.function = FunctionId{~0U}, .return_site = site}; }
+
 // The sighting's own site is a return address too, if the thread turned up by returning.
 std::optional<Join> join(std::span<const Frame> old, std::vector<Frame> fresh, SiteId site) {
-  fresh.push_back({.function = FunctionId{~0U}, .return_site = site});
+  fresh.push_back(frame_returning_to(site));
   return join_by_returns(old, fresh);
 }
 
@@ -51,23 +55,34 @@ std::span<const Frame> anchored(std::span<const Frame> frames) {
           std::ranges::find_if(frames, [](const Frame& frame) { return frame.floats; })};
 }
 
+// Those, and the call that they were last seen to make.
+std::vector<Frame> anchored_with_bridge(Scene& scene) {
+  const std::span<const Frame> below = anchored(scene.frames());
+  std::vector<Frame> frames(below.begin(), below.end());
+  if (below.size() < scene.frames().size())
+    frames.push_back(frame_returning_to(scene.thread().bridging_site));
+  return frames;
+}
+
 // The next gap may come before any return. Then the returns after that one speak for this one too.
-std::optional<size_t> kept_by_later_returns(Scene& scene, const Sighting& first) {
-  const std::span<const Frame> old = anchored(scene.frames());
+Join join_by_later_returns(Scene& scene, const Sighting& first) {
+  const std::vector<Frame> old = anchored_with_bridge(scene);
   std::optional<size_t> next = first.after_next_gap;
   for (size_t ahead = 0; next && ahead < kMostGapsAhead; ++ahead) {
     const Sighting& sighting = scene.hindsight().sightings[*next];
     if (const auto found = join(old, frames_of(scene, sighting), sighting.site)) {
-      return std::min(found->kept, old.size() - 1);
+      scene.thread().bridging_site = old[found->matched].return_site;
+      return {found->matched, 0};
     }
     next = sighting.after_next_gap;
   }
-  return std::nullopt;
+  return {};
 }
 
 // Code that we lack was called like any other, so its callers stand unless something shows more.
 Join join_around_missing_code(Scene& scene, std::span<const Frame> fresh, SiteId site) {
   const std::vector<Frame>& old = scene.frames();
+  scene.thread().bridging_site = kNoSite;
   for (size_t i = old.size(); i-- > 0;) {
     if (old[i].function != fresh.front().function) continue;
     const bool is_new_call = fresh.size() == 1 && scene.site(site).is_entry;
@@ -84,12 +99,14 @@ size_t plan_rejoin(Scene& scene, GapCause cause) {
   if (sighting == nullptr) return 0;
   std::vector<Frame> fresh = frames_of(scene, *sighting);
   std::optional<Join> found = join(scene.frames(), fresh, sighting->site);
+  if (!found && scene.thread().bridging_site != kNoSite)
+    found = join(anchored_with_bridge(scene), fresh, sighting->site);
   const bool is_proved = found.has_value();
-  if (!found && cause == GapCause::kMissingCode) {
-    found = join_around_missing_code(scene, fresh, sighting->site);
+  if (!found) {
+    found = cause == GapCause::kMissingCode ? join_around_missing_code(scene, fresh, sighting->site)
+                                            : join_by_later_returns(scene, *sighting);
   }
-  const auto [kept, covered] =
-      found ? *found : Join{kept_by_later_returns(scene, *sighting).value_or(0), 0};
+  const auto [kept, covered, matched] = *found;
   if (!is_proved && kept > 0 && covered == 0) fresh.front().floats = fresh.front().is_guess = true;
   fresh.erase(fresh.begin(),
               fresh.begin() + static_cast<ptrdiff_t>(std::min(covered, fresh.size())));

@@ -14,18 +14,6 @@ size_t frames_alike_from_top(const Stack& a, const Stack& b) {
   return differ.first - a.frames.rbegin();
 }
 
-bool could_return_to(const Stack& stack, std::span<const Caller> callers) {
-  auto frame = stack.frames.rbegin() + 1;
-  for (const Caller& caller : callers) {
-    if (frame == stack.frames.rend() || !caller.by_return || frame->return_site == kNoSite ||
-        frame->kind != Frame::Kind::kCall) {
-      break;
-    }
-    if ((frame++)->return_site != caller.site) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 void ParkedFibers::park(Stack stack, TracePosition now) {
@@ -43,11 +31,18 @@ size_t ParkedFibers::shapes_at(SiteId site) const {
   return found == by_site_.end() ? 0 : found->second.size();
 }
 
-std::optional<Stack> ParkedFibers::take(SiteId site, std::span<const Caller> callers) {
-  std::vector<Shape>& shapes = by_site_[site];
+std::optional<Stack> ParkedFibers::take(SiteId site,
+                                        const std::function<bool(const Stack&)>& fits) {
   std::vector<Shape*> possible;
-  for (Shape& shape : shapes) {
-    if (could_return_to(shape.front().stack, callers)) possible.push_back(&shape);
+  const auto consider = [&](std::vector<Shape>& shapes) {
+    for (Shape& shape : shapes) {
+      if (fits(shape.front().stack)) possible.push_back(&shape);
+    }
+  };
+  if (site != kNoSite) {
+    consider(by_site_[site]);
+  } else {
+    for (auto& [any_site, shapes] : by_site_) consider(shapes);
   }
   if (possible.empty()) return std::nullopt;
   Shape& chosen =
@@ -60,6 +55,7 @@ std::optional<Stack> ParkedFibers::take(SiteId site, std::span<const Caller> cal
   for (size_t i = 0; i + certain < stack.frames.size(); ++i) stack.frames[i].is_guess = true;
   chosen.pop_front();
   if (chosen.empty()) {
+    std::vector<Shape>& shapes = by_site_[stack.frames.back().return_site];
     std::swap(chosen, shapes.back());
     shapes.pop_back();
   }

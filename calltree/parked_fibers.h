@@ -3,10 +3,10 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <deque>
+#include <functional>
 #include <optional>
-#include <span>
 
-#include "calltree/hindsight.h"
+#include "calltree/stack.h"
 
 namespace pt2calls {
 
@@ -18,9 +18,9 @@ class ParkedFibers {
   // How many different stacks wait at `site`. Fibers with the same frames count as one.
   [[nodiscard]] size_t shapes_at(SiteId site) const;
 
-  // Takes the fiber that waits at `site` and has these callers. Of several, it takes the one that
-  // has waited longest, and marks the frames in which they differ as guesses.
-  std::optional<Stack> take(SiteId site, std::span<const Caller> callers);
+  // Takes a fiber that `fits` and that waits at `site`, or anywhere if that is kNoSite. Of several,
+  // it takes the one that has waited longest, and marks the frames in which they differ as guesses.
+  std::optional<Stack> take(SiteId site, const std::function<bool(const Stack&)>& fits);
 
  private:
   struct Parked {

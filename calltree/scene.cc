@@ -31,7 +31,7 @@ void Scene::enter(Frame frame, Via via, SiteId from) {
   const Role role = role_of(frame.function);
   const bool is_plain = role == Role::kOrdinary || role == Role::kPltStub;
   functions_[frame.function] = is_plain ? Familiarity::kPlain : Familiarity::kSpecial;
-  if (role == Role::kSwapsStack || role == Role::kLoadsStack || frame.kind != Frame::Kind::kCall) {
+  if (switches_stacks(role) || frame.kind != Frame::Kind::kCall) {
     frame.is_watched = true;
   }
   enter_plain(frame, via, from);

@@ -32,6 +32,7 @@ struct ThreadState {
   GapCause gap_cause{};
   TracePosition gap_position;
   std::vector<Frame> frames_after_gap;
+  SiteId bridging_site = kNoSite;  // The return address that the frames below a floating one await.
   std::optional<size_t> sighting_before_gap;  // In the first pass.
 
   std::vector<FunctionId> stubs_being_bound;

@@ -64,8 +64,7 @@ bool return_from_handler(Scene& scene, const Transfer& ret) {
     if (frame.return_site != kNoSite || scene.role_of(ret.function) != Role::kSignalReturn) {
       return false;
     }
-  } else if (scene.role_of(frame.function) == Role::kSwapsStack ||
-             scene.role_of(frame.function) == Role::kLoadsStack) {
+  } else if (switches_stacks(scene.role_of(frame.function))) {
     return false;
   }
   scene.exit(Via::kReturn);

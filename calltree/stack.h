@@ -27,6 +27,7 @@ struct Frame {
   bool is_guess : 1 = false;
   bool spans_gap : 1 = false;
   bool floats : 1 = false;  // Frames that we know nothing of may lie between it and the one below.
+  bool is_unbound_stub : 1 = false;  // It has set out for the lazy resolver.
   bool is_resolver : 1 = false;
   TracePosition since;
 

@@ -22,7 +22,8 @@ void follow_hop(Scene& scene, const Transfer& jump, Frame& frame) {
     name_after_stub(scene, jump.function, being_bound.back());
     being_bound.pop_back();
   } else if (scene.role_of(frame.function) == Role::kPltStub) {
-    frame.is_resolver = scene.role_of(scene.site(jump.from).function) == Role::kLazyBinding;
+    frame.is_resolver = frame.is_unbound_stub;
+    frame.is_unbound_stub = false;
     if (frame.is_resolver) {
       being_bound.push_back(frame.function);
     } else {

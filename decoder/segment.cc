@@ -9,7 +9,7 @@
 namespace pt2calls {
 namespace {
 
-constexpr std::string_view kPsb =
+constexpr std::string_view kPsbBytes =
     "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
 constexpr size_t kLookAhead = 256;
 constexpr size_t kReadSize = size_t{1} << 16;
@@ -41,17 +41,18 @@ std::optional<size_t> SegmentReader::find_psb(size_t from, size_t limit) {
   for (;;) {
     const uint8_t* begin = buffer_.data() + start_;
     const void* found =
-        from < held() ? memmem(begin + from, held() - from, kPsb.data(), kPsb.size()) : nullptr;
+        from < held() ? memmem(begin + from, held() - from, kPsbBytes.data(), kPsbBytes.size())
+                      : nullptr;
     if (found != nullptr) {
       size_t offset = static_cast<const uint8_t*>(found) - begin;
       while (held() < offset + kLookAhead && read_more()) {
       }
       // The packet before may end in bytes that look like the start of a PSB.
       const std::string_view text = as_text(Bytes(buffer_).subspan(start_));
-      for (int i = 0; i < 4 && text.substr(offset + 2).starts_with(kPsb); ++i) offset += 2;
+      for (int i = 0; i < 4 && text.substr(offset + 2).starts_with(kPsbBytes); ++i) offset += 2;
       return offset;
     }
-    from = std::max(from, held() - std::min(held(), kPsb.size() - 1));
+    from = std::max(from, held() - std::min(held(), kPsbBytes.size() - 1));
     if (from > limit || !read_more()) return std::nullopt;
   }
 }
@@ -62,7 +63,7 @@ uint64_t SegmentReader::skip_to_psb() {
   for (;;) {
     const std::optional<size_t> psb = find_psb(0, kReadSize);
     const bool is_last_piece = at_loss_ || chunk_ == stream_.chunks.size();
-    const size_t count = psb.value_or(is_last_piece ? held() : held() - (kPsb.size() - 1));
+    const size_t count = psb.value_or(is_last_piece ? held() : held() - (kPsbBytes.size() - 1));
     skipped += count;
     start_ += count;
     if (psb || (is_last_piece && !std::exchange(at_loss_, false))) return skipped;
@@ -73,7 +74,7 @@ bool SegmentReader::next(Segment& segment) {
   segment.unusable_bytes = skip_to_psb();
   if (held() == 0) return false;
   segment.reference = reference_;
-  const std::optional<size_t> next_psb = find_psb(kPsb.size(), kLargestSegment);
+  const std::optional<size_t> next_psb = find_psb(kPsbBytes.size(), kLargestSegment);
   segment.size = next_psb.value_or(held());
   segment.loss_after.reset();
   if (!next_psb && at_loss_) {

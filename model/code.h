@@ -19,14 +19,18 @@ struct Module {
 enum class Role : uint8_t {
   kOrdinary,
   kPltStub,
-  kLazyBinding,   // The part of a PLT that leads to the resolver.
-  kThunk,         // A retpoline or a return thunk.
+  kLazyBinding,   // The part of a PLT that fetches the resolver's address.
+  kThunk,         // Only passes control on: a retpoline, a return thunk, the rest of a PLT.
   kSavesContext,  // setjmp, getcontext.
   kLoadsStack,    // longjmp, setcontext.
   kSwapsStack,    // swapcontext, jump_fcontext.
   kSignalReturn,  // Where signal handlers return to.
   kMissing,       // Lies in a file that we do not have.
 };
+
+constexpr bool switches_stacks(Role role) {
+  return role == Role::kSwapsStack || role == Role::kLoadsStack;
+}
 
 // A range of code, with its cold parts and the padding after it.
 struct Function {

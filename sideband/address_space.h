@@ -24,7 +24,7 @@ class AddressSpace {
   [[nodiscard]] bool conflicts_with(const Mapping& mapping) const;
 
   [[nodiscard]] const Mapping* find(Address address) const;
-  [[nodiscard]] bool empty() const { return mappings_.empty(); }
+  [[nodiscard]] const std::vector<Mapping>& mappings() const { return mappings_; }
 
  private:
   using Iterator = std::vector<Mapping>::const_iterator;

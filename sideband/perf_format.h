@@ -38,6 +38,7 @@ enum Feature : uint8_t {
   kCpuCount = 7,
   kCpuId = 9,
   kCommandLine = 11,
+  kAuxtraceIndex = 18,
 };
 
 enum ToolRecord : uint8_t {

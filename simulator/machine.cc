@@ -68,7 +68,7 @@ void Machine::stop_tracing(Cpu& cpu, bool is_truncated) {
 }
 
 void Machine::switch_to(Cpu& cpu, Task* next) {
-  const bool writes_switches = encoding_.per_thread == 0 && std::exchange(has_run_a_task_, true);
+  const bool writes_switches = std::exchange(has_run_a_task_, true) && encoding_.per_thread == 0;
   const bool keeps_tracing = cpu.task != nullptr && next != nullptr && encoding_.silent_switch != 0;
   if (cpu.unit.user_ip()) cpu.unit.interrupt();
   spend_in_kernel();

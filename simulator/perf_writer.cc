@@ -179,6 +179,7 @@ void PerfWriter::add_aux(const RecordOrigin& origin, uint64_t offset, uint64_t s
 void PerfWriter::write_chunk(perf::Auxtrace chunk, std::string_view trace) {
   out_.write(std::exchange(waiting_[chunk.cpu], {}));
   chunk.size = (trace.size() + 7) / 8 * 8;
+  chunk_records_.push_back({out_.size(), sizeof(perf_event_header) + sizeof chunk});
   out_.write(record(perf::kAuxtraceRecord, 0, packed(chunk)));
   out_.write(trace);
   out_.write(std::string(chunk.size - trace.size(), '\0'));
@@ -193,8 +194,10 @@ void PerfWriter::write_features() {
        packed(static_cast<uint32_t>(encoding_.cpus), static_cast<uint32_t>(encoding_.cpus))},
       {perf::kCpuId, string_feature("GenuineIntel,6,94,3")},
       {perf::kCommandLine, packed(static_cast<uint32_t>(command_.size()))},
+      {perf::kAuxtraceIndex, packed(uint64_t{chunk_records_.size()})},
   };
   for (const std::string& word : command_) features[perf::kCommandLine] += string_feature(word);
+  for (const perf::Section& chunk : chunk_records_) features[perf::kAuxtraceIndex] += packed(chunk);
   for (const auto& [path, id] : build_ids_) features[perf::kBuildIds] += build_id_entry(path, id);
 
   uint64_t offset = out_.size() + (features.size() * sizeof(perf::Section));

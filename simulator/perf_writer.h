@@ -53,6 +53,7 @@ class PerfWriter {
   std::vector<std::string> command_;
   OutputFile& out_;
   perf::FileHeader header_;
+  std::vector<perf::Section> chunk_records_;
   std::map<int32_t, std::string> waiting_;
   std::map<std::string, std::string> build_ids_;
 };

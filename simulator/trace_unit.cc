@@ -31,9 +31,13 @@ void TraceUnit::add(const pt_packet& packet) {
 }
 
 void TraceUnit::add_ip(pt_packet_type type, std::optional<Address> ip) {
+  add_cyc(now_);
+  add_untimed_ip(type, ip);
+}
+
+void TraceUnit::add_untimed_ip(pt_packet_type type, std::optional<Address> ip) {
   constexpr std::array kForms{pt_ipc_update_16, pt_ipc_update_32, pt_ipc_sext_48, pt_ipc_update_48,
                               pt_ipc_full};
-  add_cyc(now_);
   const size_t size = packets_.bytes.size();
   packets_.add_ip(type, ip, kForms[encoding_.long_ips != 0 ? dice_.below(kForms.size()) : 0]);
   note_packet(size);
@@ -45,27 +49,27 @@ void TraceUnit::add_cyc(Tsc time) {
   cycles_told_ = cycles_at(time);
 }
 
-void TraceUnit::add_time_stamp() {
+void TraceUnit::add_time_stamp(Tsc time) {
   using simulated::kTicksPerCrystalTick;
-  if (encoding_.tsc != 0) add({.type = ppt_tsc, .payload = {.tsc = {now_.value}}});
+  if (encoding_.tsc != 0) add({.type = ppt_tsc, .payload = {.tsc = {time.value}}});
   if (encoding_.mtc != 0) {
     add({.type = ppt_tma,
-         .payload = {.tma = {static_cast<uint16_t>(now_.value / kTicksPerCrystalTick),
-                             static_cast<uint16_t>(now_.value % kTicksPerCrystalTick)}}});
+         .payload = {.tma = {static_cast<uint16_t>(time.value / kTicksPerCrystalTick),
+                             static_cast<uint16_t>(time.value % kTicksPerCrystalTick)}}});
     const uint64_t period = kTicksPerCrystalTick << encoding_.mtc_period;
-    next_mtc_ = Tsc{(now_.value / period + 1) * period};
+    next_mtc_ = Tsc{(time.value / period + 1) * period};
   }
   add({.type = ppt_cbr, .payload = {.cbr = {simulated::kCoreRatio}}});
-  cycles_told_ = cycles_at(now_);
+  cycles_told_ = cycles_at(time);
 }
 
-void TraceUnit::add_psb(std::optional<Address> ip) {
+void TraceUnit::add_psb(std::optional<Address> ip, Tsc time) {
   flush_bits();
   add({.type = ppt_psb});
-  add_time_stamp();
+  add_time_stamp(time);
   if (ip) {
     if (!is_losing_) packets_.add_exec_mode(width_);
-    add_ip(ppt_fup, ip);
+    add_untimed_ip(ppt_fup, ip);
   }
   add({.type = ppt_psbend});
   bytes_since_psb_ = 0;
@@ -74,18 +78,21 @@ void TraceUnit::add_psb(std::optional<Address> ip) {
 
 void TraceUnit::catch_up_with_clock() {
   const uint64_t period = simulated::kTicksPerCrystalTick << encoding_.mtc_period;
-  for (; next_mtc_ <= now_; next_mtc_ = next_mtc_ + period) {
+  while (next_mtc_ <= now_) {
+    const Tsc time = std::exchange(next_mtc_, next_mtc_ + period);
     if (encoding_.late_tnt == 0) flush_bits();
-    add_cyc(next_mtc_);
-    add({.type = ppt_mtc, .payload = {.mtc = {static_cast<uint8_t>(next_mtc_.value / period)}}});
+    add_cyc(time);
+    add({.type = ppt_mtc, .payload = {.mtc = {static_cast<uint8_t>(time.value / period)}}});
+    // A CPU that waits long with PT on makes nothing but these, and needs its PSBs too.
+    if (bytes_since_psb_ >= 2 * encoding_.psb_bytes) add_psb(user_ip_, time);
   }
 }
 
 void TraceUnit::turn_on() {
   if (bytes_since_psb_ >= encoding_.psb_bytes) {
-    add_psb(std::nullopt);
+    add_psb(std::nullopt, now_);
   } else {
-    add_time_stamp();
+    add_time_stamp(now_);
   }
 }
 
@@ -98,7 +105,7 @@ void TraceUnit::enter_user_code(Address ip, CodeWidth width) {
   catch_up_with_clock();
   width_ = width;
   if (bytes_since_psb_ >= encoding_.psb_bytes) {
-    add_psb(encoding_.bdm70 != 0 ? std::optional(ip) : std::nullopt);
+    add_psb(encoding_.bdm70 != 0 ? std::optional(ip) : std::nullopt, now_);
   }
   if (announced_width_ != width && !is_losing_) {
     packets_.add_exec_mode(width);
@@ -111,7 +118,7 @@ void TraceUnit::enter_user_code(Address ip, CodeWidth width) {
 void TraceUnit::before_step() {
   if (bytes_since_psb_ < encoding_.psb_bytes) return;
   catch_up_with_clock();
-  add_psb(user_ip_);
+  add_psb(user_ip_, now_);
 }
 
 void TraceUnit::after_step(const Step& step) {
@@ -188,7 +195,8 @@ void TraceUnit::flush_bits() {
   const size_t size = packets_.bytes.size();
   packets_.add_tnt(std::exchange(bits_, 0), std::exchange(bit_count_, 0));
   note_packet(size);
-  for (const Address target : deferred_targets_) add_ip(ppt_tip, target);
+  // perf takes no CYC between the bits and these.
+  for (const Address target : deferred_targets_) add_untimed_ip(ppt_tip, target);
   deferred_targets_.clear();
 }
 
@@ -206,11 +214,11 @@ void TraceUnit::end_loss(bool by_overflow) {
   return_addresses_.clear();
   announced_width_.reset();
   if (!by_overflow) {
-    add_psb(user_ip_);
+    add_psb(user_ip_, now_);
     return;
   }
   add({.type = ppt_ovf});
-  add_time_stamp();
+  add_time_stamp(now_);
   if (user_ip_) add_ip(ppt_fup, user_ip_);
 }
 

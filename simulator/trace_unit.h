@@ -38,9 +38,10 @@ class TraceUnit {
  private:
   void add(const pt_packet& packet);
   void add_ip(pt_packet_type type, std::optional<Address> ip);
+  void add_untimed_ip(pt_packet_type type, std::optional<Address> ip);
   void add_cyc(Tsc time);
-  void add_time_stamp();
-  void add_psb(std::optional<Address> ip);
+  void add_time_stamp(Tsc time);
+  void add_psb(std::optional<Address> ip, Tsc time);
   void note_packet(size_t size_before);
   void catch_up_with_clock();
 

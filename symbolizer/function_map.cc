@@ -113,10 +113,9 @@ Disassembler& FunctionMap::disassembler() {
 
 FunctionFacts FunctionMap::describe_plt_piece(const Range& range) {
   const PltReader& plt = plt_ ? *plt_ : plt_.emplace(file_, symbols_);
-  const auto target = plt.stub_target(range.start, range.end, disassembler());
-  if (!target) return {.role = Role::kLazyBinding};
-  if (target->empty()) return {.role = Role::kPltStub};
-  return {demangle(*target) + "@plt", true, Role::kPltStub};
+  const auto [role, target] = plt.read_piece(range.start, range.end, disassembler());
+  if (target.empty()) return {.role = role};
+  return {demangle(target) + "@plt", true, role};
 }
 
 FunctionFacts FunctionMap::describe(LinkAddress entry) {

@@ -23,12 +23,12 @@ SiteId Image::site_at(LinkAddress address) {
   if (const auto known = site_ids_.find(address); known != site_ids_.end()) return known->second;
   const Bytes code = code_from(address);
   const LinkAddress entry = code.empty() ? address : functions().piece_at(address).entry;
-  return site_ids_[address] =
-             tables_.sites.add({.address = address,
-                                .function = function_with_entry(entry),
-                                .is_entry = address == entry && !code.empty(),
-                                .is_program_entry = !code.empty() && address == file_.elf->entry(),
-                                .is_speculation_trap = is_speculation_trap(code)});
+  return site_ids_[address] = tables_.sites.add(
+             {.address = address,
+              .function = function_with_entry(entry),
+              .is_entry = address == entry && !code.empty(),
+              .is_program_entry = !code.empty() && address == file_.elf->entry(),
+              .is_speculation_trap = !code.empty() && is_speculation_trap(*file_.elf, address)});
 }
 
 FunctionId Image::function_with_entry(LinkAddress entry) {

@@ -56,8 +56,9 @@ std::vector<LinkAddress> find_function_starts(const ElfFile& file, LinkAddress s
   bool is_inside = !code.empty() && code.front().flow == Flow::kFar && !code.front().is_padding();
   LinkAddress furthest_branch = start;
   for (const SweptInstruction& instruction : code) {
-    if (!is_inside && instruction.is_padding()) continue;
-    if (!is_inside || called.contains(instruction.address)) {
+    const bool is_called = called.contains(instruction.address);
+    if (!is_inside && !is_called && instruction.is_padding()) continue;
+    if (!is_inside || is_called) {
       starts.push_back(instruction.address);
       furthest_branch = instruction.address;
     }

@@ -63,13 +63,14 @@ void PltReader::add_relocations(const ElfSection& section, std::span<const Symbo
   }
 }
 
-std::optional<std::string_view> PltReader::stub_target(LinkAddress start, LinkAddress end,
-                                                       Disassembler& disassembler) const {
+PltPiece PltReader::read_piece(LinkAddress start, LinkAddress end,
+                               Disassembler& disassembler) const {
   for (const SweptInstruction& instruction : sweep(file_, start, end)) {
     const std::optional<LinkAddress> slot = disassembler.memory_address(instruction, got_);
-    if (slot && slots_.contains(*slot)) return slots_.at(*slot);
+    if (slot && slots_.contains(*slot)) return {Role::kPltStub, slots_.at(*slot)};
+    if (slot == got_ + 2 * file_.pointer_size()) return {Role::kLazyBinding};
   }
-  return std::nullopt;
+  return {};
 }
 
 std::vector<LinkAddress> plt_piece_starts(const ElfFile& file, const ElfSection& section) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "model/code.h"
 #include "symbolizer/disassembler.h"
 #include "symbolizer/symbols.h"
 
@@ -11,15 +12,18 @@ namespace pt2calls {
 
 bool is_plt(const ElfSection& section);
 
-// Tells the pieces of a PLT apart by what they do. A stub leaves through a slot that a relocation
-// fills; any other piece is on the way to the lazy resolver.
+struct PltPiece {
+  Role role = Role::kThunk;
+  std::string_view target;  // The mangled name of what a stub leads to; may be empty.
+};
+
+// Tells the pieces of a PLT apart by the slots that they read: a relocation fills a stub's, and
+// the dynamic linker puts its resolver in the GOT's third.
 class PltReader {
  public:
   PltReader(const ElfFile& file, std::span<const Symbol> symbols);
 
-  // The mangled name of what the piece leads to, which may be empty; nothing if it is no stub.
-  std::optional<std::string_view> stub_target(LinkAddress start, LinkAddress end,
-                                              Disassembler& disassembler) const;
+  PltPiece read_piece(LinkAddress start, LinkAddress end, Disassembler& disassembler) const;
 
  private:
   void add_relocations(const ElfSection& section, std::span<const Symbol> symbols);

@@ -1,5 +1,6 @@
 #include "symbolizer/roles.h"
 
+#include "base/byte_reader.h"
 #include "symbolizer/sweep.h"
 
 namespace pt2calls {
@@ -71,10 +72,12 @@ bool moves_stack_down(const SweptInstruction& instruction) {
   return pushes || text.starts_with("\x48\x83\xec") || text.starts_with("\x48\x81\xec");
 }
 
-bool is_thunk(Bytes code) {
+bool is_thunk(const ElfFile& file, LinkAddress start) {
   constexpr size_t kCallSize = 5;
-  if (as_text(code).starts_with("\xf3\x0f\x1e\xfa")) code = code.subspan(4);  // endbr64
-  return code.size() > kCallSize && code[0] == 0xe8 && is_speculation_trap(code.subspan(kCallSize));
+  if (as_text(file.bytes_from(start)).starts_with("\xf3\x0f\x1e\xfa"))
+    start = start + 4;  // endbr64
+  return as_text(file.bytes_from(start)).starts_with('\xe8') &&
+         is_speculation_trap(file, start + kCallSize);
 }
 
 // The call of rt_sigreturn, as glibc and musl write it.
@@ -87,7 +90,7 @@ bool is_signal_return(Bytes code) {
 }  // namespace
 
 Role role_of(const ElfFile& file, LinkAddress start, LinkAddress end) {
-  if (is_thunk(file.bytes_between(start, end))) return Role::kThunk;
+  if (is_thunk(file, start)) return Role::kThunk;
   if (is_signal_return(file.bytes_from(start))) return Role::kSignalReturn;
   if (end - start > kLargestSwitcher || file.width() != CodeWidth::k64Bit) return Role::kOrdinary;
   StackUse use;
@@ -104,8 +107,14 @@ Role role_of(const ElfFile& file, LinkAddress start, LinkAddress end) {
                                                              : Role::kOrdinary;
 }
 
-bool is_speculation_trap(Bytes code) {
-  return as_text(code).starts_with("\xf3\x90\x0f\xae\xe8");  // pause; lfence
+bool is_speculation_trap(const ElfFile& file, LinkAddress address) {
+  Bytes code = file.bytes_from(address);
+  // The stubs of lld's retpoline PLT jump to one loop that they share.
+  if (code.size() >= 5 && code[0] == 0xe9)
+    code = file.bytes_from(address + 5 + read_at<int32_t>(code, 1));
+  // pause; lfence; and a short or a long jump back.
+  return as_text(code).starts_with("\xf3\x90\x0f\xae\xe8\xeb\xf9") ||
+         as_text(code).starts_with("\xf3\x90\x0f\xae\xe8\xe9\xf6\xff\xff\xff");
 }
 
 bool starts_new_stack(Bytes code) {

@@ -9,8 +9,8 @@ namespace pt2calls {
 
 Role role_of(const ElfFile& file, LinkAddress start, LinkAddress end);
 
-// Whether `code` starts with the loop that catches a retpoline's speculation.
-bool is_speculation_trap(Bytes code);
+// Whether `address` has the loop that catches a retpoline's speculation.
+bool is_speculation_trap(const ElfFile& file, LinkAddress address);
 
 // Whether `code`, which follows a system call, is a clone wrapper's: its child has a new stack.
 bool starts_new_stack(Bytes code);

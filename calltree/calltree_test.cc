@@ -1,0 +1,328 @@
+#include "calltree/calltree.h"
+
+#include <gmock/gmock.h>
+
+#include <map>
+#include <random>
+
+namespace pt2calls {
+namespace {
+
+// A program in which "f" is the entry of a function and "f.x" a place inside it. A place that
+// starts with "f.r" follows a call; exceptions that pass "f.rtry" land at "f.pad".
+class Script : public ::testing::Test, public CodeFacts {
+ protected:
+  SiteId site(const std::string& name) {
+    if (sites_.contains(name)) return sites_[name];
+    const std::string function = name.substr(0, name.find('.'));
+    if (!functions_.contains(function)) {
+      const std::map<std::string, Role> roles{{"setjmp", Role::kSavesContext},
+                                              {"longjmp", Role::kLoadsStack},
+                                              {"swap", Role::kSwapsStack},
+                                              {"restorer", Role::kSignalReturn}};
+      functions_[function] = code_.functions.add(
+          {.name = function,
+           .role = roles.contains(function) ? roles.at(function) : Role::kOrdinary,
+           .has_symbol = true});
+    }
+    names_.push_back(name);
+    return sites_[name] = code_.sites.add({.function = functions_[function],
+                                           .is_entry = name == function,
+                                           .is_program_entry = name == "main"});
+  }
+
+  Transfer transfer(TransferKind kind, const std::string& to, const std::string& returns_to = "") {
+    const SiteId after = returns_to.empty() ? kNoSite : site(returns_to);
+    const SiteId target = site(to);
+    return {.from = after == kNoSite ? target : after,
+            .to = target,
+            .return_site = after,
+            .function = code_.sites[target].function,
+            .kind = kind};
+  }
+  void start(const std::string& at) { transfers.push_back(transfer(TransferKind::kStart, at)); }
+  void call(const std::string& to, const std::string& returns_to) {
+    transfers.push_back(transfer(TransferKind::kCall, to, returns_to));
+  }
+  void ret(const std::string& to) { transfers.push_back(transfer(TransferKind::kReturn, to)); }
+  void jump(const std::string& to) {
+    transfers.push_back(transfer(TransferKind::kIndirectJump, to));
+  }
+  void stop(TransferKind kind, const std::string& at) {
+    transfers.push_back(transfer(kind, at));
+    transfers.back().from = kNoSite;
+  }
+  void gap(GapCause cause = GapCause::kOverflow) {
+    transfers.push_back({.kind = TransferKind::kGap, .cause = cause});
+  }
+  void call_and_return(const std::string& to, const std::string& returns_to) {
+    call(to, returns_to);
+    ret(returns_to);
+  }
+
+  // Plays the transfers, then `repeated` so many times.
+  void play(const std::function<void(const Record&)>& visit,
+            std::span<const Transfer> repeated = {}, uint64_t times = 0) {
+    struct Visitor final : RecordSink {
+      explicit Visitor(const std::function<void(const Record&)>& function) : visit(function) {}
+      void consume(std::span<const Record> records) override {
+        for (const Record& record : records) visit(record);
+      }
+      void finish() override {}
+      const std::function<void(const Record&)>& visit;
+    } visitor(visit);
+    const std::vector<Thread> threads(1);
+    const auto source = [&](TransferSink& sink) {
+      ++passes;
+      sink.consume({.transfers = transfers});
+      for (uint64_t i = 0; i < times; ++i) sink.consume({.transfers = repeated});
+    };
+    build_records(source, code_, *this, threads, visitor);
+  }
+
+  // "+f" enters, "-f" exits and "~f" tail-exits, each with its way if that is not the usual, and
+  // "?" for a guess. The exits at the end of the trace are left out unless they are guesses.
+  std::string records() {
+    std::string text;
+    play([&](const Record& record) {
+      if (record.kind == RecordKind::kGap) text += " gap";
+      if (record.kind > RecordKind::kTailExit || (record.via == Via::kEnd && !record.guess)) return;
+      text +=
+          std::string(" ") + "+-~"[index_of(record.kind)] + code_.functions[record.function].name;
+      if (record.via != Via::kCall && record.via != Via::kReturn && record.via != Via::kJump) {
+        text += ":" + std::string(name_of(record.via));
+      }
+      if (record.guess) text += "?";
+    });
+    return text.substr(1);
+  }
+
+  bool is_landing_pad(SiteId id) override { return names_[index_of(id)].ends_with(".pad"); }
+  std::optional<SiteId> landing_pad_for(SiteId id) override {
+    const std::string name = names_[index_of(id)];
+    if (!name.ends_with("try")) return std::nullopt;
+    return site(name.substr(0, name.find('.')) + ".pad");
+  }
+  std::optional<SiteId> call_before(SiteId id) override {
+    return names_[index_of(id)].find(".r") != std::string::npos ? std::optional(id) : std::nullopt;
+  }
+  bool starts_new_stack(SiteId /*site*/) override { return false; }
+
+  std::vector<Transfer> transfers;
+  int passes = 0;
+
+ private:
+  CodeTables code_;
+  std::map<std::string, SiteId> sites_;
+  std::map<std::string, FunctionId> functions_;
+  std::vector<std::string> names_;
+};
+
+TEST_F(Script, APlainTraceNeedsOnePass) {
+  start("main");
+  call("a", "main.r1");
+  jump("b");
+  jump("b");
+  ret("main.r1");
+  EXPECT_EQ(records(), "+main:start +a ~a +b -b");
+  EXPECT_EQ(passes, 1);
+}
+
+TEST_F(Script, CallersThatReturnsRevealOpenAtTheStart) {
+  start("c.x");
+  ret("b.r1");
+  call_and_return("d", "b.r2");
+  ret("a.r1");
+  EXPECT_EQ(records(), "+a:inferred +b:inferred +c:inferred -c +d -d -b");
+}
+
+TEST_F(Script, AnExceptionPassesFramesOfTheSameFunctionThatDoNotCatch) {
+  start("main");
+  call("f", "main.r");
+  call("f", "f.rtry");
+  call("unwinder", "f.r");
+  jump("f.pad");
+  ret("main.r");
+  EXPECT_EQ(records(), "+main:start +f +f +unwinder -unwinder:unwind -f:unwind -f");
+}
+
+TEST_F(Script, AnExceptionCanLandInAFrameThatOpenedBeforeTheTrace) {
+  start("thrower.x");
+  call("unwinder", "thrower.r");
+  jump("catcher.pad");
+  EXPECT_EQ(records(),
+            "+catcher:inferred +thrower:inferred +unwinder -unwinder:unwind -thrower:unwind");
+}
+
+TEST_F(Script, ManyLongjmpsInANestedProtectedCallAreSettledTogether) {
+  const auto protect = [&](const std::string& returns_to) {
+    call("protect", returns_to);
+    call_and_return("setjmp", "protect.rset");
+    call("body", "protect.rbody");
+  };
+  start("main");
+  protect("main.r");
+  protect("body.r");
+  for (int i = 0; i < 3; ++i) {
+    protect("body.r");
+    call("longjmp", "body.rjump");
+    jump("protect.rset");
+    ret("body.r");
+  }
+  for (const char* outwards : {"protect.rbody", "body.r", "protect.rbody", "main.r"}) ret(outwards);
+  const std::string text = records();
+  EXPECT_THAT(text,
+              ::testing::EndsWith(
+                  "+longjmp -longjmp:unwind -body:unwind -protect -body -protect -body -protect"));
+  EXPECT_EQ(text.find('?'), std::string::npos);
+}
+
+TEST_F(Script, ASignalOnTheHeelsOfAnotherReturnsToTheSamePlace) {
+  start("main");
+  stop(TransferKind::kInterrupt, "main.x");
+  for (const char* handler : {"first", "second"}) {
+    start(handler);
+    ret("restorer");
+    stop(TransferKind::kStop, "restorer.end");
+  }
+  start("main.x");
+  call("f", "main.r");
+  EXPECT_EQ(records(), "+main:start +first:signal -first +second:signal -second +f");
+}
+
+TEST_F(Script, ATraceCanStartInsideAHandler) {
+  start("handler.x");
+  ret("restorer");
+  stop(TransferKind::kStop, "restorer.end");
+  start("f.x");
+  ret("g.r");
+  EXPECT_EQ(records(), "+g:inferred +f:inferred +handler:inferred -handler -f");
+}
+
+TEST_F(Script, FibersThatNothingTellsApartAreGuessesBelowWhatTheyShare) {
+  start("main");
+  for (const std::string fiber : {"a", "b"}) {
+    call("swap", "main.r");
+    ret(fiber);
+    call("yield", fiber + ".r");
+    call("swap", "yield.r");
+    ret("main.r");
+  }
+  call("swap", "main.r");
+  ret("yield.r");
+  EXPECT_THAT(
+      records(),
+      ::testing::EndsWith(
+          "-main:suspend +a:resumed? +yield:resumed? +swap:resumed -swap -yield:end? -a:end?"));
+}
+
+TEST_F(Script, AnAbortUndoesTheCallsAndReturnsOfItsTransaction) {
+  start("main");
+  call("lock", "main.r1");
+  stop(TransferKind::kTsxBegin, "lock.in");
+  start("lock.in");
+  ret("main.r1");
+  call("work", "main.r2");
+  stop(TransferKind::kTsxAbort, "work.x");
+  start("lock.fallback");
+  ret("main.r1");
+  EXPECT_EQ(records(), "+main:start +lock -lock +work -work:unwind +lock:resumed -lock");
+}
+
+TEST_F(Script, AGapRejoinsWhereLaterReturnsMatch) {
+  start("main");
+  call("a", "main.r");
+  call("b", "a.r1");
+  gap();
+  start("c.x");
+  ret("a.r2");
+  ret("main.r");
+  EXPECT_EQ(records(), "+main:start +a +b gap -b:gap +c:inferred -c -a? -main:end?");
+}
+
+TEST_F(Script, AGapThatNothingBridgesClosesTheStack) {
+  start("main");
+  call("a", "main.r");
+  gap();
+  start("c.x");
+  ret("d.r");
+  EXPECT_EQ(records(), "+main:start +a gap -a:gap -main:gap +d:inferred +c:inferred -c");
+}
+
+TEST_F(Script, ReturnsAfterASecondGapBridgeTheFirstToo) {
+  start("main");
+  call("a", "main.r");
+  call("b", "a.r");
+  gap();
+  start("c.x");
+  gap();
+  start("b.x");
+  ret("a.r");
+  EXPECT_EQ(
+      records(),
+      "+main:start +a +b gap -b:gap +c:inferred? gap -c:gap? +b:inferred -b -a:end? -main:end?");
+}
+
+TEST_F(Script, RecursionAMillionDeep) {
+  constexpr size_t kDepth = 1'000'000;
+  start("f.x");
+  const Transfer down = transfer(TransferKind::kCall, "f", "f.r");
+  const Transfer up = transfer(TransferKind::kReturn, "f.r");
+  transfers.insert(transfers.end(), kDepth, down);
+  transfers.insert(transfers.end(), 2 * kDepth, up);
+  size_t depth = 0;
+  size_t deepest = 0;
+  play([&](const Record& record) {
+    if (record.kind == RecordKind::kEnter) deepest = std::max(deepest, ++depth);
+    if (record.is_exit()) --depth;
+  });
+  EXPECT_EQ(deepest, (2 * kDepth) + 1);
+  EXPECT_EQ(depth, 0);
+}
+
+TEST_F(Script, TenMillionTailCallsStayAtOneDepth) {
+  start("main");
+  call("ping", "main.r");
+  const std::vector<Transfer> round{transfer(TransferKind::kJump, "pong"),
+                                    transfer(TransferKind::kJump, "ping")};
+  uint64_t enters = 0;
+  uint64_t tail_exits = 0;
+  play(
+      [&](const Record& record) {
+        enters += record.kind == RecordKind::kEnter ? 1 : 0;
+        tail_exits += record.kind == RecordKind::kTailExit ? 1 : 0;
+      },
+      round, 5'000'000);
+  EXPECT_EQ(tail_exits, 10'000'000);
+  EXPECT_EQ(enters, tail_exits + 2);
+}
+
+TEST_F(Script, AnyTransfersAtAllGiveBalancedRecords) {
+  const std::vector<std::string> places{"main",  "main.r", "f",       "f.r",    "f.rtry",
+                                        "f.pad", "g",      "g.r",     "setjmp", "longjmp",
+                                        "swap",  "swap.x", "restorer"};
+  std::mt19937 random(1);
+  const auto any_place = [&] { return places[random() % places.size()]; };
+  for (int round = 0; round < 3000; ++round) {
+    transfers.clear();
+    // The decoder's one promise: after a gap, an exec or an exit, code runs only from a start.
+    for (bool needs_start = true; transfers.size() < 60;) {
+      auto kind = static_cast<TransferKind>(random() % 3 == 0 ? random() % 15 : random() % 4);
+      if (needs_start) kind = TransferKind::kStart;
+      transfers.push_back(transfer(kind, any_place(), any_place()));
+      needs_start = kind >= TransferKind::kGap;
+    }
+    std::vector<FunctionId> stack;
+    bool is_balanced = true;
+    play([&](const Record& record) {
+      if (record.kind == RecordKind::kEnter) stack.push_back(record.function);
+      if (!record.is_exit()) return;
+      is_balanced = is_balanced && !stack.empty() && stack.back() == record.function;
+      if (is_balanced) stack.pop_back();
+    });
+    ASSERT_TRUE(is_balanced && stack.empty()) << "round " << round;
+  }
+}
+
+}  // namespace
+}  // namespace pt2calls

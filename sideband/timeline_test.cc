@@ -1,0 +1,82 @@
+#include "sideband/timeline.h"
+
+#include <gmock/gmock.h>
+
+namespace pt2calls {
+namespace {
+
+TaskEvent event(uint64_t time, int32_t pid, int32_t tid, decltype(TaskEvent::what) what,
+                int32_t cpu = 0) {
+  return {PerfTime{time}, cpu, pid, tid, std::move(what)};
+}
+
+TaskEvent::Mapped mapped(uint64_t start, uint64_t end, uint32_t module, uint64_t offset = 0) {
+  return {{Address{start}, Address{end}, FileOffset{offset}, ModuleId{module}}};
+}
+
+int module_at(const Epoch& epoch, uint64_t address) {
+  const Mapping* mapping = epoch.space.find(Address{address});
+  return mapping == nullptr ? -1 : static_cast<int>(mapping->module);
+}
+
+TEST(AddressSpace, AMappingReplacesOnlyWhatItOverlaps) {
+  AddressSpace space;
+  space.map(mapped(0x1000, 0x5000, 1, 0x100).mapping);
+  space.map(mapped(0x2000, 0x3000, 2).mapping);
+  EXPECT_EQ(space.find(Address{0x1fff})->module, ModuleId{1});
+  EXPECT_EQ(space.find(Address{0x2000})->module, ModuleId{2});
+  EXPECT_EQ(space.find(Address{0x3000})->offset_of(Address{0x3000}), FileOffset{0x2100});
+  EXPECT_EQ(space.find(Address{0x5000}), nullptr);
+}
+
+TEST(Timeline, OnlyReplacedCodeStartsAnEpoch) {
+  // File order is not time order.
+  const Timeline timeline({event(40, 1, 1, mapped(0x1000, 0x2000, 3)),
+                           event(10, 1, 1, mapped(0x1000, 0x3000, 1)),
+                           event(20, 1, 1, mapped(0x8000, 0x9000, 2)),
+                           event(30, 1, 1, mapped(0x2000, 0x3000, 1, 0x1000))});
+  const auto epochs = timeline.epochs_of(timeline.thread_with(1));
+  ASSERT_EQ(epochs.size(), 2);
+  EXPECT_EQ(module_at(epochs[0], 0x1000), 1);
+  EXPECT_EQ(module_at(epochs[0], 0x8000), 2);
+  EXPECT_EQ(epochs[1].since, PerfTime{40});
+  EXPECT_EQ(module_at(epochs[1], 0x1000), 3);
+}
+
+TEST(Timeline, ThreadsShareMappingsForksCopyThemAndExecDropsThem) {
+  const Timeline timeline(
+      {event(1, 1, 1, mapped(0x1000, 0x2000, 1)), event(2, 1, 2, TaskEvent::Forked{1, 1}),
+       event(3, 3, 3, TaskEvent::Forked{1, 2}), event(4, 1, 1, mapped(0x2000, 0x3000, 2)),
+       event(5, 3, 3, TaskEvent::Named{"new", true})});
+  EXPECT_EQ(module_at(timeline.epochs_of(timeline.thread_with(2))[0], 0x2000), 2);
+  const auto child = timeline.epochs_of(timeline.thread_with(3));
+  EXPECT_EQ(module_at(child[0], 0x1000), 1);
+  EXPECT_EQ(module_at(child[0], 0x2000), -1);
+  EXPECT_EQ(module_at(child[1], 0x1000), -1);
+}
+
+TEST(Timeline, AReusedTidIsAnotherThread) {
+  const Timeline timeline(
+      {event(1, 1, 1, TaskEvent::Named{"parent"}), event(2, 7, 7, TaskEvent::Forked{1, 1}),
+       event(3, 7, 7, TaskEvent::SwitchedIn{}), event(4, 7, 7, mapped(0x1000, 0x2000, 1)),
+       event(5, 7, 7, TaskEvent::Exited{}), event(6, 7, 7, TaskEvent::Forked{1, 1}),
+       event(7, 7, 7, TaskEvent::SwitchedIn{})});
+  const auto slices = timeline.slices_on(0);
+  ASSERT_EQ(slices.size(), 2);
+  EXPECT_EQ(slices[0].until, PerfTime{5});
+  EXPECT_NE(slices[0].thread, slices[1].thread);
+  EXPECT_EQ(module_at(timeline.epochs_of(slices[1].thread)[0], 0x1000), -1);
+}
+
+TEST(Timeline, CountsTimeOffTheCpuAndIgnoresStrangers) {
+  const Timeline timeline(
+      {event(0, 1, 1, TaskEvent::Named{"traced"}), event(10, 1, 1, TaskEvent::SwitchedIn{}),
+       event(20, 1, 1, TaskEvent::SwitchedOut{}), event(21, 9, 9, TaskEvent::SwitchedIn{}),
+       event(50, 1, 1, TaskEvent::SwitchedIn{}, 1)});
+  EXPECT_EQ(timeline.slices_on(0).size(), 1);
+  ASSERT_EQ(timeline.slices_on(1).size(), 1);
+  EXPECT_EQ(timeline.slices_on(1)[0].off_cpu_ns, 30);
+}
+
+}  // namespace
+}  // namespace pt2calls

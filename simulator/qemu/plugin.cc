@@ -1,0 +1,223 @@
+// Makes large recordings, a thousand times as fast as stepping:
+//
+//   qemu-x86_64 -plugin libpt2calls-qemu.so,out=FILE[,SETTING=VALUE...] PROGRAM
+//
+// It also writes FILE.totals. QEMU has no vdso; the plugin follows no fork or exec, and does not
+// see where a signal interrupts a thread.
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <deque>
+#include <mutex>
+
+#include "base/error.h"
+#include "simulator/machine.h"
+#include "simulator/process_maps.h"
+#include "simulator/qemu/plugin_api.h"
+
+namespace pt2calls::qemu {
+namespace {
+
+constexpr size_t kStepsInBatch = 256;
+
+struct GuestBlock {
+  Step whole;
+  Address before_last;
+};
+
+struct GuestThread {
+  int32_t tid = gettid();
+  bool is_announced = false;
+  const GuestBlock* running = nullptr;
+  std::vector<Step> steps;
+};
+
+class Recorder {
+ public:
+  Recorder(std::string path, const Encoding& encoding)
+      : path_(std::move(path)), out_(path_), machine_(encoding, {"qemu-x86_64"}, out_) {}
+
+  GuestBlock& translate(const TranslatedBlock* translated, GuestThread& thread) {
+    const size_t count = qemu_plugin_tb_n_insns(translated);
+    const TranslatedInsn* first = qemu_plugin_tb_get_insn(translated, 0);
+    const TranslatedInsn* last = qemu_plugin_tb_get_insn(translated, count - 1);
+    const Bytes code(static_cast<const uint8_t*>(qemu_plugin_insn_data(last)),
+                     qemu_plugin_insn_size(last));
+    const Address address{qemu_plugin_insn_vaddr(last)};
+    const Instruction ending =
+        InstructionDecoder::of_this_thread(CodeWidth::k64Bit).decode(code).value_or(Instruction{});
+
+    const std::scoped_lock lock(mutex_);
+    note_mapping(first, thread);
+    return blocks_.emplace_back(GuestBlock{{.start = Address{qemu_plugin_insn_vaddr(first)},
+                                            .last = address,
+                                            .end = address + code.size(),
+                                            .insns = static_cast<uint32_t>(count),
+                                            .flow = ending.flow},
+                                           Address{qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(
+                                               translated, count - std::min<size_t>(count, 2)))}});
+  }
+
+  void flush(GuestThread& thread, int64_t system_call = -1) {
+    const std::scoped_lock lock(mutex_);
+    if (is_finished_) return;
+    announce(thread);
+    for (const Step& step : thread.steps) machine_.on_step(step);
+    thread.steps.clear();
+    if (system_call == SYS_munmap) may_be_stale_ = true;
+    if (system_call == SYS_exit || system_call == SYS_exit_group)
+      act(thread.tid, KernelAction::Exit{});
+  }
+
+  void finish() {
+    const std::scoped_lock lock(mutex_);
+    is_finished_ = true;
+    machine_.finish();
+    out_.commit();
+    OutputFile totals(path_ + ".totals");
+    totals.write(fmt::format("{{\"instructions\": {}, \"calls\": {}}}\n", machine_.totals().insns,
+                             machine_.totals().calls));
+    totals.commit();
+  }
+
+ private:
+  void act(int32_t tid, decltype(KernelAction::what) what) {
+    machine_.on_action({pid_, tid, std::move(what)});
+  }
+
+  void announce(GuestThread& thread) {
+    if (std::exchange(thread.is_announced, true)) return;
+    if (thread.tid == pid_) {
+      act(pid_, KernelAction::Exec{"guest", pid_});
+    } else {
+      act(pid_, KernelAction::Fork{pid_, thread.tid});
+    }
+  }
+
+  // The guest's files are mapped in QEMU's own address space.
+  void note_mapping(const TranslatedInsn* insn, GuestThread& thread) {
+    const Address address{qemu_plugin_insn_vaddr(insn)};
+    const auto holds_it = [&](const MappedCode& code) {
+      return code.start <= address && address < code.end;
+    };
+    if (is_finished_ || (!may_be_stale_ && std::ranges::any_of(mapped_, holds_it))) return;
+    const uint64_t shift = std::bit_cast<uint64_t>(qemu_plugin_insn_haddr(insn)) - address.value;
+    std::vector<MappedCode> present;
+    for (ProcessMapping& mapping : read_process_maps(thread.tid)) {
+      mapping.code.start = mapping.code.start - shift;
+      mapping.code.end = mapping.code.end - shift;
+      present.push_back(std::move(mapping.code));
+    }
+    std::erase_if(mapped_,
+                  [&](const MappedCode& code) { return std::ranges::count(present, code) == 0; });
+    may_be_stale_ = false;
+    const auto found = std::ranges::find_if(present, holds_it);
+    if (found == present.end() || std::ranges::any_of(mapped_, holds_it)) return;
+    mapped_.push_back(*found);
+    found->build_id = build_id_of_file(found->path);
+    announce(thread);
+    act(thread.tid, *found);
+  }
+
+  std::mutex mutex_;
+  std::string path_;
+  OutputFile out_;
+  Machine machine_;
+  int32_t pid_ = getpid();
+  std::deque<GuestBlock> blocks_;
+  std::vector<MappedCode> mapped_;
+  bool may_be_stale_ = false;
+  bool is_finished_ = false;
+};
+
+// Never destroyed, because guest threads run on while the process exits. Null in a forked child.
+Recorder* recorder = nullptr;
+
+GuestThread& this_thread() {
+  thread_local GuestThread thread;
+  return thread;
+}
+
+// Where a block went is known only when the next one starts.
+void end_running_block(GuestThread& thread, Address next) {
+  if (thread.running == nullptr) return;
+  Step step = thread.running->whole;
+  step.tid = thread.tid;
+  step.next = next;
+  // QEMU starts a block again at a string operation that repeats, and at an instruction that
+  // crosses a page, which it had listed but not run.
+  if (next == step.last &&
+      (step.flow == Flow::kNext || step.last.value >> 12 != (step.end.value - 1) >> 12)) {
+    step.end = std::exchange(step.last, thread.running->before_last);
+    step.flow = Flow::kNext;
+    --step.insns;
+  }
+  if (step.insns > 0) thread.steps.push_back(step);
+}
+
+void on_block_start(unsigned /*vcpu*/, void* data) {
+  if (recorder == nullptr) return;
+  GuestThread& thread = this_thread();
+  const auto* block = static_cast<const GuestBlock*>(data);
+  end_running_block(thread, block->whole.start);
+  thread.running = block;
+  if (thread.steps.size() >= kStepsInBatch) recorder->flush(thread);
+}
+
+void on_translation(PluginId /*id*/, TranslatedBlock* translated) {
+  if (recorder == nullptr) return;
+  qemu_plugin_register_vcpu_tb_exec_cb(translated, on_block_start, 0,
+                                       &recorder->translate(translated, this_thread()));
+}
+
+void on_system_call(PluginId /*id*/, unsigned /*vcpu*/, int64_t number) {
+  if (recorder == nullptr) return;
+  GuestThread& thread = this_thread();
+  end_running_block(thread, {});
+  thread.running = nullptr;
+  recorder->flush(thread, number);
+}
+
+void on_guest_exit(PluginId /*id*/, void* /*data*/) {
+  if (recorder != nullptr) recorder->finish();
+}
+
+void install(PluginId id, std::span<char*> arguments) {
+  std::string path = "perf.data";
+  std::string settings;
+  for (const std::string_view argument : arguments) {
+    if (argument.starts_with("out=")) {
+      path = argument.substr(4);
+    } else {
+      settings += fmt::format("{},", argument);
+    }
+  }
+  recorder = new Recorder(path, parse_encoding(settings));
+  pthread_atfork(nullptr, nullptr, [] { recorder = nullptr; });
+  qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+  qemu_plugin_register_vcpu_syscall_cb(id, on_system_call);
+  qemu_plugin_register_atexit_cb(id, on_guest_exit, nullptr);
+}
+
+}  // namespace
+}  // namespace pt2calls::qemu
+
+extern "C" {
+
+[[gnu::visibility("default")]] extern const int qemu_plugin_version = 1;  // NOLINT(*-naming)
+
+[[gnu::visibility("default")]] int qemu_plugin_install(uint64_t id, const void* /*info*/, int argc,
+                                                       char** argv) {
+  try {
+    pt2calls::qemu::install(id, {argv, static_cast<size_t>(argc)});
+    return 0;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "pt2calls-qemu: {}\n", error.what());
+    return 1;
+  }
+}
+}

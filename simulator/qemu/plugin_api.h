@@ -1,0 +1,33 @@
+#pragma once
+
+// The few functions of QEMU's plugin interface, version 1, that we use. Debian ships no header.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace pt2calls::qemu {
+
+using PluginId = uint64_t;
+struct TranslatedBlock;
+struct TranslatedInsn;
+
+extern "C" {
+
+size_t qemu_plugin_tb_n_insns(const TranslatedBlock* block);
+TranslatedInsn* qemu_plugin_tb_get_insn(const TranslatedBlock* block, size_t index);
+const void* qemu_plugin_insn_data(const TranslatedInsn* insn);
+size_t qemu_plugin_insn_size(const TranslatedInsn* insn);
+uint64_t qemu_plugin_insn_vaddr(const TranslatedInsn* insn);
+void* qemu_plugin_insn_haddr(const TranslatedInsn* insn);
+
+void qemu_plugin_register_vcpu_tb_trans_cb(PluginId id,
+                                           void (*callback)(PluginId, TranslatedBlock*));
+void qemu_plugin_register_vcpu_tb_exec_cb(TranslatedBlock* block, void (*callback)(unsigned, void*),
+                                          int register_access, void* data);
+// The callback gets eight arguments of the system call after these; it need not declare them.
+void qemu_plugin_register_vcpu_syscall_cb(PluginId id,
+                                          void (*callback)(PluginId, unsigned, int64_t));
+void qemu_plugin_register_atexit_cb(PluginId id, void (*callback)(PluginId, void*), void* data);
+}
+
+}  // namespace pt2calls::qemu

@@ -1,0 +1,38 @@
+#include "symbolizer/symbols.h"
+
+#include <gtest/gtest.h>
+
+namespace pt2calls {
+namespace {
+
+Symbol exported(std::string_view name) { return {.name = name, .is_exported = true}; }
+
+std::string_view preferred(const std::vector<Symbol>& aliases) {
+  return preferred_alias(aliases).name;
+}
+
+TEST(Aliases, ExportedThenFewestUnderscoresThenShortestThenAlphabetical) {
+  EXPECT_EQ(preferred({{.name = "f"}, exported("__long")}), "__long");
+  EXPECT_EQ(preferred({exported("_IO_printf"), exported("__p"), exported("printf")}), "printf");
+  EXPECT_EQ(preferred({exported("cfree"), exported("free")}), "free");
+  EXPECT_EQ(preferred({exported("b"), exported("a")}), "a");
+}
+
+TEST(ColdParts, BelongToTheFunctionOfTheirOwnSourceFile) {
+  const std::vector<Symbol> symbols{{.address = {1}, .name = "f", .source_file = 2},
+                                    {.address = {2}, .name = "f"},
+                                    {.address = {3}, .name = "f", .source_file = 3}};
+  EXPECT_EQ(hot_part_of(symbols, {.name = "f.cold", .source_file = 3}), &symbols[2]);
+  EXPECT_EQ(hot_part_of(symbols, {.name = "f.cold.12", .source_file = 4}), &symbols[1]);
+  EXPECT_EQ(hot_part_of(symbols, {.name = "f.colder"}), nullptr);
+  EXPECT_EQ(hot_part_of(symbols, {.name = "g.cold"}), nullptr);
+}
+
+TEST(Demangle, LeavesWhatIsNotMangled) {
+  EXPECT_EQ(demangle("_ZN2ns3fooEi"), "ns::foo(int)");
+  EXPECT_EQ(demangle("f"), "f");
+  EXPECT_EQ(demangle("_Znot"), "_Znot");
+}
+
+}  // namespace
+}  // namespace pt2calls

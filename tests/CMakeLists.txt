@@ -1,0 +1,11 @@
+add_subdirectory(support)
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+add_test_program(product_test SOURCES ${sources} USES test_support)
+add_dependencies(product_test pt2calls pt2calls-qemu)
+
+add_executable(pt2calls-accuracy accuracy.cc)
+target_link_libraries(pt2calls-accuracy PRIVATE test_support)
+
+add_executable(libipt-blocks libipt_blocks.cc)
+target_link_libraries(libipt-blocks PRIVATE decoder)

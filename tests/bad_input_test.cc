@@ -1,0 +1,122 @@
+// Files and command lines that cannot be used, or only in part.
+
+#include <random>
+
+#include "base/error.h"
+#include "tests/checks.h"
+#include "views/balance.h"
+
+namespace pt2calls::test {
+namespace {
+
+class BadInput : public ProductTest {
+ protected:
+  // The file must give a clear error, or records that balance.
+  void expect_error_or_balance(const std::string& bytes, EngineKind engine) const {
+    scratch.write("bad.data", bytes);
+    try {
+      Trace trace(scratch.path("bad.data"),
+                  {.search = {.debug_folder = "/nonexistent"}, .decode = {engine}});
+      Balance balance(trace.context());
+      trace.read(balance);
+      const auto sum = [](const auto& counts) {
+        uint64_t total = 0;
+        for (const auto& count : counts) total += count.template get<uint64_t>();
+        return total;
+      };
+      for (const auto& thread : balance.as_json())
+        EXPECT_EQ(sum(thread["enters"]), sum(thread["exits"]));
+    } catch (const Error& error) {
+      EXPECT_THAT(error.what(), ::testing::StartsWith(scratch.path("bad.data") + ": "));
+    }
+  }
+};
+
+TEST_F(BadInput, WhatIsNotPerfDataIsNamedAsSuch) {
+  expect_refusal("pt2calls", {"perf.data: no such file", "perf record -e intel_pt//u"});
+  expect_refusal(": >empty; pt2calls empty", {"empty: the file is empty"});
+  expect_refusal("echo some text >text; pt2calls report text", {"text: not a perf.data file"});
+  expect_refusal("pt2calls info /bin/true", {"this is a program"});
+  expect_refusal("mkdir folder; pt2calls folder", {"folder: not a file"});
+  expect_refusal("printf PERFILE2 >short; pt2calls short", {"short: the file is cut short"});
+  expect_refusal("echo text | pt2calls -", {"standard input: not a perf.data file"});
+}
+
+TEST_F(BadInput, ARecordingWithoutIntelPtSaysHowToMakeOne) {
+  for (const std::string options : {"-o perf.data", "-z -o perf.data", "-o -"}) {
+    scratch.run(
+        fmt::format("perf record -e dummy:u --switch-events --sample-cpu -T {} -- true >piped; ! "
+                    "test -s piped || mv piped perf.data",
+                    options));
+    expect_refusal("pt2calls", {"has no Intel PT trace", "perf record -e intel_pt//u"});
+  }
+}
+
+TEST_F(BadInput, WrongOptionsAreExplained) {
+  record("cold.c");
+  expect_refusal("pt2calls --nonsense", {"--nonsense", "pt2calls --help"});
+  expect_refusal("pt2calls report -f tree", {"-f tree", "text, csv, json"});
+  expect_refusal("pt2calls --jobs 0", {"--jobs"});
+  expect_refusal("pt2calls --engine other", {"cached"});
+  expect_refusal("pt2calls --symfs nowhere", {"nowhere"});
+  expect_refusal("pt2calls --map names", {"-f xray"});
+  expect_refusal("pt2calls -o nowhere/tree", {"nowhere/tree: cannot write"});
+  expect_refusal("pt2calls simulate -- ./nothing", {"./nothing: cannot run it"});
+  expect_refusal("pt2calls simulate --start-at nothing -- ./sample", {"named 'nothing'"});
+  expect_refusal("pt2calls simulate --encoding cpus=0 -- ./sample", {"cpus takes a number from 1"});
+}
+
+TEST_F(BadInput, AnOutputNeverReplacesAnInput) {
+  record("cold.c");
+  const std::string before = scratch.run("cksum perf.data sample");
+  expect_refusal("pt2calls -o perf.data", {"would replace"});
+  expect_refusal("ln -s perf.data link; pt2calls report -o link", {"would replace"});
+  expect_refusal("pt2calls -o sample", {"would replace"});
+  expect_refusal("pt2calls -o t.xray --map perf.data", {"would replace"});
+  expect_refusal("pt2calls simulate --start-at main -o sample -- ./sample", {"would replace"});
+  EXPECT_EQ(scratch.run("cksum perf.data sample"), before);
+}
+
+TEST_F(BadInput, AFailedWriteLeavesTheOldFileAndNoOther) {
+  record("hello.c");
+  expect_refusal("pt2calls -o /dev/full", {"/dev/full: cannot write: No space left"});
+  scratch.write("t.jsonl", "old");
+  expect_refusal("trap '' XFSZ; ulimit -f 4; pt2calls -o t.jsonl", {"t.jsonl: cannot write"});
+  EXPECT_EQ(scratch.run("cat t.jsonl; ls -Am -I .debug -I .out -I .err"),
+            "oldperf.data, sample, t.jsonl\n");
+}
+
+TEST_F(BadInput, ACutFileGivesWhatItHasAndAWarning) {
+  record("hello.c", "-O2", "chunk_bytes=100,psb_bytes=100");
+  const Outcome outcome = scratch.try_run("head -c -1200 perf.data >cut.data; pt2calls cut.data");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("cut.data: the file is cut short"));
+  EXPECT_THAT(outcome.out,
+              ::testing::AllOf(HasSubstr("clock_gettime@plt"), HasSubstr("-- gap: truncated --")));
+  EXPECT_EQ(scratch.try_run("pt2calls --strict cut.data").status, 1);
+}
+
+TEST_F(BadInput, AFileCutAnywhereIsBalancedOrRefused) {
+  record("longjmp.c", "-O2 -static", "chunk_bytes=100,psb_bytes=100");
+  const std::string whole = scratch.read("perf.data");
+  for (size_t size = 0; size < whole.size(); size += 5) {
+    SCOPED_TRACE(size);
+    expect_error_or_balance(whole.substr(0, size), EngineKind::kCached);
+  }
+}
+
+TEST_F(BadInput, AFileWithRandomDamageIsBalancedOrRefused) {
+  record("signals.c", "-O2 -static", "psb_bytes=200,cyc,migrate_every=3");
+  const std::string whole = scratch.read("perf.data");
+  std::mt19937 random(1);
+  for (int round = 0; round < 600; ++round) {
+    std::string damaged = whole;
+    for (int i = 0; i <= round % 12; ++i)
+      damaged[random() % damaged.size()] = static_cast<char>(random());
+    SCOPED_TRACE(round);
+    expect_error_or_balance(damaged, round % 4 == 0 ? EngineKind::kLibipt : EngineKind::kCached);
+  }
+}
+
+}  // namespace
+}  // namespace pt2calls::test

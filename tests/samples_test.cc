@@ -1,0 +1,215 @@
+// Each sample, in each build and encoding, against the true stacks, perf, and its expected tree.
+
+#include <filesystem>
+#include <regex>
+
+#include "tests/checks.h"
+
+namespace pt2calls::test {
+namespace {
+
+struct Sample {
+  std::string source;
+  std::string link_flags;
+  std::string libraries;  // A script that builds them, with $CC.
+  bool needs_dynamic_linking = false;
+  std::string abnormal_end;
+};
+
+struct Build {
+  std::string name;
+  bool is_clang = false;
+  std::string flags;
+  bool is_stripped = false;  // Then libc's debug file is out of reach too.
+
+  [[nodiscard]] bool is_static() const { return flags.find("STATIC") != std::string::npos; }
+};
+
+struct Case {
+  Sample sample;
+  Build build;
+
+  [[nodiscard]] std::string stem() const { return std::filesystem::path(sample.source).stem(); }
+};
+
+void PrintTo(const Case& given, std::ostream* out) {  // NOLINT(readability-identifier-naming)
+  *out << given.stem() << "_" << given.build.name;
+}
+
+std::vector<Case> all_cases() {
+  const std::vector<Build> builds{
+      {"gcc_O0", false, "-O0"},
+      {"gcc_O2", false, "-O2"},
+      {"clang_O0", true, "-O0"},
+      {"clang_O2", true, "-O2 -fuse-ld=lld-19"},
+      {"stripped", false, "-O2 -D_FORTIFY_SOURCE=2 -no-pie", true},
+      {"static_stripped", false, "-O2 $STATIC", true},
+  };
+  const Sample exceptions{"exceptions.cc", "$THROWER"};
+  const std::vector<Sample> samples{
+      {"hello.c"},
+      {"tail_calls.c"},
+      {"cold.c"},
+      {"classes.cc"},
+      {"threads.c"},
+      {"dlopen.c", "",
+       "for name in first second; do $CC -shared -fPIC -DNAME=$name $TESTDATA/plugin.c -o "
+       "lib$name.so; done",
+       true},
+      {"longjmp.c"},
+      {"ambiguous.c"},
+      exceptions,
+      {"pthread_exit.cc"},
+      {"signals.c", "", "", false, "was killed by signal 15"},
+      {"fibers.c"},
+      {"boost_fibers.cc", "-lboost_context"},
+      {"coroutines.cc"},
+      {"processes.c"},
+  };
+  std::vector<Case> cases;
+  for (const Sample& sample : samples) {
+    for (const Build& build : builds) {
+      if (!sample.needs_dynamic_linking || !build.is_static()) cases.push_back({sample, build});
+    }
+  }
+  cases.push_back(
+      {exceptions, {"llvm_libunwind", true, "-O2 -Wl,--no-as-needed -l:libunwind.so.1"}});
+  const std::string thunks =
+      "-O2 -mindirect-branch=thunk -mfunction-return=thunk -fcf-protection=none";
+  cases.push_back({{"retpolines.c"}, {"gcc_thunks", false, thunks}});
+  cases.push_back({{"retpolines.c"}, {"stripped_thunks", false, thunks, true}});
+  cases.push_back(
+      {{"retpolines.c"},
+       {"inline_thunks", false, "-O2 -mfunction-return=thunk-inline -fcf-protection=none"}});
+  cases.push_back({{"retpolines.c"},
+                   {"clang_thunks", true, "-O2 -mretpoline -fuse-ld=lld-19 -Wl,-z,retpolineplt"}});
+  return cases;
+}
+
+// perf can read all of these.
+constexpr std::array kEncodings{
+    "",
+    "cpus=3,migrate_every=2,interrupt_every=300,psb_bytes=300,chunk_bytes=200,system_wide",
+    "cpus=1,silent_switch,interrupt_every=900,deferred_tips,lasting_returns,psb_bytes=2000",
+    "per_thread,cyc,long_tnt,deferred_tips,late_tnt,pad_every=3,long_ips,interrupt_every=2000",
+    "noretcomp,mtc_period=0,interrupt_every=7,psb_bytes=64,bdm70,migrate_every=40",
+};
+
+class Samples : public ProductTest, public ::testing::WithParamInterface<Case> {
+ protected:
+  void SetUp() override {
+    const auto& [sample, build] = GetParam();
+    const bool is_c = sample.source.ends_with(".c");
+    const std::string c_compiler = build.is_clang ? "clang-19" : "gcc";
+    const std::string cxx_compiler = build.is_clang ? "clang++-19 -std=c++20" : "g++ -std=c++20";
+    std::string script = fmt::format("CC='{}'\n{}\nTHROWER=$TESTDATA/thrower.cc\n",
+                                     is_c ? c_compiler : cxx_compiler, sample.libraries);
+    // In a plain static program the first throw sorts all unwind entries, which takes minutes to
+    // step.
+    script += is_c ? "STATIC=-static\n" : "STATIC=-static-pie\n";
+    if (sample.link_flags == "$THROWER" && !build.is_static()) {
+      script += "$CC -O2 -shared -fPIC $THROWER -o libthrower.so; THROWER=$PWD/libthrower.so\n";
+    }
+    scratch.run(script + fmt::format("$CC $TESTDATA/{} -o sample -Wl,--build-id {} {}",
+                                     sample.source, build.flags, sample.link_flags));
+    capture_.emplace(scratch, std::vector<std::string>{"./sample"}, "main");
+    ASSERT_EQ(capture_->abnormal_end(), sample.abnormal_end);
+
+    scratch.run("mkdir no-debug");
+    all_symbols_.build_id_cache = scratch.path(".debug");
+    options_.search = all_symbols_;
+    if (!build.is_stripped) return;
+    // The checker finds the program in a cache of its own, as it was before strip.
+    scratch.run(R"(id=$(readelf -n sample | sed -n 's/.*Build ID: //p'); cp -a .debug .full
+                   mkdir -p .full/.build-id/${id:0:2}; cp sample .full/.build-id/${id:0:2}/${id:2}; strip sample)");
+    all_symbols_.build_id_cache = scratch.path(".full");
+    options_.search.debug_folder = scratch.path("no-debug");
+  }
+
+  StackScore score(const TrueStacks& truth, bool has_losses) {
+    Trace trace(scratch.path("perf.data"), options_);
+    return score_stacks(trace, truth, all_symbols_, has_losses);
+  }
+
+  std::unique_ptr<TrueStacks> encode(const std::string& settings) {
+    return capture_.value().encode(settings, scratch.path("perf.data"));
+  }
+
+  void expect_true_stacks(const TrueStacks& truth) {
+    const StackScore result = score(truth, false);
+    EXPECT_EQ(result.first_fault, "");
+    EXPECT_EQ(result.gaps, 0);
+    EXPECT_GT(result.true_calls, 0);
+    EXPECT_EQ(result.found(), result.true_calls);
+    EXPECT_EQ(result.guessed > 0, GetParam().stem() == "ambiguous");
+    EXPECT_EQ(GetParam().build.is_stripped ? 0 : result.split, 0);
+  }
+
+  void expect_perf_to_agree(const TrueStacks& truth) {
+    PerfDecoding perf = decode_with_perf(scratch, "perf.data");
+    ASSERT_TRUE(perf.errors.empty()) << perf.errors.front();
+    for (const TrueStacks::Thread& thread : truth.threads()) {
+      std::string ours;
+      std::string perfs;
+      for (const TrueCall& call : thread.calls) {
+        ours +=
+            fmt::format("{:x} {:x}\n", call.frame->site.address.value, call.target.address.value);
+      }
+      for (const PerfCall& call : perf.calls_by_tid[thread.tid])
+        perfs += fmt::format("{:x} {:x}\n", call.from.value, call.to.value);
+      expect_same_text(ours, perfs);
+    }
+  }
+
+  void expect_engines_and_jobs_to_agree() {
+    const std::string command = "pt2calls -f jsonl --debug-dir " + options_.search.debug_folder;
+    expect_same_text(scratch.run(command + " --jobs 3"),
+                     scratch.run(command + " --jobs 1 --engine libipt"));
+  }
+
+  void expect_the_written_tree() {
+    const Build& build = GetParam().build;
+    const std::string path = source_path("testdata/" + GetParam().stem() + ".tree");
+    // The calls that libraries and compilers add differ from build to build in these.
+    const bool varies = GetParam().stem() == "boost_fibers" || GetParam().stem() == "coroutines" ||
+                        (GetParam().stem() == "retpolines" && build.name != "gcc_thunks");
+    if (build.is_stripped || varies) return;
+    // main is running already when the recording starts.
+    const std::regex at_start("^main \\(already running\\)");
+    EXPECT_EQ(std::regex_replace(own_tree(scratch.run("pt2calls")), at_start, "main"),
+              read_file(path));
+  }
+
+ private:
+  std::optional<Capture> capture_;
+  TraceOptions options_;
+  SearchOptions all_symbols_;
+};
+
+TEST_P(Samples, HaveTrueStacks) {
+  for (uint64_t seed = 1; const std::string settings : kEncodings) {
+    SCOPED_TRACE(settings);
+    const auto truth = encode(fmt::format("{},seed={}", settings, seed++));
+    expect_true_stacks(*truth);
+    expect_perf_to_agree(*truth);
+    expect_engines_and_jobs_to_agree();
+    if (settings.empty()) expect_the_written_tree();
+  }
+
+  // Holes in the trace leave it balanced, and no frame is false unless it is marked.
+  for (uint64_t seed = 1; seed <= 4; ++seed) {
+    const std::string settings = fmt::format(
+        "seed={},{}_every={},loss_length={},psb_bytes=100,deferred_tips={},migrate_every=5,skip={}",
+        seed, seed % 2 == 0 ? "overflow" : "truncate", 400 * seed, 60 * seed * seed, seed / 3,
+        seed % 3 * 5);
+    SCOPED_TRACE(settings);
+    EXPECT_EQ(score(*encode(settings), true).first_fault, "");
+    expect_engines_and_jobs_to_agree();
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(All, Samples, ::testing::ValuesIn(all_cases()),
+                         ::testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace pt2calls::test

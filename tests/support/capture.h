@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "simulator/true_stacks.h"
+#include "tests/support/scratch.h"
+
+namespace pt2calls::test {
+
+// One run of a program, stepped once, to be encoded in many ways.
+class Capture {
+ public:
+  // The program runs in the scratch folder, and its output goes to a file there.
+  Capture(const Scratch& scratch, const std::vector<std::string>& command,
+          const std::string& start_symbol);
+
+  // Writes a recording, and returns the true stacks with that recording's times.
+  [[nodiscard]] std::unique_ptr<TrueStacks> encode(const std::string& settings,
+                                                   const std::string& path) const;
+
+  [[nodiscard]] const CapturedRun& run() const { return run_; }
+  [[nodiscard]] const std::string& abnormal_end() const { return abnormal_end_; }
+
+ private:
+  std::vector<std::string> command_;
+  CapturedRun run_;
+  std::string abnormal_end_;
+};
+
+struct PerfCall {
+  Address from;
+  Address to;
+  size_t depth = 0;  // By perf's own stack, before the call.
+};
+
+struct PerfDecoding {
+  std::map<int32_t, std::vector<PerfCall>> calls_by_tid;
+  std::vector<std::string> errors;
+};
+
+// What `perf script --itrace=cre` makes of a recording.
+PerfDecoding decode_with_perf(const Scratch& scratch, const std::string& path);
+
+}  // namespace pt2calls::test

@@ -1,0 +1,51 @@
+#include "x86/instruction.h"
+
+#include <gtest/gtest.h>
+
+namespace pt2calls {
+namespace {
+
+using namespace std::string_view_literals;
+
+std::optional<Instruction> decode(std::string_view code) {
+  return InstructionDecoder::of_this_thread(CodeWidth::k64Bit).decode(as_bytes(code));
+}
+
+TEST(InstructionDecoder, FindsLengthFlowAndDisplacement) {
+  struct Case {
+    std::string_view code;
+    Flow flow;
+    int32_t displacement = 0;
+  };
+  for (const auto& [code, flow, displacement] : {
+           Case{"\x90", Flow::kNext}, Case{"\xe8\xfb\xff\xff\xff", Flow::kCall, -5},
+           Case{"\xe8\0\0\0\0"sv, Flow::kNext},
+           Case{"\xf2\xe9\x10\0\0\0"sv, Flow::kJump, 16},  // bnd jmp
+           Case{"\xeb\xfe", Flow::kJump, -2}, Case{"\x0f\x85\0\x01\0\0"sv, Flow::kConditional, 256},
+           Case{"\xe3\x05", Flow::kConditional, 5},        // jrcxz
+           Case{"\x3e\x41\xff\xe3", Flow::kIndirectJump},  // notrack jmp *%r11
+           Case{"\xff\x15\0\0\0\0"sv, Flow::kIndirectCall}, Case{"\xf3\xc3", Flow::kReturn},
+           Case{"\x0f\x05", Flow::kFar},
+           Case{"\xc5\xfb\x93\xc0", Flow::kNext},  // kmovd, which capstone 4 rejects
+       }) {
+    const Instruction instruction = decode(std::string(code) + "\x90\x90").value_or(Instruction{});
+    EXPECT_EQ(instruction.size, code.size());
+    EXPECT_EQ(instruction.flow, flow);
+    EXPECT_EQ(instruction.displacement, displacement);
+  }
+}
+
+TEST(InstructionDecoder, RejectsWhatIsCutShortAndGoesOn) {
+  EXPECT_FALSE(decode("\xe8\x01"));
+  EXPECT_FALSE(decode(""));
+  EXPECT_TRUE(decode("\xc3"));
+}
+
+TEST(Repeats, OnlyStringOperationsDo) {
+  EXPECT_TRUE(repeats(as_bytes("\xf3\x48\xab")));
+  EXPECT_FALSE(repeats(as_bytes("\xa4")));
+  EXPECT_FALSE(repeats(as_bytes("\xf3\xc3")));
+}
+
+}  // namespace
+}  // namespace pt2calls
