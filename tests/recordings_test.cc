@@ -16,8 +16,8 @@ class Recordings : public ProductTest {
   [[nodiscard]] StackScore score(const Capture& run, const std::string& settings) const {
     const auto truth = run.encode(settings, scratch.path("perf.data"));
     const SearchOptions search{.build_id_cache = scratch.path(".debug")};
- Trace trace(scratch.path("perf.data"), {search});
- return score_stacks(trace, *truth, search, false);
+    Trace trace(scratch.path("perf.data"), {search});
+    return score_stacks(trace, *truth, search, false);
   }
 
   void expect_exact(const Capture& run, const std::string& settings) const {
