@@ -11,10 +11,10 @@ bool leave_abruptly(Scene& scene, const Transfer& transfer) {
   const bool to_entry = scene.site(transfer.to).is_entry;
   // A stripped cold part can start with a landing pad, and then looks like a function.
   if (land_exception(scene, transfer)) return true;
-  if (!to_entry && land_at_checkpoint(scene, transfer)) return true;
-
   const Role role = scene.role_of(scene.frames().back().function);
   const bool is_longjmp = role == Role::kLoadsStack && transfer.kind != TransferKind::kReturn;
+  if (is_longjmp && !to_entry && longjmp_to_fiber(scene, transfer)) return true;
+  if (!to_entry && land_at_checkpoint(scene, transfer)) return true;
   if (is_longjmp && !to_entry) {
     if (!land_in_live_function(scene, transfer)) come_back_to_unseen(scene, transfer, false);
     return true;

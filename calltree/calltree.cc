@@ -59,6 +59,8 @@ class Dispatcher final : public TransferSink {
       case TransferKind::kJump:
       case TransferKind::kIndirectJump:
         return on_jump(scene_, transfer);
+      case TransferKind::kMarker:
+        return scene_.write_marker(transfer);
       case TransferKind::kStart:
         return on_start(transfer);
       case TransferKind::kStop:

@@ -190,6 +190,17 @@ TEST_F(Script, ASignalOnTheHeelsOfAnotherReturnsToTheSamePlace) {
   EXPECT_EQ(records(), "+main:start +first:signal -first +second:signal -second +f");
 }
 
+TEST_F(Script, AHandlerMaySkipTheRestOfAFunction) {
+  start("main");
+  call("f", "main.r");
+  stop(TransferKind::kInterrupt, "f.x");
+  start("handler");
+  ret("restorer");
+  stop(TransferKind::kStop, "restorer.end");
+  start("main.r");
+  EXPECT_EQ(records(), "+main:start +f +handler:signal -handler -f:unwind");
+}
+
 TEST_F(Script, ATraceCanStartInsideAHandler) {
   start("handler.x");
   ret("restorer");
@@ -210,10 +221,13 @@ TEST_F(Script, FibersThatNothingTellsApartAreGuessesBelowWhatTheyShare) {
   }
   call("swap", "main.r");
   ret("yield.r");
+  call("swap", "yield.r2");
+  ret("yield.r");
+  const std::string text = records();
   EXPECT_THAT(
-      records(),
-      ::testing::EndsWith(
-          "-main:suspend +a:resumed? +yield:resumed? +swap:resumed -swap -yield:end? -a:end?"));
+      text, ::testing::HasSubstr("-main:suspend +a:resumed? +yield:resumed? +swap:resumed -swap"));
+  EXPECT_THAT(text,
+              ::testing::HasSubstr("-a:suspend? +b:resumed? +yield:resumed? +swap:resumed -swap"));
 }
 
 TEST_F(Script, AnAbortUndoesTheCallsAndReturnsOfItsTransaction) {
@@ -307,7 +321,7 @@ TEST_F(Script, AnyTransfersAtAllGiveBalancedRecords) {
     transfers.clear();
     // The decoder's one promise: after a gap, an exec or an exit, code runs only from a start.
     for (bool needs_start = true; transfers.size() < 60;) {
-      auto kind = static_cast<TransferKind>(random() % 3 == 0 ? random() % 15 : random() % 4);
+      auto kind = static_cast<TransferKind>(random() % 3 == 0 ? random() % 16 : random() % 4);
       if (needs_start) kind = TransferKind::kStart;
       transfers.push_back(transfer(kind, any_place(), any_place()));
       needs_start = kind >= TransferKind::kGap;

@@ -17,9 +17,9 @@ void add_rivals(Doubt& doubt, const std::vector<Doubt::Rival>& more, size_t furt
   doubt.rivals.erase(repeats.begin(), repeats.end());
 }
 
-void take_jumps(Doubt& doubt, Doubt& from) {
-  if (doubt.jumps.size() < from.jumps.size()) std::swap(doubt.jumps, from.jumps);
-  doubt.jumps.insert(doubt.jumps.end(), from.jumps.begin(), from.jumps.end());
+void take_jumps(Doubt& into, Doubt& from) {
+  if (into.jumps.size() < from.jumps.size()) std::swap(into.jumps, from.jumps);
+  into.jumps.insert(into.jumps.end(), from.jumps.begin(), from.jumps.end());
 }
 
 // Keeps `doubt`, joined with an older one about the same frame, or notes its answer.

@@ -63,7 +63,38 @@ bool run_on_top_of_fiber(Scene& scene, const Transfer& jump) {
 
 }  // namespace
 
+// Some libraries make a fiber with swapcontext, and from then on switch with setjmp and longjmp.
+bool longjmp_to_fiber(Scene& scene, const Transfer& jump) {
+  if (!scene.has_fibers()) return false;
+  // A switch calls both from one function, and so seems to jump to its own checkpoint.
+  const std::optional<size_t> own = frame_with_checkpoint(scene.stack(), jump.to);
+  constexpr size_t kFramesOfLongjmp = 2;
+  if (own && *own + 1 + kFramesOfLongjmp < scene.frames().size()) return false;
+  if (scene.notes() != nullptr) {
+    switch_stacks(scene, jump);
+    return true;
+  }
+  std::optional<Stack> fiber = scene.parked_fibers().take(kNoSite, [&](const Stack& parked) {
+    const std::optional<size_t> frame = frame_with_checkpoint(parked, jump.to);
+    return frame && could_come_back_to(scene, std::span(parked.frames).first(*frame + 1),
+                                       later_callers(scene));
+  });
+  if (!fiber && own) return false;
+  if (scene.stack().checkpoints.empty()) {
+    scene.take_stack(Via::kUnwind);
+  } else {
+    scene.parked_fibers().park(scene.take_stack(Via::kSuspend), scene.position());
+  }
+  if (!fiber) {
+    infer_stack(scene, jump.to, scene.position());
+    return true;
+  }
+  scene.put_stack(std::move(*fiber), Via::kResumed);
+  return land_at_checkpoint(scene, jump);
+}
+
 void switch_stacks(Scene& scene, const Transfer& jump) {
+  scene.has_fibers() = true;
   // The first pass only collects the returns that follow each switch.
   if (scene.notes() != nullptr) {
     scene.take_stack(Via::kSuspend);

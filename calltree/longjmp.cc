@@ -10,13 +10,14 @@ namespace {
 // With more candidates than this, later returns are not consulted and the frames are guesses.
 constexpr size_t kMostCandidates = 10'000;
 
+bool is_live(const Checkpoint& checkpoint, const Stack& stack) {
+  return checkpoint.frame < stack.frames.size() &&
+         stack.frames[checkpoint.frame].since == checkpoint.frame_since;
+}
+
 void forget_dead_checkpoints(Stack& stack) {
-  while (!stack.checkpoints.empty()) {
-    const Checkpoint& last = stack.checkpoints.back();
-    if (last.frame < stack.frames.size() && stack.frames[last.frame].since == last.frame_since)
-      break;
+  while (!stack.checkpoints.empty() && !is_live(stack.checkpoints.back(), stack))
     stack.checkpoints.pop_back();
-  }
 }
 
 void mark_guesses(Scene& scene, size_t above, size_t up_to) {
@@ -37,6 +38,14 @@ const Checkpoint* settled_landing(Scene& scene, const std::vector<Checkpoint>& c
 }
 
 }  // namespace
+
+std::optional<size_t> frame_with_checkpoint(const Stack& stack, SiteId site) {
+  const auto found = std::find_if(stack.checkpoints.rbegin(), stack.checkpoints.rend(),
+                                  [&](const Checkpoint& checkpoint) {
+                                    return checkpoint.site == site && is_live(checkpoint, stack);
+                                  });
+  return found == stack.checkpoints.rend() ? std::nullopt : std::optional(found->frame);
+}
 
 void note_checkpoint(Scene& scene) {
   Stack& stack = scene.stack();

@@ -51,8 +51,12 @@ std::optional<Stack> ParkedFibers::take(SiteId site,
   for (const Shape* rival : possible) {
     certain = std::min(certain, frames_alike_from_top(chosen.front().stack, rival->front().stack));
   }
+  // If the choice is wrong, so is the stack that stays behind in its place.
+  for (Shape* shape : possible) {
+    std::vector<Frame>& frames = shape->front().stack.frames;
+    for (size_t i = 0; i + certain < frames.size(); ++i) frames[i].is_guess = true;
+  }
   Stack stack = std::move(chosen.front().stack);
-  for (size_t i = 0; i + certain < stack.frames.size(); ++i) stack.frames[i].is_guess = true;
   chosen.pop_front();
   if (chosen.empty()) {
     std::vector<Shape>& shapes = by_site_[stack.frames.back().return_site];

@@ -19,7 +19,8 @@ class ParkedFibers {
   [[nodiscard]] size_t shapes_at(SiteId site) const;
 
   // Takes a fiber that `fits` and that waits at `site`, or anywhere if that is kNoSite. Of several,
-  // it takes the one that has waited longest, and marks the frames in which they differ as guesses.
+  // it takes the one that has waited longest, and marks the frames in which they differ as guesses
+  // in all.
   std::optional<Stack> take(SiteId site, const std::function<bool(const Stack&)>& fits);
 
  private:

@@ -10,9 +10,10 @@ void on_fork(Scene& scene) {
   if (child.phase != ThreadState::Phase::kUnseen || !parent_id) return;
   child.phase = ThreadState::Phase::kForked;
   const ThreadState& parent = scene.state_of(*parent_id);
-  const bool is_new_process = scene.threads()[index_of(*parent_id)].pid != scene.identity().pid;
-  if (is_new_process && parent.phase == ThreadState::Phase::kRunning) {
+  const int32_t parent_pid = scene.threads()[index_of(*parent_id)].pid;
+  if (parent_pid != scene.identity().pid && parent.phase == ThreadState::Phase::kRunning) {
     child.stack = parent.stack;
+    scene.parked_fibers() = scene.parked_fibers_of(parent_pid);
     child.resumption = parent.resumption;
   }
 }

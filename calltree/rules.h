@@ -25,6 +25,8 @@ bool land_exception(Scene& scene, const Transfer& jump);
 
 // longjmp.cc
 void note_checkpoint(Scene& scene);
+// The index of the innermost live frame that called setjmp from `site`.
+std::optional<size_t> frame_with_checkpoint(const Stack& stack, SiteId site);
 bool land_at_checkpoint(Scene& scene, const Transfer& jump);
 bool land_in_live_function(Scene& scene, const Transfer& jump);
 
@@ -36,6 +38,7 @@ void land_in_frame(Scene& scene, size_t index);
 
 // fibers.cc
 void switch_stacks(Scene& scene, const Transfer& jump);
+bool longjmp_to_fiber(Scene& scene, const Transfer& jump);
 
 // signals.cc
 void on_stop(Scene& scene, const Transfer& stop);

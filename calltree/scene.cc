@@ -29,7 +29,8 @@ void Scene::enter(Frame frame, Via via, SiteId from) {
     return;
   }
   const Role role = role_of(frame.function);
-  const bool is_plain = role == Role::kOrdinary || role == Role::kPltStub;
+  const bool is_plain =
+      role == Role::kOrdinary || role == Role::kPltStub || role == Role::kTrampoline;
   functions_[frame.function] = is_plain ? Familiarity::kPlain : Familiarity::kSpecial;
   if (switches_stacks(role) || frame.kind != Frame::Kind::kCall) {
     frame.is_watched = true;

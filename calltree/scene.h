@@ -72,7 +72,10 @@ class Scene {
   ThreadState& thread() { return *thread_; }
   Stack& stack() { return thread_->stack; }
   std::vector<Frame>& frames() { return thread_->stack.frames; }
-  ParkedFibers& parked_fibers() { return parked_fibers_[identity().pid]; }
+  ParkedFibers& parked_fibers() { return parked_fibers_of(identity().pid); }
+  ParkedFibers& parked_fibers_of(int32_t pid) { return parked_fibers_[pid]; }
+  // Whether any thread has switched stacks so far.
+  bool& has_fibers() { return has_fibers_; }
 
   [[nodiscard]] Hindsight* notes() const { return pass_.notes; }
   // Only in the second pass. The first call costs a whole pass over the trace.
@@ -120,6 +123,13 @@ class Scene {
     ++gaps_[index_of(cause)];
     write({.moment = now_, .kind = RecordKind::kGap, .cause = cause});
   }
+  void write_marker(const Transfer& marker) {
+    write({.moment = now_,
+           .function = marker.function,
+           .call_site = marker.to,
+           .kind = RecordKind::kMarker,
+           .is_patched = marker.is_patched});
+  }
   void write_thread() { write({.moment = now_, .kind = RecordKind::kThread}); }
   void flush();
   [[nodiscard]] const GapCounts& gaps() const { return gaps_; }
@@ -142,6 +152,8 @@ class Scene {
   std::vector<ThreadState> states_;
   std::map<int32_t, ParkedFibers> parked_fibers_;
   PerId<FunctionId, Familiarity> functions_;
+
+  bool has_fibers_ = false;
 
   ThreadState* thread_ = nullptr;
   Moment now_;

@@ -49,6 +49,8 @@ void on_resume(Scene& scene, const Transfer& start) {
   if (stays && (!is_entry || next == kNoSite)) return;
   if (scene.frames().empty()) {
     come_back_to_unseen(scene, start, false);
+  } else if (start.to == scene.frames().back().return_site) {
+    scene.exit(Via::kUnwind);  // A handler has skipped the rest of the function.
   } else if (is_entry) {
     enter_handler(scene, start);
   } else {

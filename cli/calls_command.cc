@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
+#include "cli/xray_objects.h"
 #include "views/jsonl.h"
 #include "views/tree.h"
 #include "xray/log_writer.h"
@@ -35,51 +36,84 @@ void refuse_reserved_ending(const ReadArguments& arguments) {
   }
 }
 
-ExitStatus write_xray(const ReadArguments& arguments, XrayLogWriter::Form form,
-                      std::string map_path) {
-  Reading reading(arguments);
-  const auto log = reading.open_output(arguments.output);
+std::unique_ptr<OutputFile> open_log(const Source& source, const std::string& path,
+                                     XrayLogWriter::Form form) {
+  auto log = source.open_output(path);
   if (form == XrayLogWriter::Form::kBinary && log->is_terminal()) {
     throw Error("an XRay log is binary, and the output is a terminal. Name a file with -o.");
   }
-  if (map_path.empty() && log->is_regular_file()) map_path = arguments.output + ".map";
-  if (map_path == arguments.output)
-    throw Error("{}: the log and its map need different files", map_path);
-  const auto map = map_path.empty() ? nullptr : reading.open_output(map_path);
-  if (map) map->refuse_to_replace(arguments.output);
+  return log;
+}
 
-  const TraceContext& context = reading.trace().context();
-  XrayLogWriter writer(context, form, *log, map.get());
-  const Shortfall shortfall = reading.trace().read(writer);
-  log->flush();
-  if (map) map->commit();
-  log->commit();
-  const ExitStatus status = reading.conclude(shortfall);
+// `map` is what llvm-xray is to take the names from; it may be empty.
+ExitStatus conclude_log(Source& source, const ReadArguments& arguments, const OutputFile& log,
+                        const std::string& map) {
+  const ExitStatus status = source.conclude();
   if (arguments.is_quiet) return status;
-  if (context.simulated) tell(kSimulatedNotice);
-  if (!context.has_time) tell("the recording has no time, so the log's clock counts instructions");
-  if (map && log->is_regular_file()) {
-    tell(fmt::format(
-        "wrote {} and its names, {}. Read them with:\n"
-        "llvm-xray account {} --instr_map={} --sort=sum --sortorder=dsc --top=20",
-        arguments.output, map_path, shell_quoted(arguments.output), shell_quoted(map_path)));
+  if (source.context().simulated) tell(kSimulatedNotice);
+  if (!source.context().has_time)
+    tell("the recording has no time, so the log's clock counts instructions");
+  if (!map.empty() && log.is_regular_file()) {
+    tell(
+        fmt::format("wrote {}. Read it with:\nllvm-xray account {} --instr_map={} --sort=sum "
+                    "--sortorder=dsc --top=20{}",
+                    arguments.output, shell_quoted(arguments.output), shell_quoted(map),
+                    arguments.xray.projects_sleds ? " --deduce-sibling-calls --keep-going" : ""));
   }
   return status;
 }
 
+ExitStatus write_xray(const ReadArguments& arguments, XrayLogWriter::Form form) {
+  const std::unique_ptr<Source> source = open_source(arguments);
+  const auto log = open_log(*source, arguments.output, form);
+  std::string map_path = arguments.xray.map;
+  if (map_path.empty() && log->is_regular_file()) map_path = arguments.output + ".map";
+  if (map_path == arguments.output)
+    throw Error("{}: the log and its map need different files", map_path);
+  const auto map = map_path.empty() ? nullptr : source->open_output(map_path);
+  if (map) map->refuse_to_replace(arguments.output);
+
+  XrayLogWriter writer(source->context(), form, *log, map.get());
+  source->read(writer);
+  log->flush();
+  if (map) map->commit();
+  log->commit();
+  return conclude_log(*source, arguments, *log, map_path);
+}
+
+ExitStatus write_sleds(const ReadArguments& arguments, XrayLogWriter::Form form) {
+  Reading reading(arguments);
+  const auto log = open_log(reading, arguments.output, form);
+  require_sleds(reading.trace());
+  const TraceContext& context = reading.context();
+  xray::SledProjection projection(context, reading.trace().symbolizer(),
+                                  stated_objects(arguments.xray, reading.trace()));
+  XrayLogWriter writer(context, form, *log, nullptr);
+  xray::SledLogWriter sleds(projection, writer);
+  reading.read_with_markers(sleds);
+  log->commit();
+  if (!arguments.is_quiet) warn_of_unnumbered_libraries(projection, context);
+  const xray::ObjectTable& objects = projection.objects().objects_of(-1);
+  return conclude_log(reading, arguments, *log,
+                      objects.contains(0) ? context.code.modules[objects.at(0)].path : "");
+}
+
 }  // namespace
 
-ExitStatus calls_command(const ReadArguments& arguments, const std::string& map_path) {
+ExitStatus calls_command(const ReadArguments& arguments) {
   refuse_reserved_ending(arguments);
   const CallsFormat& format = choose_format(arguments, kCallsFormats);
-  if (format.xray_form) return write_xray(arguments, *format.xray_form, map_path);
-  if (!map_path.empty()) throw Error("--map goes with an XRay log. Add -f xray, or leave it out.");
-  Reading reading(arguments);
-  const auto out = reading.open_output(arguments.output);
-  const Shortfall shortfall =
-      reading.trace().read(*format.make_view(reading.trace().context(), *out));
+  if (format.xray_form)
+    return (arguments.xray.projects_sleds ? write_sleds : write_xray)(arguments, *format.xray_form);
+  if (!arguments.xray.map.empty() || arguments.xray.projects_sleds) {
+    throw Error("{} goes with an XRay log. Add -f xray, or leave it out.",
+                arguments.xray.projects_sleds ? "--sleds" : "--map");
+  }
+  const std::unique_ptr<Source> source = open_source(arguments);
+  const auto out = source->open_output(arguments.output);
+  source->read(*format.make_view(source->context(), *out));
   out->commit();
-  return reading.conclude(shortfall);
+  return source->conclude();
 }
 
 }  // namespace pt2calls

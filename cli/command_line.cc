@@ -20,8 +20,7 @@ unsigned available_cores() {
 
 void add_read_options(CLI::App& command, ReadArguments& arguments, const std::string& formats) {
   SearchOptions& search = arguments.trace.search;
-  command.add_option("FILE", arguments.file, "The recording; - is standard input [perf.data]")
-      ->type_name("");
+
   command.add_option("-f,--format", arguments.format, formats)->type_name("FORMAT");
   command
       .add_option("-o,--output", arguments.output,
@@ -63,8 +62,66 @@ void add_read_options(CLI::App& command, ReadArguments& arguments, const std::st
           "The fast decoder, or the reference [cached]")
       ->check(CLI::IsMember({"cached", "libipt"}))
       ->type_name("");
+  command
+      .add_option("--xray-patched", arguments.trace.xray_patched,
+                  "The only functions that XRay had patched")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("FUNC,...");
   command.add_flag("--strict", arguments.is_strict, "Exit with status 1 if any trace is lost");
   command.add_flag("--quiet", arguments.is_quiet, "Say nothing but errors");
+}
+
+CLI::Option* add_file(CLI::App& command, ReadArguments& arguments) {
+  return command
+      .add_option("FILE", arguments.file, "The recording; - is standard input [perf.data]")
+      ->type_name("");
+}
+
+void add_logs(CLI::App& command, XrayArguments& arguments) {
+  command.add_option("LOG", arguments.logs, "XRay's logs of one run: basic, FDR or YAML")
+      ->required()
+      ->type_name("");
+}
+
+void add_objects(CLI::App& command, XrayArguments& arguments) {
+  command
+      .add_option("--object", arguments.objects,
+                  "The library that has XRay's object number N; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("N=LIB");
+}
+
+CLI::Option* add_program(CLI::App& command, XrayArguments& arguments) {
+  return command.add_option("--exe", arguments.program, "The program that wrote an XRay log")
+      ->type_name("PROG");
+}
+
+CLI::Option* add_calls_options(CLI::App& command, ReadArguments& arguments) {
+  add_read_options(command, arguments, "tree, jsonl, xray or xray-yaml [tree]");
+  add_objects(command, arguments.xray);
+  return command.add_option("--map", arguments.xray.map, "Where an XRay log's names go [OUT.map]")
+      ->type_name("FILE");
+}
+
+void add_diff_options(CLI::App& command, ReadArguments& arguments) {
+  XrayArguments& xray = arguments.xray;
+  add_file(command, arguments)->required();
+  add_logs(command, xray);
+  add_read_options(command, arguments, "text or json [text]");
+  add_objects(command, xray);
+  const std::map<std::string, uint64_t> microseconds{{"us", 1}, {"ms", 1000}, {"s", 1'000'000}};
+  CLI::Option* threshold = command
+                               .add_option("--xray-threshold", xray.threshold_us,
+                                           "XRay's func_duration_threshold_us, as in 5us")
+                               ->transform(CLI::AsNumberWithUnit(microseconds).description(""))
+                               ->type_name("TIME");
+  CLI::Option* depth =
+      command.add_option("--xray-max-depth", xray.max_depth, "XRay's max_stack_depth")
+          ->type_name("N");
+  command.add_flag("--exact", xray.is_exact, "Excuse nothing")->excludes(threshold, depth);
+  command.add_flag("--counts", xray.compares_counts,
+                   "Compare the calls of each function, not their order");
 }
 
 void add_simulate_options(CLI::App& command, SimulateArguments& arguments) {
@@ -94,24 +151,44 @@ ExitStatus run_command_line(int argc, const char* const* argv) {
   ReadArguments read;
   read.trace.search.build_id_cache = default_build_id_cache();
   read.trace.decode.jobs = available_cores();
-  std::string map_path;
   SimulateArguments simulation{.build_id_cache = default_build_id_cache()};
 
   CLI::App app("Shows every call in a recording made with Intel Processor Trace.", "pt2calls");
   app.set_version_flag("--version", "pt2calls " PT2CALLS_VERSION);
   app.require_subcommand(0, 1);
-  add_read_options(app, read, "tree, jsonl, xray or xray-yaml [tree]");
-  app.add_option("--map", map_path, "Where an XRay log's names go [OUT.map]")->type_name("FILE");
+  add_file(app, read);
+  CLI::Option* map = add_calls_options(app, read);
+  app.add_flag("--sleds", read.xray.projects_sleds,
+               "Write the log that XRay would have, with its own ids")
+      ->excludes(map);
   app.footer("Example:\n  perf record -e intel_pt//u ./prog\n  pt2calls perf.data");
 
   CLI::App* report = app.add_subcommand("report", "Calls, time and instructions for each function");
+  add_file(*report, read);
+  add_program(*report, read.xray);
+  add_objects(*report, read.xray);
   add_read_options(*report, read, "text, csv or json [text]");
   report->footer("Example:\n  pt2calls report perf.data -f csv");
 
   CLI::App* info =
       app.add_subcommand("info", "What was recorded, which files it needs, what is lost");
+  add_file(*info, read);
   add_read_options(*info, read, "text or json [text]");
   info->footer("Example:\n  pt2calls info perf.data --symfs /mnt/target");
+
+  CLI::App* diff = app.add_subcommand("diff", "Compare a recording with XRay's own logs");
+  add_diff_options(*diff, read);
+  diff->footer("Example:\n  pt2calls diff perf.data xray-log.prog.*");
+
+  CLI::App* symbolize =
+      app.add_subcommand("symbolize", "Write XRay's own logs with every function named");
+  add_logs(*symbolize, read.xray);
+  symbolize->add_option("--recording", read.xray.recording, "A recording of the same build")
+      ->type_name("FILE")
+      ->excludes(add_program(*symbolize, read.xray));
+  add_calls_options(*symbolize, read);
+  symbolize->footer(
+      "Example:\n  pt2calls symbolize xray-log.prog.* --recording perf.data -o named.xray");
 
   CLI::App* simulate = app.add_subcommand("simulate", "Make a recording without Intel PT");
   add_simulate_options(*simulate, simulation);
@@ -130,7 +207,8 @@ ExitStatus run_command_line(int argc, const char* const* argv) {
   if (report->parsed()) return report_command(read);
   if (info->parsed()) return info_command(read);
   if (simulate->parsed()) return simulate_command(simulation);
-  return calls_command(read, map_path);
+  if (diff->parsed()) return diff_command(read);
+  return calls_command(read);
 }
 
 }  // namespace pt2calls

@@ -9,16 +9,32 @@ namespace pt2calls {
 
 enum class ExitStatus : uint8_t {
   kDone = 0,
-  kFound = 1,  // Lost trace, under --strict.
+  kFound = 1,  // A difference, or lost trace under --strict.
   kFailed = 2,
 };
 
-// What every command that reads a recording takes.
+struct XrayArguments {
+  std::string map;
+  bool projects_sleds = false;
+
+  std::vector<std::string> logs;
+  std::string recording;
+  std::string program;
+  std::vector<std::string> objects;  // Each as N=LIB.
+
+  bool is_exact = false;
+  bool compares_counts = false;
+  std::optional<uint64_t> threshold_us;
+  std::optional<uint64_t> max_depth;
+};
+
+// What every command that reads a recording or a log takes.
 struct ReadArguments {
   std::string file = "perf.data";
   std::string format;  // Empty if not given.
   std::string output = "-";
   TraceOptions trace;
+  XrayArguments xray;
   bool is_strict = false;
   bool is_quiet = false;
 };
@@ -33,7 +49,8 @@ struct SimulateArguments {
 };
 
 // Each throws Error if it cannot do its job.
-ExitStatus calls_command(const ReadArguments& arguments, const std::string& map_path);
+ExitStatus calls_command(const ReadArguments& arguments);  // Also `symbolize`.
+ExitStatus diff_command(const ReadArguments& arguments);
 ExitStatus report_command(const ReadArguments& arguments);
 ExitStatus info_command(const ReadArguments& arguments);
 ExitStatus simulate_command(const SimulateArguments& arguments);

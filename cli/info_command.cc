@@ -21,10 +21,10 @@ ExitStatus info_command(const ReadArguments& arguments) {
   Reading reading(arguments);
   const auto out = reading.open_output(arguments.output);
   Balance balance(reading.trace().context());
-  const Shortfall shortfall = reading.trace().read(balance);
-  format.write(reading.trace(), shortfall, balance, *out);
+  reading.read(balance);
+  format.write(reading.trace(), reading.shortfall(), balance, *out);
   out->commit();
-  return reading.conclude(shortfall);
+  return reading.conclude();
 }
 
 }  // namespace pt2calls

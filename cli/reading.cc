@@ -24,13 +24,13 @@ std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const 
   return out;
 }
 
-ExitStatus Reading::conclude(const Shortfall& shortfall) {
+ExitStatus Reading::conclude() {
   const Recording& recording = trace_.recording();
   if (!arguments_.is_quiet) {
-    for (const std::string& warning : warnings_about(trace_, shortfall))
+    for (const std::string& warning : warnings_about(trace_, shortfall_))
       tell("warning: " + warning);
   }
-  const bool has_lost_trace = shortfall.all_gaps() > 0 || shortfall.losses.before_sync > 0 ||
+  const bool has_lost_trace = shortfall_.all_gaps() > 0 || shortfall_.losses.before_sync > 0 ||
                               recording.lost_records > 0 || !recording.damage.empty();
   if (!arguments_.is_strict || !has_lost_trace) return ExitStatus::kDone;
   tell(recording.file.name() + ": some of the trace is lost, which --strict does not allow");

@@ -3,26 +3,28 @@
 #include <memory>
 #include <span>
 
-#include "base/output_file.h"
-#include "cli/commands.h"
+#include "cli/source.h"
 
 namespace pt2calls {
 
-// The steps that all commands which read a recording share.
-class Reading {
+// A recording as a command's source.
+class Reading final : public Source {
  public:
   explicit Reading(const ReadArguments& arguments);
 
   [[nodiscard]] Trace& trace() { return trace_; }
-  // Refuses a path that would replace the recording or a file that it needs.
-  [[nodiscard]] std::unique_ptr<OutputFile> open_output(const std::string& path) const;
+  [[nodiscard]] const Shortfall& shortfall() const { return shortfall_; }
 
-  // Says what was lost, unless told to be quiet.
-  ExitStatus conclude(const Shortfall& shortfall);
+  [[nodiscard]] const TraceContext& context() const override { return trace_.context(); }
+  [[nodiscard]] std::unique_ptr<OutputFile> open_output(const std::string& path) const override;
+  void read(RecordSink& sink) override { shortfall_ = trace_.read(sink); }
+  void read_with_markers(RecordSink& sink) { shortfall_ = trace_.read_with_markers(sink); }
+  ExitStatus conclude() override;
 
  private:
   const ReadArguments& arguments_;
   Trace trace_;
+  Shortfall shortfall_;
 };
 
 struct FormatName {

@@ -19,13 +19,13 @@ constexpr std::array<ReportFormat, 3> kReportFormats{{
 
 ExitStatus report_command(const ReadArguments& arguments) {
   const ReportFormat& format = choose_format(arguments, kReportFormats);
-  Reading reading(arguments);
-  const auto out = reading.open_output(arguments.output);
-  Profile profile(reading.trace().context());
-  const Shortfall shortfall = reading.trace().read(profile);
-  format.write(reading.trace().context(), profile, *out);
+  const std::unique_ptr<Source> source = open_source(arguments);
+  const auto out = source->open_output(arguments.output);
+  Profile profile(source->context());
+  source->read(profile);
+  format.write(source->context(), profile, *out);
   out->commit();
-  return reading.conclude(shortfall);
+  return source->conclude();
 }
 
 }  // namespace pt2calls

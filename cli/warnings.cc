@@ -84,6 +84,14 @@ std::vector<std::string> warnings_about(Trace& trace, const Shortfall& shortfall
   for (const auto& [module, bytes] : shortfall.losses.missing_code) {
     warnings.push_back(missing_code_warning(trace, module, bytes));
   }
+  for (uint32_t id = 0; shortfall.gaps_of(GapCause::kMismatch) > 0 && id < recording.modules.size();
+       ++id) {
+    const SledMap& sleds = trace.symbolizer().image(ModuleId{id}).sleds();
+    if (sleds.empty() || sleds.can_be_patched()) continue;
+    warnings.push_back(printable(recording.modules[id].path) +
+                       ": if XRay patched it, decoding needs the symbols of its trampolines.\nGive "
+                       "its debug file with --debug-dir DIR.");
+  }
   for (size_t index = 0; index < kGapCauses; ++index) {
     const auto cause = static_cast<GapCause>(index);
     if (shortfall.gaps[index] == 0 || cause == GapCause::kMissingCode) continue;

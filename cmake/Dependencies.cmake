@@ -28,6 +28,7 @@ require_library(capstone capstone/capstone.h libcapstone-dev)
 require_library(dw elfutils/libdw.h libdw-dev)
 require_library(elf gelf.h libelf-dev)
 require_library(ipt intel-pt.h libipt-dev)
+require_library(yaml yaml.h libyaml-dev)
 require_library(zstd zstd.h libzstd-dev)
 
 if(PT2CALLS_TESTS)

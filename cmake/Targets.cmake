@@ -2,6 +2,8 @@ add_library(project_options INTERFACE)
 target_include_directories(project_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(project_options INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  # libstdc++ 12's own stable_sort trips this in clang 19.
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
   $<$<BOOL:${PT2CALLS_WERROR}>:-Werror>)
 
 # Builds GoogleTest sources into one program, unoptimised: that costs more than it would save.

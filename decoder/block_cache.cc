@@ -17,24 +17,45 @@ Location BlockCache::location_of(SiteId site) const {
   return {&symbolizer_.image_of(site), symbolizer_.tables().sites[site].address};
 }
 
+Block* BlockCache::add_block(SiteId first) {
+  if (pages_.empty() || pages_.back().size() == kBlocksPerPage) {
+    pages_.emplace_back().reserve(kBlocksPerPage);
+  }
+  return &pages_.back().emplace_back(
+      Block{.first = first, .function = symbolizer_.tables().sites[first].function});
+}
+
 Block* BlockCache::at(Location location) {
   const SiteId site = location.site();
   Block*& block = by_site_[site];
   if (block != nullptr) return block;
-  if (pages_.empty() || pages_.back().size() == kBlocksPerPage) {
-    pages_.emplace_back().reserve(kBlocksPerPage);
-  }
-  block = &pages_.back().emplace_back();
-  block->first = site;
-  block->function = symbolizer_.tables().sites[site].function;
+  block = add_block(site);
   if (location.code().empty()) block->state = Block::State::kNoCode;
   return block;
 }
 
 void BlockCache::read(Block& block) {
+  const Location here = location_of(block.first);
+  const Sled* sled = here.sled();
+  if (sled == nullptr) {
+    read_code(block);
+    return;
+  }
+  block.state = Block::State::kSled;
+  block.next = {add_block(block.first), add_block(block.first)};
+  read_code(*block.next[0]);
+  Block& patched = *block.next[1];
+  patched.next[0] = at({here.image, here.address + sled->first_patched_size()});
+  patched.last = patched.first;
+  patched.insns = 1;
+  patched.state = Block::State::kReady;
+}
+
+void BlockCache::read_code(Block& block) const {
   Location here = location_of(block.first);
   Location last = here;
-  const LinkAddress bound = here.image->piece_around(here.address).end;
+  const LinkAddress bound = std::min(here.image->piece_around(here.address).end,
+                                     here.image->sleds().next_sled_after(here.address));
   while (block.ending == Flow::kNext && here.address < bound &&
          block.insns < std::numeric_limits<uint16_t>::max()) {
     const std::optional<Instruction> instruction = instruction_at(here);

@@ -10,7 +10,8 @@ namespace pt2calls {
 
 // A straight run of code within one function. Small, because cache misses rule the hot loop.
 struct alignas(32) Block {
-  enum class State : uint8_t { kUnread, kReady, kNoCode, kBadCode };
+  // A kSled block is empty, and leads to its first instruction as in the file, or as patched.
+  enum class State : uint8_t { kUnread, kReady, kSled, kNoCode, kBadCode };
 
   // Null until first followed. Indexed by whether the branch is taken; a call returns to [0].
   std::array<Block*, 2> next{};
@@ -54,6 +55,8 @@ class BlockCache {
   };
 
   Block* at(Location location);
+  Block* add_block(SiteId first);
+  void read_code(Block& block) const;
   Block* link(Block& block, bool taken);
 
   Symbolizer& symbolizer_;

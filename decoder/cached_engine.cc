@@ -99,9 +99,9 @@ class CachedEngine final : public Engine {
       Block& block = *at.block;
       const Outcome outcome = outcomes[at.outcome];
       if (block.state != Block::State::kReady) [[unlikely]] {
-        if (block.state != Block::State::kUnread) return leave(failure_at(block));
-        blocks_.read(block);
-        continue;
+        at.block = prepare(block, at.insns);
+        if (at.block != nullptr) continue;
+        return leave(failure_at(block));
       }
       at.insns += block.insns;
       if (block.ending == Flow::kConditional) {
@@ -109,14 +109,7 @@ class CachedEngine final : public Engine {
           return leave(Failure{});
         move_to(blocks_.successor(block, outcome == Outcome::kTaken), TransferKind::kJump, at);
       } else if (block.ending == Flow::kReturn) {
-        // Unlike libipt, and like perf, this pops at an uncompressed return too.
-        Block* const expected = returns_.pop();
-        if (outcome == Outcome::kTarget) {
-          follow_target(at);
-        } else if (outcome == Outcome::kTaken && expected != nullptr) {
-          add(TransferKind::kReturn, block.last, *expected, at.insns);
-          at.block = expected;
-        } else {
+        if (!follow_return(outcome, at)) [[unlikely]] {
           return leave(outcome == Outcome::kTaken ? work_->last_failure : Failure{});
         }
       } else if (!needs_trace(block.ending)) {
@@ -152,7 +145,11 @@ class CachedEngine final : public Engine {
                                .kind = run.stop_reason});
         return std::nullopt;
       }
-      if (block.state != Block::State::kReady) return failure_at(block);
+      if (block.state != Block::State::kReady) {
+        cursor_.block = prepare(block, cursor_.insns);
+        if (cursor_.block != nullptr) continue;
+        return failure_at(block);
+      }
       cursor_.insns += block.insns;
       if (block.ending == Flow::kFar && !stop) {
         add(TransferKind::kStop, block.last, *blocks_.successor(block, false), cursor_.insns);
@@ -160,6 +157,19 @@ class CachedEngine final : public Engine {
       }
       if (needs_trace(block.ending) || !follow_direct_branch(cursor_)) return Failure{};
     }
+  }
+
+  // The block to go on with in place of one that is not ready; null if there is no way on.
+  Block* prepare(Block& block, uint64_t insns) {
+    if (block.state == Block::State::kUnread) {
+      blocks_.read(block);
+      return &block;
+    }
+    if (block.state != Block::State::kSled) return nullptr;
+    return block
+        .next[work_->cross_sled(blocks_.location_of(block.first), block.function, *space_, insns)
+                  ? 1
+                  : 0];
   }
 
   // False in an endless loop.
@@ -173,6 +183,19 @@ class CachedEngine final : public Engine {
       move_to(next, TransferKind::kJump, at);
     }
     return !branches || ++at.branches_without_trace <= kMostBranchesWithoutTrace;
+  }
+
+  // Unlike libipt, and like perf, this pops at an uncompressed return too.
+  [[gnu::always_inline]] bool follow_return(Outcome outcome, Cursor& at) {
+    Block* const expected = returns_.pop();
+    if (outcome == Outcome::kTarget) {
+      follow_target(at);
+      return true;
+    }
+    if (outcome != Outcome::kTaken || expected == nullptr) return false;
+    add(TransferKind::kReturn, at.block->last, *expected, at.insns);
+    at.block = expected;
+    return true;
   }
 
   [[gnu::always_inline]] void follow_target(Cursor& at) {

@@ -24,7 +24,7 @@ class Merger {
     const size_t fair_share = std::max<size_t>(kMostSegmentsAhead / recording.streams.size(), 1);
     const size_t ahead = options.jobs == 1 ? 1 : std::min(size_t{4} * options.jobs, fair_share);
     for (const TraceStream& stream : recording.streams)
-      cursors_.emplace_back(recording, stream, ahead);
+      cursors_.emplace_back(recording, stream, ahead, options.from);
   }
 
   Losses run() {

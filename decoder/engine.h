@@ -3,7 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "decoder/losses.h"
+#include "decoder/decoder.h"
+#include "decoder/location.h"
 #include "decoder/scanned_segment.h"
 #include "decoder/segment.h"
 #include "sideband/address_space.h"
@@ -28,12 +29,16 @@ struct SegmentWork {
   std::vector<Transfer>& transfers;  // Without times, which come later.
   std::vector<uint64_t>& progress;   // For each outcome, the run's instructions up to its branch.
   Losses& losses;
+  const DecodeOptions& options;
   // A failure empties the return stack, so later compressed returns fail for the same reason.
   Failure last_failure;
 
   // Records a gap, and drops the transfers from `first_doubtful` on if the code cannot be right.
   void fail(Failure failure, size_t first_doubtful, uint64_t insns);
   void count_lost_bytes(Failure failure, uint64_t bytes);
+  // Says whether the sled at `location` is patched, and adds its marker if those are wanted.
+  bool cross_sled(Location location, FunctionId function, const AddressSpace& space,
+                  uint64_t insns);
 };
 
 // Follows runs through their code.

@@ -76,9 +76,9 @@ class Scenario : public ::testing::TestWithParam<EngineKind> {
     Symbolizer symbolizer(recording.modules, {});
     const Bytes bytes = as_bytes(packets.bytes);
     DecodedSegment decoded;
-    SegmentDecoder(recording, symbolizer, GetParam())
+    SegmentDecoder(recording, symbolizer, {.engine = GetParam()})
         .decode({{bytes.begin(), bytes.end()}, bytes.size()}, {.tid = 1}, decoded);
-    constexpr std::array kKinds{"call", "ret",       "jump",   "jump", "start",
+    constexpr std::array kKinds{"call", "ret",       "jump",   "jump", "marker", "start",
                                 "stop", "interrupt", "xbegin", "xend", "xabort"};
     std::string text;
     for (const Transfer& transfer : decoded.transfers) {

@@ -84,7 +84,11 @@ class LibiptEngine final : public Engine {
 
   static int read_code(uint8_t* buffer, size_t size, const pt_asid* /*asid*/, uint64_t ip,
                        void* self) {
-    const Bytes code = static_cast<LibiptEngine*>(self)->locate_nearby(Address{ip}).code();
+    auto& engine = *static_cast<LibiptEngine*>(self);
+    const Location here = engine.locate_nearby(Address{ip});
+    const Bytes code = here.is_patched(*engine.space_, engine.work_->options.patched)
+                           ? here.sled()->patch()
+                           : here.code();
     if (code.empty()) return -pte_nomap;
     size = std::min(size, code.size());
     std::copy_n(code.begin(), size, buffer);
@@ -114,6 +118,7 @@ class LibiptEngine final : public Engine {
       if (here.code().empty()) return Failure{GapCause::kMissingCode, here.image->module()};
       if (decoded.iclass == ptic_error) return Failure{};
 
+      if (here.sled() != nullptr) work_->cross_sled(here, now_.function, *space_, now_.insns);
       const Instruction instruction = describe(decoded);
       ++now_.insns;
       if (is_out_of_trace && run.end == RunEnd::kSystemCall && instruction.flow == Flow::kFar) {

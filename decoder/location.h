@@ -12,6 +12,13 @@ struct Location {
 
   [[nodiscard]] SiteId site() const { return image->site_at(address); }
   [[nodiscard]] Bytes code() const { return image->code_from(address); }
+  [[nodiscard]] const Sled* sled() const { return image->sleds().sled_at(address); }
+  [[nodiscard]] bool is_patched(const AddressSpace& space, const PatchedSleds& patched) const {
+    const Sled* here = sled();
+    const std::optional<EditionId> edition =
+        here == nullptr ? std::nullopt : space.edition_of(image->module());
+    return edition && patched.contains(*edition, *here);
+  }
   friend bool operator==(const Location&, const Location&) = default;
 };
 

@@ -25,6 +25,30 @@ constexpr std::array<uint64_t, 256> kShortTntOutcomes = [] {
   return table;
 }();
 
+// The next segment's header says where and when a segment ends.
+struct NextHeader {
+  std::optional<Address> ip;
+  std::optional<uint64_t> tsc;
+  GapCause cause_if_no_ip = GapCause::kBadPacket;
+};
+
+NextHeader read_next_header(const Segment& segment) {
+  NextHeader header;
+  Bytes rest = Bytes(segment.bytes).subspan(segment.size);
+  if (rest.empty()) header.cause_if_no_ip = GapCause::kTruncated;
+  for (uint32_t size = 0; !rest.empty(); rest = rest.subspan(size)) {
+    size = packet_size(rest);
+    if (size == 0 || size > rest.size()) break;
+    const Bytes payload = rest.subspan(1, size - 1);
+    if (rest[0] == kTsc) header.tsc = number_in(payload);
+    if ((rest[0] & kIpTypeMask) == kFup && size > 1)
+      header.ip = Address{kIpForms[rest[0] >> 5].expand(number_in(payload), 0)};
+    if (rest[0] == kExtended && rest[1] == kOvf) header.cause_if_no_ip = GapCause::kOverflow;
+    if (rest[0] == kExtended && (rest[1] == kOvf || rest[1] == kPsbEnd)) break;
+  }
+  return header;
+}
+
 class Scanner {
  public:
   Scanner(const Segment& segment, const TraceConfig& config, ScannedSegment& out)
@@ -183,25 +207,12 @@ class Scanner {
     }
   }
 
-  // The next segment's header says where and when this one ends.
   void finish(ScanPosition position) {
-    std::optional<Address> next_ip;
-    bool has_time = false;
-    GapCause cause = GapCause::kBadPacket;
-    Bytes rest = Bytes(segment_.bytes).subspan(segment_.size);
-    if (rest.empty()) cause = GapCause::kTruncated;
-    last_ip_ = 0;
-    for (uint32_t size = 0; !rest.empty(); rest = rest.subspan(size)) {
-      size = size_of(rest);
-      if (size == 0 || size > rest.size()) break;
-      if (rest[0] == kTsc) has_time = clock_.on_tsc(number_in(rest.subspan(1, size - 1)));
-      if ((rest[0] & kIpTypeMask) == kFup) next_ip = read_ip(rest.first(size));
-      if (rest[0] == kExtended && rest[1] == kOvf) cause = GapCause::kOverflow;
-      if (rest[0] == kExtended && (rest[1] == kOvf || rest[1] == kPsbEnd)) break;
-    }
+    const NextHeader next = read_next_header(segment_);
+    const bool has_time = next.tsc && clock_.on_tsc(*next.tsc);
     if (segment_.loss_after) runs_.lose(*segment_.loss_after, position);
-    if (has_time && next_ip) runs_.on_time(clock_.now(), false, outcomes_);
-    runs_.end_segment(next_ip, cause, position);
+    if (has_time && next.ip) runs_.on_time(clock_.now(), false, outcomes_);
+    runs_.end_segment(next.ip, next.cause_if_no_ip, position);
     if (has_time) runs_.on_time(clock_.now(), false, outcomes_);
   }
 
@@ -217,6 +228,13 @@ class Scanner {
 };
 
 }  // namespace
+
+PerfTime end_time_of(const Segment& segment, const TraceConfig& config) {
+  PacketClock clock(config, segment.reference);
+  const std::optional<uint64_t> tsc = read_next_header(segment).tsc;
+  return tsc && config.clock && clock.on_tsc(*tsc) ? config.clock->to_perf_time(clock.now())
+                                                   : PerfTime::max();
+}
 
 void scan_packets(const Segment& segment, const TraceConfig& config, ScannedSegment& out) {
   out.runs.clear();

@@ -7,11 +7,13 @@
 namespace pt2calls {
 
 SegmentDecoder::SegmentDecoder(const Recording& recording, Symbolizer& symbolizer,
-                               EngineKind engine)
+                               const DecodeOptions& options)
     : recording_(recording),
       symbolizer_(symbolizer),
-      engine_(engine == EngineKind::kCached ? make_cached_engine(symbolizer)
-                                            : make_libipt_engine(symbolizer, recording.config)) {}
+      options_(options),
+      engine_(options.engine == EngineKind::kCached
+                  ? make_cached_engine(symbolizer)
+                  : make_libipt_engine(symbolizer, recording.config)) {}
 
 void SegmentDecoder::decode(const Segment& segment, const TraceStream& stream,
                             DecodedSegment& out) {
@@ -20,7 +22,7 @@ void SegmentDecoder::decode(const Segment& segment, const TraceStream& stream,
   out.transfers.clear();
   out.parts.clear();
   out.losses = {.bad_packets = scanned_.bad_bytes, .kernel_stretches = scanned_.kernel_stretches};
-  SegmentWork work{segment, scanned_, out.transfers, progress_, out.losses};
+  SegmentWork work{segment, scanned_, out.transfers, progress_, out.losses, options_};
   engine_->begin_segment(work);
   RunPlacer placer(recording_, stream);
   now_ = {};

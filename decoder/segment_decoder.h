@@ -27,7 +27,7 @@ struct DecodedSegment {
 // Takes a segment all the way to timed transfers of known threads. One for each worker.
 class SegmentDecoder {
  public:
-  SegmentDecoder(const Recording& recording, Symbolizer& symbolizer, EngineKind engine);
+  SegmentDecoder(const Recording& recording, Symbolizer& symbolizer, const DecodeOptions& options);
 
   // Reuses the memory of `out`.
   void decode(const Segment& segment, const TraceStream& stream, DecodedSegment& out);
@@ -38,6 +38,7 @@ class SegmentDecoder {
 
   const Recording& recording_;
   Symbolizer& symbolizer_;
+  DecodeOptions options_;
   std::unique_ptr<Engine> engine_;
   ScannedSegment scanned_;
   std::vector<uint64_t> progress_;

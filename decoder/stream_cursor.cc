@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "decoder/packet_scanner.h"
+
 namespace pt2calls {
 
 StreamCursor::StreamCursor(const Recording& recording, const TraceStream& stream,
-                           size_t segments_ahead)
+                           size_t segments_ahead, PerfTime from)
     : stream_(stream),
+      config_(recording.config),
+      from_(from),
       reader_(recording.file.descriptor(), stream,
               recording.config.is_snapshot ? GapCause::kSnapshot : GapCause::kTruncated),
       segments_ahead_(segments_ahead) {}
@@ -16,7 +20,9 @@ void StreamCursor::read_ahead(WorkerPool& pool, Losses& losses) {
     // The finished job's buffers are the right size already.
     auto job = current_ ? std::move(current_) : std::make_unique<SegmentJob>();
     job->stream = &stream_;
-    const bool has_more = reader_.next(job->segment);
+    bool has_more = reader_.next(job->segment);
+    while (has_more && from_ != PerfTime{} && end_time_of(job->segment, config_) < from_)
+      has_more = reader_.next(job->segment);
     losses.before_sync += job->segment.unusable_bytes;
     if (!has_more) return;
     pool.submit(*queued_.emplace_back(std::move(job)));

@@ -10,7 +10,8 @@ namespace pt2calls {
 // Reads one stream's transfers in order, while the pool decodes a few segments ahead.
 class StreamCursor {
  public:
-  StreamCursor(const Recording& recording, const TraceStream& stream, size_t segments_ahead);
+  StreamCursor(const Recording& recording, const TraceStream& stream, size_t segments_ahead,
+               PerfTime from);
 
   // Makes the next transfer ready, adding what was lost on the way. False at the end.
   bool advance(WorkerPool& pool, Losses& losses);
@@ -28,6 +29,8 @@ class StreamCursor {
   void read_ahead(WorkerPool& pool, Losses& losses);
 
   const TraceStream& stream_;
+  const TraceConfig& config_;
+  PerfTime from_;
   SegmentReader reader_;
   size_t segments_ahead_;
   std::deque<std::unique_ptr<SegmentJob>> queued_;

@@ -4,9 +4,9 @@ namespace pt2calls {
 
 WorkerPool::WorkerPool(const Recording& recording, Symbolizer& symbolizer,
                        const DecodeOptions& options)
-    : own_decoder_(recording, symbolizer, options.engine) {
-  const auto work = [this, &recording, &symbolizer, engine = options.engine] {
-    SegmentDecoder decoder(recording, symbolizer, engine);
+    : own_decoder_(recording, symbolizer, options) {
+  const auto work = [this, &recording, &symbolizer, &options] {
+    SegmentDecoder decoder(recording, symbolizer, options);
     std::unique_lock lock(mutex_);
     for (;;) {
       job_queued_.wait(lock, [this] { return is_stopping_ || !queue_.empty(); });

@@ -24,6 +24,7 @@ enum class Role : uint8_t {
   kSavesContext,  // setjmp, getcontext.
   kLoadsStack,    // longjmp, setcontext.
   kSwapsStack,    // swapcontext, jump_fcontext.
+  kTrampoline,    // What a patched XRay sled calls, or for an exit jumps to.
   kSignalReturn,  // Where signal handlers return to.
   kMissing,       // Lies in a file that we do not have.
 };

@@ -5,8 +5,8 @@
 namespace pt2calls {
 
 std::string_view name_of(RecordKind kind) {
-  static constexpr std::array<std::string_view, 5> kNames{"enter", "exit", "tail-exit", "gap",
-                                                          "thread"};
+  static constexpr std::array<std::string_view, 6> kNames{"enter", "exit",   "tail-exit",
+                                                          "gap",   "thread", "marker"};
   return kNames[index_of(kind)];
 }
 

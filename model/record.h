@@ -9,7 +9,7 @@
 
 namespace pt2calls {
 
-enum class RecordKind : uint8_t { kEnter, kExit, kTailExit, kGap, kThread };
+enum class RecordKind : uint8_t { kEnter, kExit, kTailExit, kGap, kThread, kMarker };
 
 enum class Via : uint8_t {
   // Enters that count as calls.
@@ -45,12 +45,13 @@ struct Moment {
 struct Record {
   Moment moment;
   FunctionId function{};
-  SiteId call_site = kNoSite;  // Of an enter: the call, jump or interrupted instruction.
+  SiteId call_site = kNoSite;  // An enter's call, jump or interrupted instruction; a marker's sled.
   RecordKind kind = RecordKind::kEnter;
   Via via = Via::kCall;
   GapCause cause = GapCause::kOverflow;  // Of a gap.
   bool guess = false;
   bool is_resolver = false;  // Of an enter: the dynamic linker, binding a PLT stub on first use.
+  bool is_patched = false;   // Of a marker.
 
   [[nodiscard]] bool is_exit() const {
     return kind == RecordKind::kExit || kind == RecordKind::kTailExit;
@@ -64,9 +65,11 @@ struct TraceContext {
   bool has_time = false;
   bool has_off_cpu_time = false;
   bool simulated = false;
+  bool is_xray_log = false;  // Then there are no instruction counts.
 
   [[nodiscard]] std::string_view clock_name() const {
     if (!has_time) return "none";
+    if (is_xray_log) return "xray";
     return simulated ? "simulated" : "perf";
   }
   [[nodiscard]] const Thread& thread(ThreadId id) const { return threads[index_of(id)]; }

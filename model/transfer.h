@@ -24,6 +24,7 @@ enum class TransferKind : uint8_t {
   kReturn,
   kJump,          // A direct jump or a fall-through that leaves a function.
   kIndirectJump,  // An indirect one that does.
+  kMarker,        // The XRay sled at `to` is about to run.
   kStart,         // User code runs from `to`.
   kStop,          // A system call at `from`; `to` is the instruction after it.
   kInterrupt,     // Stopped before the instruction at `to`.
@@ -47,6 +48,8 @@ struct Transfer {
   FunctionId function{};         // The one that `to` lies in.
   TransferKind kind = TransferKind::kStart;
   GapCause cause = GapCause::kOverflow;  // Of a gap.
+  bool is_patched = false;               // Of a marker, as is the next.
+  EditionId edition{};
 
   friend bool operator==(const Transfer&, const Transfer&) = default;
 };

@@ -21,7 +21,7 @@ struct Position {
   friend constexpr uint64_t operator-(Position a, Position b) { return a.value - b.value; }
 
   template <typename Hash>
-  friend Hash AbslHashValue(Hash hash, Position position) {  // NOLINT(*-identifier-naming)
+  friend Hash AbslHashValue(Hash hash, Position position) {
     return Hash::combine(std::move(hash), position.value);
   }
 };
@@ -38,6 +38,8 @@ enum class ModuleId : uint32_t {};
 enum class FunctionId : uint32_t {};
 enum class SiteId : uint32_t {};
 enum class ThreadId : uint32_t {};
+// A module as one process has it in memory, from one loading or rewriting of its code to the next.
+enum class EditionId : uint32_t {};
 
 inline constexpr SiteId kNoSite{std::numeric_limits<uint32_t>::max()};
 inline constexpr int32_t kNoCpu = -1;

@@ -4,6 +4,7 @@
 
 #include "decoder/decoder.h"
 #include "model/record.h"
+#include "pipeline/patch_solver.h"
 
 namespace pt2calls {
 
@@ -11,6 +12,7 @@ struct TraceOptions {
   SearchOptions search;
   DecodeOptions decode;
   bool hides_plt = false;
+  std::vector<std::string> xray_patched;  // Functions that the user says were patched.
 };
 
 // What a pass over the trace could not show.
@@ -34,12 +36,24 @@ class Trace {
 
   // Decodes all of the trace into `sink`, and finishes it.
   Shortfall read(RecordSink& sink);
+  // Likewise, with a marker for each XRay sled, and with the trampolines and the PLT left in.
+  Shortfall read_with_markers(RecordSink& sink);
+
+  // Before the first read, and only if the options name no patched functions.
+  void suggest_patched(PatchHint hint);
+  // Whether the options name this function of XRay's as patched.
+  [[nodiscard]] bool is_said_to_be_patched(Image& image, uint32_t function);
 
  private:
+  void find_patches();
+  Shortfall build(const DecodeOptions& options, RecordSink& sink);
+
   TraceOptions options_;
   Recording recording_;
   Symbolizer symbolizer_;
   TraceContext context_;
+  PatchHint hint_;
+  bool knows_patches_ = false;
 };
 
 }  // namespace pt2calls

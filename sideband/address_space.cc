@@ -14,12 +14,14 @@ void AddressSpace::map(const Mapping& mapping) {
   const auto [first, last] = overlapping(mapping.start, mapping.end);
   std::vector<Mapping> replacement;
   if (first != last && first->start < mapping.start) {
-    replacement.push_back({first->start, mapping.start, first->offset, first->module});
+    replacement.push_back(
+        {first->start, mapping.start, first->offset, first->module, first->is_writable});
   }
   replacement.push_back(mapping);
   if (first != last && std::prev(last)->end > mapping.end) {
     const Mapping& old = *std::prev(last);
-    replacement.push_back({mapping.end, old.end, old.offset_of(mapping.end), old.module});
+    replacement.push_back(
+        {mapping.end, old.end, old.offset_of(mapping.end), old.module, old.is_writable});
   }
   mappings_.insert(mappings_.erase(first, last), replacement.begin(), replacement.end());
 }
@@ -30,6 +32,17 @@ bool AddressSpace::conflicts_with(const Mapping& mapping) const {
   return std::any_of(first, last, [&](const Mapping& old) {
     return old.module != mapping.module || old.offset_of(mapping.start) != mapping.offset;
   });
+}
+
+bool AddressSpace::has_writable_code_in(const Mapping& mapping) const {
+  if (mapping.end <= mapping.start) return false;
+  const auto [first, last] = overlapping(mapping.start, mapping.end);
+  return std::any_of(first, last, [](const Mapping& old) { return old.is_writable; });
+}
+
+std::optional<EditionId> AddressSpace::edition_of(ModuleId module) const {
+  const auto found = editions_.find(module);
+  return found == editions_.end() ? std::nullopt : std::optional(found->second);
 }
 
 const Mapping* AddressSpace::find(Address address) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <vector>
 
 #include "model/units.h"
@@ -11,6 +13,7 @@ struct Mapping {
   Address end;
   FileOffset offset;
   ModuleId module{};
+  bool is_writable = false;
 
   [[nodiscard]] FileOffset offset_of(Address address) const { return offset + (address - start); }
 };
@@ -23,6 +26,11 @@ class AddressSpace {
   // Whether mapping this would change the code at an address that has some.
   [[nodiscard]] bool conflicts_with(const Mapping& mapping) const;
 
+  [[nodiscard]] bool has_writable_code_in(const Mapping& mapping) const;
+
+  [[nodiscard]] std::optional<EditionId> edition_of(ModuleId module) const;
+  void set_edition(ModuleId module, EditionId edition) { editions_[module] = edition; }
+
   [[nodiscard]] const Mapping* find(Address address) const;
   [[nodiscard]] const std::vector<Mapping>& mappings() const { return mappings_; }
 
@@ -31,6 +39,7 @@ class AddressSpace {
   [[nodiscard]] std::pair<Iterator, Iterator> overlapping(Address start, Address end) const;
 
   std::vector<Mapping> mappings_;  // Sorted and disjoint.
+  std::map<ModuleId, EditionId> editions_;
 };
 
 }  // namespace pt2calls

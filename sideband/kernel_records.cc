@@ -129,13 +129,17 @@ void KernelRecords::add_mapping(const PerfRecord& record, Bytes body, TaskEvent 
     if ((record.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0) {
       build_id = to_hex(ByteReader(identity, 4).bytes(identity[0]));
     }
-    executable = (reader.read<uint32_t>() & PROT_EXEC) != 0;
+    const auto protection = reader.read<uint32_t>();
+    executable = (protection & PROT_EXEC) != 0;
+    mapping.is_writable = (protection & PROT_WRITE) != 0;
     reader.skip(4);
   }
   const bool in_kernel =
       event.pid < 0 || (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
   if (!executable || in_kernel) return;
   std::string path(reader.padded_string(reader.remaining()));
+  // Code with no file has no bytes that could go stale.
+  if (!path.starts_with('/') || path.starts_with("//")) mapping.is_writable = false;
   if (path == "[vdso]") {
     mapping.offset = {};
     // The name does not tell the 32-bit vdso from the 64-bit one, but the address does.

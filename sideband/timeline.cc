@@ -12,7 +12,7 @@ class Timeline::Replay {
   explicit Replay(Timeline& timeline) : timeline_(timeline) { add_thread(-1, -1, add_process({})); }
 
   void apply(const TaskEvent& event) {
-    std::visit([&](const auto& what) { on(event, what); }, event.what);
+    std::visit([&](const auto& what) { this->on(event, what); }, event.what);
   }
 
  private:
@@ -51,10 +51,25 @@ class Timeline::Replay {
   void on(const TaskEvent& event, const TaskEvent::Mapped& mapped) {
     thread_of(event);
     std::vector<Epoch>& epochs = timeline_.processes_[process_with(event.pid)];
-    if (epochs.back().space.conflicts_with(mapped.mapping)) {
-      epochs.push_back({event.time, epochs.back().execs, epochs.back().space});
+    const Mapping& mapping = mapped.mapping;
+    const AddressSpace& before = epochs.back().space;
+    const std::optional<EditionId> old = before.edition_of(mapping.module);
+    // mprotect is reported as a mapping: once to make code writable, and once to undo that.
+    const bool begins_rewrite = old && mapping.is_writable;
+    const bool ends_rewrite = !mapping.is_writable && before.has_writable_code_in(mapping);
+    const bool undoes_rewrites =
+        old && !ends_rewrite && timeline_.editions_[index_of(*old)].previous;
+    if (before.conflicts_with(mapping) || begins_rewrite || undoes_rewrites) {
+      epochs.push_back({event.time, epochs.back().execs, before});
     }
-    epochs.back().space.map(mapped.mapping);
+    AddressSpace& space = epochs.back().space;
+    space.map(mapping);
+    if (!old || begins_rewrite || undoes_rewrites) {
+      space.set_edition(mapping.module,
+                        EditionId{static_cast<uint32_t>(timeline_.editions_.size())});
+      timeline_.editions_.push_back(
+          {mapping.module, event.time, begins_rewrite ? old : std::nullopt});
+    }
   }
 
   void on(const TaskEvent& event, const TaskEvent::Named& named) {

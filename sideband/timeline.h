@@ -20,6 +20,12 @@ struct Epoch {
   AddressSpace space;
 };
 
+struct Edition {
+  ModuleId module{};
+  PerfTime since;                     // Zero if it was loaded before the recording began.
+  std::optional<EditionId> previous;  // The one that the process made writable to get this.
+};
+
 // A period in which one thread held a CPU.
 struct Slice {
   PerfTime from;
@@ -50,6 +56,8 @@ class Timeline {
   [[nodiscard]] std::span<const Slice> slices_on(int32_t cpu) const;
   [[nodiscard]] std::span<const LifeEvent> life_events() const { return life_events_; }
 
+  [[nodiscard]] std::span<const Edition> editions() const { return editions_; }  // By id.
+
   // The first thread that had `tid`, or kUnknownThread.
   [[nodiscard]] ThreadId thread_with(int32_t tid) const;
 
@@ -62,6 +70,7 @@ class Timeline {
   std::map<int32_t, std::vector<Slice>> slices_;
   std::map<int32_t, ThreadId> first_with_tid_;
   std::vector<LifeEvent> life_events_;
+  std::vector<Edition> editions_;
 };
 
 }  // namespace pt2calls

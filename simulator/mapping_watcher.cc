@@ -6,6 +6,16 @@
 #include "symbolizer/elf_file.h"
 
 namespace pt2calls {
+namespace {
+
+// The kernel does not report what is left over when a mapping is split.
+bool is_part_of(const MappedCode& part, const MappedCode& whole) {
+  return whole.start <= part.start && part.end <= whole.end && part.path == whole.path &&
+         part.is_writable == whole.is_writable &&
+         part.offset == whole.offset + (part.start - whole.start);
+}
+
+}  // namespace
 
 std::vector<MappedCode> MappingWatcher::new_code(int32_t pid, const Tracee& thread) {
   std::vector<MappedCode> present;
@@ -13,7 +23,9 @@ std::vector<MappedCode> MappingWatcher::new_code(int32_t pid, const Tracee& thre
   for (const auto& [code, is_executable] : read_process_maps(thread.tid())) {
     if (!is_executable) continue;
     present.push_back(code);
-    if (std::ranges::count(known_[pid], code) > 0) continue;
+    if (std::ranges::any_of(known_[pid],
+                            [&](const MappedCode& old) { return is_part_of(code, old); }))
+      continue;
     added.push_back(code);
     added.back().build_id =
         code.path.starts_with("[vdso") ? keep_vdso(code, thread) : build_id_of_file(code.path);

@@ -141,7 +141,9 @@ void PerfWriter::add_mapping(const RecordOrigin& origin, const MappedCode& code)
   const std::array<uint8_t, 24> device_and_inode{};
   add_record(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER,
              packed(origin.pid, origin.tid, code.start, code.end - code.start, code.offset,
-                    device_and_inode, uint32_t{PROT_READ | PROT_EXEC}, uint32_t{MAP_PRIVATE}) +
+                    device_and_inode,
+                    uint32_t{PROT_READ | PROT_EXEC} | (code.is_writable ? PROT_WRITE : 0U),
+                    uint32_t{MAP_PRIVATE}) +
                  padded(code.path == "[vdso32]" ? "[vdso]" : code.path),
              origin);
 }

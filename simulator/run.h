@@ -28,6 +28,7 @@ struct MappedCode {
   FileOffset offset;
   std::string path;
   std::string build_id;
+  bool is_writable = false;
 
   friend bool operator==(const MappedCode&, const MappedCode&) = default;
 };

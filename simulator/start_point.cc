@@ -30,8 +30,7 @@ bool is_named(const Symbol& symbol, const std::string& name) {
   if (symbol.name == name) return true;
   if (!symbol.name.starts_with("_Z") || symbol.name.find('.') != std::string_view::npos)
     return false;
-  const std::string plain = demangle(symbol.name);
-  return plain == name || plain.starts_with(name + "(");
+  return is_name_of(name, demangle(symbol.name));
 }
 
 }  // namespace

@@ -39,6 +39,7 @@ ElfFile::ElfFile(Bytes bytes, const std::string& name) : bytes_(bytes) {
   }
   width_ = header.e_machine == EM_386 ? CodeWidth::k32Bit : CodeWidth::k64Bit;
   entry_ = LinkAddress{header.e_entry};
+  is_fixed_ = header.e_type == ET_EXEC;
   read_segments(name);
   read_sections();
 }

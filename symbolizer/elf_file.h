@@ -38,6 +38,7 @@ class ElfFile {
   [[nodiscard]] CodeWidth width() const { return width_; }
   [[nodiscard]] size_t pointer_size() const { return width_ == CodeWidth::k64Bit ? 8 : 4; }
   [[nodiscard]] LinkAddress entry() const { return entry_; }
+  [[nodiscard]] bool is_program() const { return is_fixed_ || section(".interp") != nullptr; }
   [[nodiscard]] std::string build_id() const;  // In hex; empty if it has none.
 
   [[nodiscard]] const std::vector<ElfSection>& sections() const { return sections_; }
@@ -68,6 +69,7 @@ class ElfFile {
   std::unique_ptr<Elf, decltype(&elf_end)> elf_{nullptr, &elf_end};
   CodeWidth width_ = CodeWidth::k64Bit;
   LinkAddress entry_;
+  bool is_fixed_ = false;
   std::vector<Segment> segments_;
   std::vector<ElfSection> sections_;
 };

@@ -5,6 +5,7 @@
 #include "symbolizer/ifunc_targets.h"
 #include "symbolizer/nameless_code.h"
 #include "symbolizer/roles.h"
+#include "symbolizer/sled_map.h"
 
 namespace pt2calls {
 
@@ -127,6 +128,7 @@ FunctionFacts FunctionMap::describe(LinkAddress entry) {
     facts.name =
         ifunc.empty() ? demangle(preferred_alias(aliases).name) : demangle(ifunc) + ".resolver";
     facts.has_symbol = true;
+    if (is_trampoline(facts.name)) facts.role = Role::kTrampoline;
     return facts;
   }
   if (!ifunc_targets_) ifunc_targets_ = ifunc_targets(file_, symbols_, disassembler());

@@ -11,6 +11,7 @@ std::optional<LinkAddress> Image::link_address(FileOffset offset) const {
 }
 
 Bytes Image::code_from(LinkAddress address) const {
+  if (const Bytes patched = sleds_.patch_from_within(address); !patched.empty()) return patched;
   return file_.elf ? file_.elf->bytes_from(address) : Bytes{};
 }
 

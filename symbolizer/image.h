@@ -8,6 +8,7 @@
 #include "model/code.h"
 #include "symbolizer/file_finder.h"
 #include "symbolizer/function_map.h"
+#include "symbolizer/sled_map.h"
 
 namespace pt2calls {
 
@@ -16,7 +17,7 @@ namespace pt2calls {
 class Image {
  public:
   Image(ModuleId module, FoundFile file, CodeTables& tables)
-      : module_(module), file_(std::move(file)), tables_(tables) {}
+      : module_(module), file_(std::move(file)), sleds_(file_), tables_(tables) {}
 
   [[nodiscard]] ModuleId module() const { return module_; }
   [[nodiscard]] const FoundFile& file() const { return file_; }
@@ -25,7 +26,9 @@ class Image {
   }
 
   [[nodiscard]] std::optional<LinkAddress> link_address(FileOffset offset) const;
-  // From `address` on; empty if there is none.
+  [[nodiscard]] const SledMap& sleds() const { return sleds_; }
+  // From `address` on; empty if there is none. Within a sled, which only patched code reaches,
+  // these are the patched bytes.
   [[nodiscard]] Bytes code_from(LinkAddress address) const;
 
   SiteId site_at(LinkAddress address);
@@ -42,6 +45,7 @@ class Image {
 
   ModuleId module_;
   FoundFile file_;
+  SledMap sleds_;
   CodeTables& tables_;
 
   std::mutex mutex_;  // Guards all below.

@@ -111,4 +111,8 @@ std::string demangle(std::string_view name) {
   return plain ? plain.get() : text;
 }
 
+bool is_name_of(std::string_view word, std::string_view name) {
+  return name.starts_with(word) && (name.size() == word.size() || name[word.size()] == '(');
+}
+
 }  // namespace pt2calls

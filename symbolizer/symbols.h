@@ -37,4 +37,7 @@ const Symbol* hot_part_of(std::span<const Symbol> symbols, const Symbol& cold);
 
 std::string demangle(std::string_view name);
 
+// Whether a user's word means this demangled name: it may leave out the parameters.
+bool is_name_of(std::string_view word, std::string_view name);
+
 }  // namespace pt2calls

@@ -16,7 +16,7 @@ KEEP int split(void) {
 }
 
 KEEP void run_with_vfork(char** command) {
-  if (vfork() != 0) return;
+  if (vfork() != 0) return;  // NOLINT(bugprone-unsafe-functions): it is what is tested.
   execv(command[0], command);
   _exit(1);
 }

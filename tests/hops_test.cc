@@ -12,9 +12,7 @@ struct Linking {
   bool is_lazy = false;
 };
 
-void PrintTo(const Linking& linking, std::ostream* out) {
-  *out << linking.name;
-}  // NOLINT(*-naming)
+void PrintTo(const Linking& linking, std::ostream* out) { *out << linking.name; }
 
 // The enters and exits directly under main, as "kind function module".
 std::vector<std::string> under_main(const std::vector<json>& records) {
@@ -83,7 +81,7 @@ using Names = ProductTest;
 TEST_F(Names, OnlyAStubsFirstUseMeetsTheResolver) {
   for (const std::string flags : {"", "-fuse-ld=lld -Wl,-z,retpolineplt"}) {
     record("clock_loop.c", "-O2 -B/usr/lib/llvm-19/bin -Wl,-z,lazy " + flags);
-    EXPECT_EQ(scratch.run("pt2calls | grep -c 'lazy binding'"), "1\n");
+    EXPECT_EQ(scratch.run("pt2calls | grep -A1 clock_gettime@plt | grep -c 'lazy binding'"), "1\n");
     EXPECT_EQ(scratch.run("pt2calls | grep -c ' clock_gettime@plt -> clock_gettime  '"), "1000\n");
   }
 }

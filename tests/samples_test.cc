@@ -32,7 +32,7 @@ struct Case {
   [[nodiscard]] std::string stem() const { return std::filesystem::path(sample.source).stem(); }
 };
 
-void PrintTo(const Case& given, std::ostream* out) {  // NOLINT(readability-identifier-naming)
+void PrintTo(const Case& given, std::ostream* out) {
   *out << given.stem() << "_" << given.build.name;
 }
 
@@ -62,6 +62,7 @@ std::vector<Case> all_cases() {
       {"pthread_exit.cc"},
       {"signals.c", "", "", false, "was killed by signal 15"},
       {"fibers.c"},
+      {"jumping_fibers.c", "-U_FORTIFY_SOURCE"},
       {"boost_fibers.cc", "-lboost_context"},
       {"coroutines.cc"},
       {"processes.c"},
@@ -112,7 +113,7 @@ class Samples : public ProductTest, public ::testing::WithParamInterface<Case> {
     }
     scratch.run(script + fmt::format("$CC $TESTDATA/{} -o sample -Wl,--build-id {} {}",
                                      sample.source, build.flags, sample.link_flags));
-    capture_.emplace(scratch, std::vector<std::string>{"./sample"}, "main");
+    capture_ = std::make_unique<Capture>(scratch, std::vector<std::string>{"./sample"}, "main");
     ASSERT_EQ(capture_->abnormal_end(), sample.abnormal_end);
 
     scratch.run("mkdir no-debug");
@@ -132,7 +133,7 @@ class Samples : public ProductTest, public ::testing::WithParamInterface<Case> {
   }
 
   std::unique_ptr<TrueStacks> encode(const std::string& settings) {
-    return capture_.value().encode(settings, scratch.path("perf.data"));
+    return capture_->encode(settings, scratch.path("perf.data"));
   }
 
   void expect_true_stacks(const TrueStacks& truth) {
@@ -181,7 +182,7 @@ class Samples : public ProductTest, public ::testing::WithParamInterface<Case> {
   }
 
  private:
-  std::optional<Capture> capture_;
+  std::unique_ptr<Capture> capture_;
   TraceOptions options_;
   SearchOptions all_symbols_;
 };

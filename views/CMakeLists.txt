@@ -1,1 +1,1 @@
-add_folder(views USES pipeline nlohmann_json::nlohmann_json)
+add_folder(views USES pipeline xray nlohmann_json::nlohmann_json)

@@ -31,7 +31,8 @@ std::string Balance::as_text() const {
   for (const ThreadId id : order_) {
     const Account& account = accounts_.values()[index_of(id)];
     const uint64_t enters = std::reduce(account.enters.begin(), account.enters.end());
-    text += fmt::format("  thread {} ({}): {}", context_.thread(id).tid, printable(account.comm),
+    text += fmt::format("  thread {}{}: {}", context_.thread(id).tid,
+                        account.comm.empty() ? "" : " (" + printable(account.comm) + ")",
                         counted(enters, "enter"));
     std::string_view sign = " =";
     for (size_t i = 0; i < kExitVias.size(); ++i) {

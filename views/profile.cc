@@ -20,6 +20,7 @@ void Profile::consume(std::span<const Record> records) {
       totals.function = record.function;
       totals.has_run = true;
       totals.calls += call.is_counted ? 1 : 0;
+      totals.missing_exits += record.via == Via::kUnwind || record.via == Via::kEnd ? 1 : 0;
       totals.self += cost - call.of_callees;
       if (--thread.open_calls_of[record.function] == 0) totals.total += cost;
       thread.open.pop_back();

@@ -23,7 +23,8 @@ struct FunctionTotals {
   FunctionId function{};
   bool has_run = false;
   uint64_t calls = 0;
-  Cost total;  // Of its outermost calls, so that recursion counts once.
+  uint64_t missing_exits = 0;  // Frames that were unwound, or open at the end.
+  Cost total;                  // Of its outermost calls, so that recursion counts once.
   Cost self;
 };
 

@@ -1,1 +1,1 @@
-add_folder(xray USES base model)
+add_folder(xray USES base model symbolizer system::yaml)

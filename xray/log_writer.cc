@@ -36,14 +36,12 @@ void XrayLogWriter::write_header() {
       context_.simulated ? fmt::format("# {}\n", kSimulatedNotice) : "", kNanosecondsPerSecond));
 }
 
-int32_t XrayLogWriter::id_of(FunctionId function) {
-  int32_t& id = ids_[function];
+uint32_t XrayLogWriter::id_of(FunctionId function) {
+  uint32_t& id = ids_[function];
   if (id == 0) [[unlikely]] {
-    if (functions_.empty()) write_header();
     functions_.push_back(
         {context_.code.functions[function].name, context_.module_of(function).name});
-    id = static_cast<int32_t>(functions_.size());
-    if (form_ == Form::kYaml) yaml_names_.push_back(name_for_xray(functions_.back().name));
+    id = static_cast<uint32_t>(functions_.size());
   }
   return id;
 }
@@ -58,34 +56,43 @@ uint64_t XrayLogWriter::time_of(const Moment& moment) {
 
 void XrayLogWriter::consume(std::span<const Record> records) {
   for (const Record& record : records) {
-    if (record.kind != RecordKind::kEnter && !record.is_exit()) continue;
-    const Thread& thread = context_.thread(record.moment.thread);
-    const int32_t cpu = std::max(record.moment.cpu, 0);
-    const xray::FunctionRecord entry{.cpu = static_cast<uint8_t>(cpu),
-                                     .kind = entry_kind(record.kind),
-                                     .function = id_of(record.function),
-                                     .time = time_of(record.moment),
-                                     .tid = thread.tid,
-                                     .pid = thread.pid};
-    if (form_ == Form::kBinary) {
-      log_.write(raw_bytes(entry));
-    } else {
-      write_yaml(entry, cpu);
-    }
+    if (record.kind == RecordKind::kEnter || record.is_exit())
+      write(record, entry_kind(record.kind), id_of(record.function));
   }
 }
 
-void XrayLogWriter::write_yaml(const xray::FunctionRecord& record, int32_t cpu) {
+void XrayLogWriter::write(const Record& record, xray::EntryKind kind, uint32_t id) {
+  if (!time_origin_) [[unlikely]]
+    write_header();
+  const Thread& thread = context_.thread(record.moment.thread);
+  const int32_t cpu = std::max(record.moment.cpu, 0);
+  const xray::FunctionRecord entry{.cpu = static_cast<uint8_t>(cpu),
+                                   .kind = kind,
+                                   .function = static_cast<int32_t>(id),
+                                   .time = time_of(record.moment),
+                                   .tid = thread.tid,
+                                   .pid = thread.pid};
+  if (form_ == Form::kBinary) {
+    log_.write(raw_bytes(entry));
+  } else {
+    write_yaml(entry, cpu, record.function);
+  }
+}
+
+void XrayLogWriter::write_yaml(const xray::FunctionRecord& record, int32_t cpu,
+                               FunctionId function) {
+  std::string& name = yaml_names_[function];
+  if (name.empty()) name = name_for_xray(context_.code.functions[function].name);
   static constexpr std::array<std::string_view, 3> kKinds{"enter", "exit", "tail-exit"};
   log_.write(fmt::format(
       FMT_COMPILE("  - {{type: 0, func-id: {}, function: \"{}\", cpu: {}, thread: {}, process: {}, "
                   "kind: function-{}, tsc: {}}}\n"),
-      record.function, yaml_names_[record.function - 1], cpu, record.tid, record.pid,
-      kKinds[index_of(record.kind)], record.time));
+      record.function, name, cpu, record.tid, record.pid, kKinds[index_of(record.kind)],
+      record.time));
 }
 
 void XrayLogWriter::finish() {
-  if (functions_.empty()) {
+  if (!time_origin_) {
     throw Error(
         "{}: not written, because no call could be decoded and llvm-xray cannot read an "
         "empty log. 'pt2calls info' shows which files are missing.",

@@ -21,19 +21,22 @@ class XrayLogWriter final : public RecordSink {
   void consume(std::span<const Record> records) override;
   void finish() override;
 
+  // In place of consume(), for a caller with ids of its own.
+  void write(const Record& record, xray::EntryKind kind, uint32_t id);
+
  private:
-  int32_t id_of(FunctionId function);
+  uint32_t id_of(FunctionId function);
   uint64_t time_of(const Moment& moment);
   void write_header();
-  void write_yaml(const xray::FunctionRecord& record, int32_t cpu);
+  void write_yaml(const xray::FunctionRecord& record, int32_t cpu, FunctionId function);
 
   const TraceContext& context_;
   Form form_;
   OutputFile& log_;
   OutputFile* map_;
-  PerId<FunctionId, int32_t> ids_;
+  PerId<FunctionId, uint32_t> ids_;
   std::vector<NamedFunction> functions_;  // By id, from 1.
-  std::vector<std::string> yaml_names_;
+  PerId<FunctionId, std::string> yaml_names_;
   std::optional<uint64_t> time_origin_;
 };
 

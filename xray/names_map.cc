@@ -15,7 +15,7 @@ constexpr uint64_t kTextAddress = 0x1000;
 enum SectionIndex : uint8_t { kNull, kText, kSleds, kSymbols, kStrings, kSectionCount };
 
 // The oldest form of entry, whose addresses are absolute.
-struct Sled {
+struct MapSled {
   uint64_t address = 0;
   uint64_t function = 0;
   std::array<uint8_t, 16> kind_and_version{};
@@ -34,7 +34,7 @@ class MapBuilder {
         add_symbol(*module, STT_FILE, SHN_ABS, 0);
       }
       add_symbol(function.name, STT_FUNC, kText, address);
-      sleds_ += raw_bytes(Sled{address, address});
+      sleds_ += raw_bytes(MapSled{address, address});
       ++address;
     }
   }

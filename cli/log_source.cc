@@ -1,0 +1,102 @@
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "cli/xray_objects.h"
+#include "xray/log_records.h"
+
+namespace pt2calls {
+namespace {
+
+// XRay's logs, named from a recording of the same build or from files that the user names.
+class LogSource final : public Source {
+ public:
+  LogSource(ReadArguments arguments, std::vector<std::string> paths)
+      : arguments_(std::move(arguments)), paths_(std::move(paths)), log_(xray::read_logs(paths_)) {
+    if (arguments_.xray.recording.empty()) {
+      open_named_files();
+    } else {
+      open_recording();
+    }
+  }
+
+  [[nodiscard]] const TraceContext& context() const override { return records_->context(); }
+
+  [[nodiscard]] std::unique_ptr<OutputFile> open_output(const std::string& path) const override {
+    auto out = reading_ ? reading_->open_output(path) : std::make_unique<OutputFile>(path);
+    for (const std::string& log : paths_) out->refuse_to_replace(log);
+    for (const Module& module : modules_) out->refuse_to_replace(module.path);
+    return out;
+  }
+
+  void read(RecordSink& sink) override { records_->read(sink); }
+
+  ExitStatus conclude() override {
+    if (!arguments_.is_quiet) warn_of_unknown_objects(*namer_);
+    return reading_ ? reading_->conclude() : ExitStatus::kDone;
+  }
+
+ private:
+  void name_with(Symbolizer& symbolizer, xray::IdNamer::ObjectsOf objects_of) {
+    namer_ = std::make_unique<xray::IdNamer>(log_, std::move(objects_of), symbolizer);
+    records_ = std::make_unique<xray::LogRecords>(log_, *namer_, symbolizer.tables());
+  }
+
+  void open_recording() {
+    arguments_.file = arguments_.xray.recording;
+    reading_ = std::make_unique<Reading>(arguments_);
+    Trace& trace = reading_->trace();
+    watcher_ = std::make_unique<xray::ObjectWatcher>(trace.context(), trace.symbolizer(),
+                                                     stated_objects(arguments_.xray, trace));
+    reading_->read_with_markers(*watcher_);
+    name_with(trace.symbolizer(),
+              [this](int32_t pid) -> const auto& { return watcher_->objects_of(pid); });
+  }
+
+  void open_named_files() {
+    if (arguments_.xray.program.empty()) {
+      throw Error(
+          "{}: an XRay log has no names. Give --exe PROG, or --recording FILE to 'pt2calls "
+          "symbolize'.",
+          paths_.front());
+    }
+    for (const auto& [number, path] : named_objects(arguments_.xray)) {
+      stated_[number] = ModuleId{static_cast<uint32_t>(modules_.size())};
+      modules_.push_back({std::filesystem::absolute(path).lexically_normal(), base_name(path),
+                          ElfFile::open(path)->build_id()});
+    }
+    symbolizer_ = std::make_unique<Symbolizer>(modules_, arguments_.trace.search);
+    for (const auto& [number, module] : stated_)
+      require_sleds(symbolizer_->image(module), modules_[index_of(module)]);
+    name_with(*symbolizer_, [this](int32_t) -> const auto& { return stated_; });
+  }
+
+  ReadArguments arguments_;
+  std::vector<std::string> paths_;
+  xray::Log log_;
+  // With a recording.
+  std::unique_ptr<Reading> reading_;
+  std::unique_ptr<xray::ObjectWatcher> watcher_;
+  // Without one.
+  std::vector<Module> modules_;
+  std::unique_ptr<Symbolizer> symbolizer_;
+  xray::ObjectTable stated_;
+
+  std::unique_ptr<xray::IdNamer> namer_;
+  std::unique_ptr<xray::LogRecords> records_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_source(const ReadArguments& arguments) {
+  if (!arguments.xray.logs.empty())
+    return std::make_unique<LogSource>(arguments, arguments.xray.logs);
+  if (!arguments.xray.program.empty() || xray::is_xray_log(arguments.file)) {
+    return std::make_unique<LogSource>(arguments, std::vector{arguments.file});
+  }
+  return std::make_unique<Reading>(arguments);
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "base/output_file.h"
+#include "cli/commands.h"
+
+namespace pt2calls {
+
+// Where a command's records come from: a recording, or XRay's logs.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  [[nodiscard]] virtual const TraceContext& context() const = 0;
+  // Refuses a path that would replace an input.
+  [[nodiscard]] virtual std::unique_ptr<OutputFile> open_output(const std::string& path) const = 0;
+  virtual void read(RecordSink& sink) = 0;
+  // Says what was lost or stayed nameless, unless told to be quiet.
+  virtual ExitStatus conclude() = 0;
+};
+
+// The logs, if the arguments have any or FILE is one; else the recording.
+std::unique_ptr<Source> open_source(const ReadArguments& arguments);
+
+}  // namespace pt2calls

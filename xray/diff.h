@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "xray/alignment.h"
+#include "xray/log_records.h"
+
+namespace pt2calls::xray {
+
+// A thread of the trace and its partner in the log. Either may be absent.
+struct ThreadDiff {
+  const TracedThread* traced = nullptr;
+  const LogThread* logged = nullptr;
+  std::vector<Token> log;  // The partner's own events.
+  Alignment alignment;
+};
+
+struct CountDifference {
+  FunctionId function{};
+  uint64_t in_trace = 0;
+  uint64_t in_log = 0;
+};
+
+struct Diff {
+  std::vector<ThreadDiff> threads;
+  std::vector<CountDifference> counts;  // Only when counts are compared.
+  Alignment total;
+  std::vector<std::string> suggestions;  // Options that would excuse all differences.
+};
+
+// Compares each thread by sequence. Threads are paired by their ids, and else by their content.
+Diff diff_sequences(const TracedThreads& trace, const Log& log, IdNamer& namer, Leniency leniency,
+                    const CodeTables& code);
+
+// Compares the calls of each function, in all threads together.
+Diff diff_counts(const TracedThreads& trace, const Log& log, IdNamer& namer, Leniency leniency,
+                 const CodeTables& code);
+
+}  // namespace pt2calls::xray

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/mapped_file.h"
+#include "xray/basic_format.h"
+
+namespace pt2calls::xray {
+
+// A function record of a log. An enter with arguments is a plain enter here.
+struct LogEvent {
+  uint64_t ticks = 0;
+  uint32_t function = 0;  // Object number << 24 | id within the object.
+  uint16_t cpu = 0;
+  EntryKind kind = EntryKind::kEnter;
+
+  friend bool operator==(const LogEvent&, const LogEvent&) = default;
+};
+
+struct LogThread {
+  int32_t pid = 0;
+  int32_t tid = 0;
+  std::vector<LogEvent> events;  // In order, without repeats.
+  // After a fork in FDR mode both processes write the history so far, under the parent's ids. Then
+  // two threads start with this many events in common, and the log does not say which is the child.
+  size_t shared_history = 0;
+};
+
+// What one run of a program logged.
+struct Log {
+  uint64_t ticks_per_second = 0;
+  bool is_fdr = false;  // Then only 4 bits of object numbers are kept, and old buffers may be gone.
+  uint64_t duplicates = 0;
+  std::vector<LogThread> threads;  // By their first event; none is empty.
+};
+
+// Whether the file starts as an XRay log does. False if it cannot be read.
+bool is_xray_log(const std::string& path);
+
+// Reads basic, FDR and YAML logs. Throws Error, with the cause and the byte, on an empty or damaged
+// one.
+Log read_logs(const std::vector<std::string>& paths);
+
+}  // namespace pt2calls::xray

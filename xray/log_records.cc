@@ -1,0 +1,155 @@
+#include "xray/log_records.h"
+
+#include <fmt/core.h>
+
+#include <queue>
+
+namespace pt2calls::xray {
+namespace {
+
+// Open frames, which can tell at once whether a function is among them.
+class OpenFrames {
+ public:
+  void push(FunctionId function) {
+    frames_.push_back(function);
+    ++counts_[function];
+  }
+  FunctionId pop() {
+    const FunctionId function = frames_.back();
+    frames_.pop_back();
+    --counts_[function];
+    return function;
+  }
+  [[nodiscard]] bool has(FunctionId function) { return counts_[function] > 0; }
+  [[nodiscard]] bool empty() const { return frames_.empty(); }
+
+ private:
+  std::vector<FunctionId> frames_;
+  absl::flat_hash_map<FunctionId, uint32_t> counts_;
+};
+
+class ThreadReplay {
+ public:
+  ThreadReplay(ThreadId id, int32_t pid, std::span<const LogEvent> events, IdNamer& namer)
+      : id_(id), pid_(pid), events_(events), namer_(&namer) {}
+
+  [[nodiscard]] bool is_done() const { return next_ == events_.size(); }
+  [[nodiscard]] uint64_t next_ticks() const { return events_[next_].ticks; }
+
+  void step(PerfTime time, std::vector<Record>& out) {
+    const LogEvent& event = events_[next_];
+    const auto write = [&](RecordKind kind, FunctionId function, Via via) {
+      out.push_back({.moment = {.time = time, .thread = id_, .cpu = event.cpu},
+                     .function = function,
+                     .kind = kind,
+                     .via = via});
+    };
+    if (next_++ == 0) {
+      write(RecordKind::kThread, {}, {});
+      const std::vector<FunctionId> callers = unseen_callers();
+      for (auto caller = callers.rbegin(); caller != callers.rend(); ++caller) {
+        open_.push(*caller);
+        write(RecordKind::kEnter, *caller, Via::kInferred);
+      }
+    }
+    const FunctionId function = namer_->function_of(pid_, event.function);
+    if (event.kind == EntryKind::kEnter || !open_.has(function)) {
+      open_.push(function);
+      write(RecordKind::kEnter, function,
+            event.kind == EntryKind::kEnter ? Via::kCall : Via::kInferred);
+    }
+    if (event.kind != EntryKind::kEnter) {
+      for (FunctionId top = open_.pop(); top != function; top = open_.pop())
+        write(RecordKind::kExit, top, Via::kUnwind);
+      const bool is_tail = event.kind == EntryKind::kTailExit;
+      write(is_tail ? RecordKind::kTailExit : RecordKind::kExit, function,
+            is_tail ? Via::kJump : Via::kReturn);
+    }
+    while (is_done() && !open_.empty()) write(RecordKind::kExit, open_.pop(), Via::kEnd);
+  }
+
+ private:
+  // The functions that exit while nothing is open, innermost first.
+  std::vector<FunctionId> unseen_callers() {
+    std::vector<FunctionId> callers;
+    OpenFrames open;
+    for (const LogEvent& event : events_) {
+      const FunctionId function = namer_->function_of(pid_, event.function);
+      if (event.kind == EntryKind::kEnter) {
+        open.push(function);
+      } else if (open.empty()) {
+        callers.push_back(function);
+      } else if (open.has(function)) {
+        while (open.pop() != function) {
+        }
+      }
+    }
+    return callers;
+  }
+
+  ThreadId id_;
+  int32_t pid_;
+  std::span<const LogEvent> events_;
+  IdNamer* namer_;
+  size_t next_ = 0;
+  OpenFrames open_;
+};
+
+}  // namespace
+
+FunctionId IdNamer::function_of(int32_t pid, uint32_t id) {
+  if (const auto known = known_.find(std::pair(pid, id)); known != known_.end())
+    return known->second;
+  std::optional<FunctionId> function =
+      function_with_id(id, objects_of_(pid), has_short_numbers_, symbolizer_);
+  if (!function && !unknown_.contains(id)) {
+    unknown_objects_.insert(id >> kObjectShift);
+    unknown_[id] = symbolizer_.tables().functions.add(
+        {fmt::format("#{}", id), symbolizer_.unmapped().module(), LinkAddress{id}});
+  }
+  return known_[std::pair(pid, id)] = function ? *function : unknown_[id];
+}
+
+LogRecords::LogRecords(const Log& log, IdNamer& namer, const CodeTables& code)
+    : log_(log), namer_(namer), context_{.code = code, .has_time = true, .is_xray_log = true} {
+  // Above any that Linux gives out.
+  int32_t spare_id = 1 << 22;
+  std::set<int32_t> tids;
+  for (const LogThread& thread : log.threads) {
+    // Of two threads with the same ids, the later is taken for the forked child.
+    const bool is_first = tids.insert(thread.tid).second;
+    const int32_t tid = is_first ? thread.tid : ++spare_id;
+    threads_.push_back({.pid = is_first && thread.pid != 0 ? thread.pid : tid, .tid = tid});
+    events_.push_back(std::span(thread.events).subspan(is_first ? 0 : thread.shared_history));
+  }
+  context_.threads = threads_;
+}
+
+void LogRecords::read(RecordSink& sink) {
+  constexpr size_t kBatch = 1024;
+  constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
+  const uint64_t frequency =
+      log_.ticks_per_second == 0 ? kNanosecondsPerSecond : log_.ticks_per_second;
+  using Head = std::pair<uint64_t, uint32_t>;
+  std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
+  std::vector<ThreadReplay> replays;
+  for (uint32_t i = 0; i < events_.size(); ++i) {
+    heads.emplace(
+        replays.emplace_back(ThreadId{i}, log_.threads[i].pid, events_[i], namer_).next_ticks(), i);
+  }
+  std::vector<Record> batch;
+  while (!heads.empty()) {
+    const auto [ticks, index] = heads.top();
+    heads.pop();
+    ThreadReplay& replay = replays[index];
+    replay.step({static_cast<uint64_t>(__uint128_t{ticks} * kNanosecondsPerSecond / frequency)},
+                batch);
+    if (!replay.is_done()) heads.emplace(replay.next_ticks(), index);
+    if (batch.size() < kBatch && !heads.empty()) continue;
+    sink.consume(batch);
+    batch.clear();
+  }
+  sink.finish();
+}
+
+}  // namespace pt2calls::xray

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "xray/log.h"
+#include "xray/objects.h"
+
+namespace pt2calls::xray {
+
+// Names the ids of a log. One that no object has becomes a function named "#id".
+class IdNamer {
+ public:
+  using ObjectsOf = std::function<const ObjectTable&(int32_t pid)>;
+
+  IdNamer(const Log& log, ObjectsOf objects_of, Symbolizer& symbolizer)
+      : has_short_numbers_(log.is_fdr),
+        objects_of_(std::move(objects_of)),
+        symbolizer_(symbolizer) {}
+
+  FunctionId function_of(int32_t pid, uint32_t id);
+  // The numbers of the objects that such ids had.
+  [[nodiscard]] const std::set<uint32_t>& unknown_objects() const { return unknown_objects_; }
+
+ private:
+  bool has_short_numbers_;
+  ObjectsOf objects_of_;
+  Symbolizer& symbolizer_;
+  absl::flat_hash_map<std::pair<int32_t, uint32_t>, FunctionId> known_;
+  absl::flat_hash_map<uint32_t, FunctionId> unknown_;
+  std::set<uint32_t> unknown_objects_;
+};
+
+// A log as balanced records in time order. A frame that the log never exits is `unwind` or `end`,
+// and one that it never enters is `inferred`.
+class LogRecords {
+ public:
+  LogRecords(const Log& log, IdNamer& namer, const CodeTables& code);
+
+  [[nodiscard]] const TraceContext& context() const { return context_; }
+  void read(RecordSink& sink);
+
+ private:
+  const Log& log_;
+  IdNamer& namer_;
+  std::vector<Thread> threads_;
+  std::vector<std::span<const LogEvent>> events_;
+  TraceContext context_;
+};
+
+}  // namespace pt2calls::xray

@@ -1,0 +1,103 @@
+#include "xray/traced_threads.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace pt2calls::xray {
+
+TracedThreads::Landmark TracedThreads::landmark_of(FunctionId id) {
+  Landmark& landmark = landmarks_[id];
+  if (landmark != Landmark::kUnknown) return landmark;
+  const Function& function = context_.code.functions[id];
+  if (function.role == Role::kTrampoline) return landmark = Landmark::kTrampoline;
+  if (function.name == "main") return landmark = Landmark::kMain;
+  if (function.name == "exit") return landmark = Landmark::kExit;
+  if (function.name == "__xray_log_finalize") return landmark = Landmark::kFinalize;
+  // libc calls this when a thread ends in good order.
+  return landmark = function.name == "__call_tls_dtors" ? Landmark::kThreadEnd : Landmark::kNone;
+}
+
+void TracedThreads::consume(std::span<const Record> records) {
+  for (const Record& record : records) {
+    State& state = states_[record.moment.thread];
+    if (state.thread == nullptr) {
+      const Thread& identity = context_.thread(record.moment.thread);
+      state.thread = &threads.emplace_back(TracedThread{identity.pid, identity.tid});
+    }
+    if (const std::optional<Crossing> crossing = projection_.project(record)) {
+      on_crossing(record, crossing->kind, state);
+    } else if (record.kind == RecordKind::kEnter) {
+      on_enter(record, state);
+    } else if (record.is_exit()) {
+      on_exit(record, state);
+    } else if (record.kind == RecordKind::kGap) {
+      state.thread->ends_in_gap = true;
+      state.awaits_logger = false;
+    }
+  }
+}
+
+void TracedThreads::on_enter(const Record& record, State& state) {
+  TracedThread& thread = *state.thread;
+  if (record.via == Via::kInferred && thread.tokens.empty()) thread.starts_midway = true;
+  if (record.via != Via::kSignal) state.awaits_logger = false;
+  ++state.depth;
+  const Landmark landmark = landmark_of(record.function);
+  if (landmark == Landmark::kTrampoline) {
+    state.trampolines.push_back(state.depth);
+    state.awaits_logger =
+        record.via != Via::kInferred && std::exchange(state.has_just_crossed, false);
+  }
+  if (landmark == Landmark::kMain && record.via == Via::kCall && thread.before_main == 0)
+    thread.before_main = thread.tokens.size();
+  if (landmark == Landmark::kThreadEnd) thread.ends_cleanly = true;
+  if (landmark != Landmark::kExit && landmark != Landmark::kFinalize) return;
+  for (TracedThread& other : threads) {
+    if (other.pid == thread.pid && !other.from_shutdown) other.from_shutdown = other.tokens.size();
+  }
+}
+
+void TracedThreads::on_exit(const Record& record, State& state) {
+  if (!state.trampolines.empty() && state.trampolines.back() == state.depth) {
+    state.trampolines.pop_back();
+    if (std::exchange(state.awaits_logger, false) && !state.thread->facts.empty())
+      state.thread->facts.back().reached_no_logger = true;
+  }
+  // The next program has a log of its own.
+  if (--state.depth == 0 && record.via == Via::kExec) state = {};
+}
+
+void TracedThreads::on_crossing(const Record& marker, EntryKind kind, State& state) {
+  TracedThread& thread = *state.thread;
+  const size_t index = thread.tokens.size();
+  thread.tokens.emplace_back(marker.function, kind);
+  SledFacts& facts = thread.facts.emplace_back();
+  facts.is_patched = marker.is_patched;
+  facts.interrupted_logger = !state.trampolines.empty();
+  facts.follows_gap = std::exchange(thread.ends_in_gap, false);
+  has_patched_sleds |= marker.is_patched;
+  state.has_just_crossed = marker.is_patched;
+  uint32_t& open_count = state.open_counts[marker.function];
+  if (kind == EntryKind::kEnter) {
+    state.open_calls.push_back({index, marker.moment.time});
+    ++open_count;
+  }
+  for (bool is_closed = kind == EntryKind::kEnter || open_count == 0; !is_closed;
+       state.open_calls.pop_back()) {
+    const OpenCall& call = state.open_calls.back();
+    const FunctionId function = thread.tokens[call.index].function();
+    --state.open_counts[function];
+    is_closed = function == marker.function;
+    if (!is_closed) continue;
+    thread.facts[call.index].extent = static_cast<uint32_t>(index - call.index + 1);
+    thread.facts[call.index].length_us = static_cast<uint32_t>(
+        std::min<uint64_t>((marker.moment.time - call.start) / 1000, UINT32_MAX));
+  }
+}
+
+void TracedThreads::finish() {
+  states_ = {};
+  std::erase_if(threads, [](const TracedThread& thread) { return thread.tokens.empty(); });
+}
+
+}  // namespace pt2calls::xray

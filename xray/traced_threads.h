@@ -1,0 +1,81 @@
+#pragma once
+
+#include <deque>
+
+#include "xray/sled_projection.h"
+#include "xray/token.h"
+
+namespace pt2calls::xray {
+
+// What the trace knows of a sled that it crossed.
+struct SledFacts {
+  uint32_t length_us = 0;  // Of an enter's call, if that has an exit.
+  uint32_t extent = 1;     // How many crossings that call spans, its own included.
+  bool is_patched : 1 = false;
+  bool reached_no_logger : 1 = false;
+  bool interrupted_logger : 1 = false;  // It is in a signal handler that did.
+  bool follows_gap : 1 = false;
+};
+
+// The sleds that one thread crossed in one program, with the evidence that can excuse their
+// absence.
+struct TracedThread {
+  int32_t pid = 0;
+  int32_t tid = 0;
+  std::vector<Token> tokens;
+  std::vector<SledFacts> facts;
+  size_t before_main = 0;               // XRay does not log all that runs before main...
+  std::optional<size_t> from_shutdown;  // ...nor all from exit or __xray_log_finalize on.
+  bool starts_midway = false;
+  bool ends_in_gap = false;
+  bool ends_cleanly = false;  // So that its buffer was written.
+};
+
+// Collects the crossings of a trace, by thread.
+class TracedThreads final : public RecordSink {
+ public:
+  TracedThreads(const TraceContext& context, SledProjection& projection)
+      : context_(context), projection_(projection) {}
+
+  void consume(std::span<const Record> records) override;
+  void finish() override;
+
+  std::deque<TracedThread> threads;  // In order of appearance; after finish(), none is empty.
+  bool has_patched_sleds = false;
+
+ private:
+  enum class Landmark : uint8_t {
+    kUnknown,
+    kNone,
+    kMain,
+    kExit,
+    kFinalize,
+    kThreadEnd,
+    kTrampoline
+  };
+  struct OpenCall {
+    size_t index = 0;
+    PerfTime start;
+  };
+  struct State {
+    TracedThread* thread = nullptr;
+    std::vector<OpenCall> open_calls;
+    absl::flat_hash_map<FunctionId, uint32_t> open_counts;
+    size_t depth = 0;
+    std::vector<size_t> trampolines;  // The depths of those that are open.
+    bool has_just_crossed = false;    // A patched sled of a function, and not of an event.
+    bool awaits_logger = false;
+  };
+
+  Landmark landmark_of(FunctionId function);
+  void on_enter(const Record& record, State& state);
+  static void on_exit(const Record& record, State& state);
+  void on_crossing(const Record& marker, EntryKind kind, State& state);
+
+  const TraceContext& context_;
+  SledProjection& projection_;
+  PerId<ThreadId, State> states_;
+  PerId<FunctionId, Landmark> landmarks_;
+};
+
+}  // namespace pt2calls::xray
