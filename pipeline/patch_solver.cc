@@ -114,12 +114,11 @@ class Solver {
   }
 
   PatchedSleds solve() {
-    const bool may_be_patched = std::ranges::any_of(editions_, [&](const Edition& edition) {
-      return (edition.previous || edition.since == PerfTime{}) &&
-             symbolizer_.image(edition.module).sleds().can_be_patched();
-    });
+    if (std::ranges::none_of(editions_,
+                             [&](const Edition& edition) { return may_be_patched(edition); }))
+      return {};
     PerfTime from;
-    for (int failures = 0; may_be_patched && failures < kMostFailures;) {
+    for (int failures = 0; failures < kMostFailures;) {
       const Fit found = try_out(chosen_, from, PerfTime::max(), [&](Crossing crossing) {
         settled_[crossing.edition].insert(crossing.function);
       });
@@ -164,15 +163,18 @@ class Solver {
     return counter.fit;
   }
 
-  // The present choice, with each function of an edition changed as `choose` says.
-  PatchedSleds changed(EditionId edition,
-                       const std::function<bool(uint32_t function, bool is_patched)>& choose) {
+  using Choice = std::function<bool(Crossing, bool is_patched)>;
+
+  // The present answer, with each function of these editions changed as `choose` says.
+  PatchedSleds changed(const std::set<EditionId>& editions, const Choice& choose) {
     PatchedSleds guess = chosen_;
-    std::vector<bool>& functions = guess.functions[edition] =
-        with_inheritance(chosen_).functions[edition];
-    functions.resize(image_of(edition).sleds().functions().size() + 1);
-    for (uint32_t function = 1; function < functions.size(); ++function)
-      functions[function] = choose(function, functions[function]);
+    PatchedSleds present = with_inheritance(chosen_);
+    for (const EditionId edition : editions) {
+      std::vector<bool>& functions = guess.functions[edition] = present.functions[edition];
+      functions.resize(image_of(edition).sleds().functions().size() + 1);
+      for (uint32_t id = 1; id < functions.size(); ++id)
+        functions[id] = choose({edition, id}, functions[id]);
+    }
     return guess;
   }
 
@@ -180,27 +182,42 @@ class Solver {
     return symbolizer_.image(editions_[index_of(edition)].module);
   }
 
-  // In order of preference: the hint, all, none, and one function changed.
-  std::vector<PatchedSleds> guesses_about(const std::deque<Crossing>& suspects) {
+  [[nodiscard]] bool may_be_patched(const Edition& edition) const {
+    return (edition.previous || edition.since == PerfTime{}) &&
+           symbolizer_.image(edition.module).sleds().can_be_patched();
+  }
+
+  // In order of preference: the hint, all and none, for every object at once as __xray_patch does
+  // it and then for each alone; and last, one function changed.
+  std::vector<PatchedSleds> guesses_about(const std::deque<Crossing>& suspects, PerfTime until) {
+    std::vector<std::set<EditionId>> scopes(1);
+    for (uint32_t id = 0; id < editions_.size() && editions_[id].since < until; ++id) {
+      if (may_be_patched(editions_[id]) && settled_[EditionId{id}].empty())
+        scopes[0].insert(EditionId{id});
+    }
+    for (const Crossing& suspect : suspects) {
+      scopes[0].insert(suspect.edition);
+      if (std::ranges::count(scopes, std::set{suspect.edition}) == 0)
+        scopes.push_back({suspect.edition});
+    }
     std::vector<PatchedSleds> guesses;
-    std::set<EditionId> editions;
-    for (const auto& [edition, function] : suspects) {
-      if (!editions.insert(edition).second) continue;
-      const auto add_for_unsettled = [&, edition](const std::function<bool(uint32_t)>& choose) {
-        guesses.push_back(changed(edition, [&](uint32_t id, bool is_patched) {
-          return settled_[edition].contains(id) ? is_patched : choose(id);
+    for (const std::set<EditionId>& scope : scopes) {
+      const auto add_for_unsettled = [&](const std::function<bool(Crossing)>& choose) {
+        guesses.push_back(changed(scope, [&](Crossing sled, bool is_patched) {
+          return settled_[sled.edition].contains(sled.function) ? is_patched : choose(sled);
         }));
       };
       if (hint_)
-        add_for_unsettled([&, edition](uint32_t id) { return hint_(image_of(edition), id); });
-      add_for_unsettled([](uint32_t) { return true; });
-      add_for_unsettled([](uint32_t) { return false; });
+        add_for_unsettled(
+            [&](Crossing sled) { return hint_(image_of(sled.edition), sled.function); });
+      add_for_unsettled([](Crossing) { return true; });
+      add_for_unsettled([](Crossing) { return false; });
     }
     std::set<std::pair<EditionId, uint32_t>> tried;
     for (const Crossing& suspect : suspects) {
       if (!tried.emplace(suspect.edition, suspect.function).second) continue;
-      guesses.push_back(changed(suspect.edition, [&](uint32_t id, bool is_patched) {
-        return is_patched != (id == suspect.function);
+      guesses.push_back(changed({suspect.edition}, [&](Crossing sled, bool is_patched) {
+        return is_patched != (sled.function == suspect.function);
       }));
     }
     return guesses;
@@ -209,7 +226,7 @@ class Solver {
   bool improve(const std::deque<Crossing>& suspects, PerfTime from, PerfTime until) {
     Fit best = try_out(chosen_, from, until);
     const PatchedSleds* winner = nullptr;
-    const std::vector<PatchedSleds> guesses = guesses_about(suspects);
+    const std::vector<PatchedSleds> guesses = guesses_about(suspects, until);
     for (auto guess = guesses.begin(); guess != guesses.end() && best.conflicts > 0; ++guess) {
       if (Fit fit = try_out(*guess, from, until); fit.is_better_than(best)) {
         best = std::move(fit);

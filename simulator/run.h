@@ -30,6 +30,7 @@ struct MappedCode {
   std::string build_id;
   bool is_writable = false;
 
+  [[nodiscard]] bool holds(Address address) const { return start <= address && address < end; }
   friend bool operator==(const MappedCode&, const MappedCode&) = default;
 };
 

@@ -15,7 +15,7 @@ constexpr uint64_t kHeadroom = 512;
 TruePlace TrueStacks::place_of(const Task& task, Address address) {
   const std::vector<const MappedCode*>& code = task.process->code;
   const auto found = std::find_if(code.rbegin(), code.rend(), [&](const MappedCode* mapping) {
-    return mapping->start <= address && address < mapping->end;
+    return mapping->holds(address);
   });
   return {found == code.rend() ? nullptr : *found, address};
 }

@@ -29,9 +29,9 @@ class WithXray : public ProductTest {
   }
 
   // Writes perf.data and same.*
-  void record_while_logging(const std::string& arguments, const std::string& start = "main") const {
-    scratch.run(fmt::format("{} pt2calls simulate --start-at {} -- ./sample {}",
-                            logging("same", arguments), start, arguments));
+  void record_while_logging(const std::string& arguments) const {
+    scratch.run(fmt::format("{} pt2calls simulate --start-at main -- ./sample {}",
+                            logging("same", arguments), arguments));
   }
   // Writes other.*
   void log_another_run(const std::string& arguments, const std::string& options = "") const {
@@ -182,8 +182,10 @@ TEST_F(WithXray, FunctionsOfLibrariesAreComparedAndNamed) {
                              library inner; library late; library outer -DCALLS=in_inner $PWD/libinner.so)",
       kFlags));
   build_with(22, "-fxray-shared -Wl,--no-as-needed $PWD/libouter.so");
-  for (const std::string arguments : {"1 libraries", "1 libraries,threads,fork,fdr"}) {
-    record_while_logging(arguments, "__xray_init");
+  for (const std::string arguments : {"1 libraries", "1 libraries,threads,fdr"}) {
+    // The libraries register before XRay's set-up, which takes a minute to step through.
+    scratch.run(logging("same", arguments) +
+                "qemu-x86_64 -plugin $BUILD/libpt2calls-qemu.so ./sample " + arguments);
     log_another_run(arguments);
     expect_same("same.*");
     expect_same("other.*");
@@ -198,6 +200,13 @@ TEST_F(WithXray, FunctionsOfLibrariesAreComparedAndNamed) {
   }
   EXPECT_THAT(scratch.try_run("pt2calls symbolize other.* --exe sample").err,
               HasSubstr("--object 2=LIB"));
+
+  // Several objects are patched at once, and again in both processes.
+  record_while_logging("1 libraries,fork,fdr");
+  EXPECT_THAT(scratch.try_run("pt2calls diff perf.data same.*").err,
+              HasSubstr("--object N=libouter.so"));
+  expect_same(
+      "same.* --strict --object 1=libinner.so --object 2=libouter.so --object 3=liblate.so");
 }
 
 TEST_F(WithXray, SymbolizedLogsLoadWhereXraysOwnDoNot) {

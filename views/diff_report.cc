@@ -140,8 +140,8 @@ void write_diff_text(const TraceContext& context, const xray::Diff& diff, Output
                             kExcuseNames[i].phrase));
   }
   for (const std::string& option : diff.suggestions) {
-    out.write(
-        fmt::format("If XRay ran that way, {} excuses all differences.\n", printable(option)));
+    out.write(fmt::format("All differences fit an option of XRay's. If it ran with that, add: {}\n",
+                          printable(option)));
   }
 }
 

@@ -6,6 +6,7 @@
 // see where a signal interrupts a thread.
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -52,7 +53,9 @@ class Recorder {
         InstructionDecoder::of_this_thread(CodeWidth::k64Bit).decode(code).value_or(Instruction{});
 
     const std::scoped_lock lock(mutex_);
-    note_mapping(first, thread);
+    host_shift_ =
+        std::bit_cast<uint64_t>(qemu_plugin_insn_haddr(first)) - qemu_plugin_insn_vaddr(first);
+    note_mapping(Address{qemu_plugin_insn_vaddr(first)}, thread);
     return blocks_.emplace_back(GuestBlock{{.start = Address{qemu_plugin_insn_vaddr(first)},
                                             .last = address,
                                             .end = address + code.size(),
@@ -71,6 +74,19 @@ class Recorder {
     if (system_call == SYS_munmap) may_be_stale_ = true;
     if (system_call == SYS_exit || system_call == SYS_exit_group)
       act(thread.tid, KernelAction::Exit{});
+  }
+
+  // The kernel reports a change of protection as a mapping, which is how XRay's patching shows.
+  void protect(GuestThread& thread, Address start, uint64_t size, bool is_writable) {
+    constexpr uint64_t kPage = 4096;
+    const std::scoped_lock lock(mutex_);
+    note_mapping(start, thread);
+    const auto whole =
+        std::ranges::find_if(mapped_, [&](const MappedCode& code) { return code.holds(start); });
+    if (is_finished_ || whole == mapped_.end()) return;
+    act(thread.tid,
+        MappedCode{start, start + (size + kPage - 1) / kPage * kPage,
+                   whole->offset + (start - whole->start), whole->path, "", is_writable});
   }
 
   void finish() {
@@ -99,17 +115,14 @@ class Recorder {
   }
 
   // The guest's files are mapped in QEMU's own address space.
-  void note_mapping(const TranslatedInsn* insn, GuestThread& thread) {
-    const Address address{qemu_plugin_insn_vaddr(insn)};
-    const auto holds_it = [&](const MappedCode& code) {
-      return code.start <= address && address < code.end;
-    };
+  void note_mapping(Address address, GuestThread& thread) {
+    const auto holds_it = [&](const MappedCode& code) { return code.holds(address); };
     if (is_finished_ || (!may_be_stale_ && std::ranges::any_of(mapped_, holds_it))) return;
-    const uint64_t shift = std::bit_cast<uint64_t>(qemu_plugin_insn_haddr(insn)) - address.value;
     std::vector<MappedCode> present;
     for (ProcessMapping& mapping : read_process_maps(thread.tid)) {
-      mapping.code.start = mapping.code.start - shift;
-      mapping.code.end = mapping.code.end - shift;
+      mapping.code.start = mapping.code.start - host_shift_;
+      mapping.code.end = mapping.code.end - host_shift_;
+      mapping.code.is_writable = false;
       present.push_back(std::move(mapping.code));
     }
     std::erase_if(mapped_,
@@ -130,6 +143,7 @@ class Recorder {
   int32_t pid_ = getpid();
   std::deque<GuestBlock> blocks_;
   std::vector<MappedCode> mapped_;
+  uint64_t host_shift_ = 0;
   bool may_be_stale_ = false;
   bool is_finished_ = false;
 };
@@ -174,12 +188,16 @@ void on_translation(PluginId /*id*/, TranslatedBlock* translated) {
                                        &recorder->translate(translated, this_thread()));
 }
 
-void on_system_call(PluginId /*id*/, unsigned /*vcpu*/, int64_t number) {
+void on_system_call(PluginId /*id*/, unsigned /*vcpu*/, int64_t number, uint64_t start,
+                    uint64_t size, uint64_t protection) {
   if (recorder == nullptr) return;
   GuestThread& thread = this_thread();
   end_running_block(thread, {});
   thread.running = nullptr;
   recorder->flush(thread, number);
+  if (number == SYS_mprotect && (protection & PROT_EXEC) != 0) {
+    recorder->protect(thread, Address{start}, size, (protection & PROT_WRITE) != 0);
+  }
 }
 
 void on_guest_exit(PluginId /*id*/, void* /*data*/) {

@@ -24,9 +24,10 @@ void qemu_plugin_register_vcpu_tb_trans_cb(PluginId id,
                                            void (*callback)(PluginId, TranslatedBlock*));
 void qemu_plugin_register_vcpu_tb_exec_cb(TranslatedBlock* block, void (*callback)(unsigned, void*),
                                           int register_access, void* data);
-// The callback gets eight arguments of the system call after these; it need not declare them.
+// The callback gets the system call's number and eight arguments; it need not declare them all.
 void qemu_plugin_register_vcpu_syscall_cb(PluginId id,
-                                          void (*callback)(PluginId, unsigned, int64_t));
+                                          void (*callback)(PluginId, unsigned, int64_t, uint64_t,
+                                                           uint64_t, uint64_t));
 void qemu_plugin_register_atexit_cb(PluginId id, void (*callback)(PluginId, void*), void* data);
 }
 
