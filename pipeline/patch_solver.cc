@@ -17,6 +17,7 @@ constexpr int kMostFailures = 8;
 struct Crossing {
   EditionId edition{};
   uint32_t function = 0;
+  PerfTime time;
 };
 
 struct Fit {
@@ -65,8 +66,9 @@ class ConflictCounter final : public TransferSink {
 
   void note_sled(const Transfer& marker, ThreadState& thread) {
     const LinkAddress address = symbolizer_.tables().sites[marker.to].address;
-    thread.recent.push_front(
-        {marker.edition, symbolizer_.image_of(marker.to).sleds().sled_at(address)->function});
+    thread.recent.push_front({marker.edition,
+                              symbolizer_.image_of(marker.to).sleds().sled_at(address)->function,
+                              marker.time});
     thread.is_known = true;
     if (thread.recent.size() <= kSuspects) return;
     if (on_settled_) on_settled_(thread.recent.back());
@@ -119,7 +121,7 @@ class Solver {
       return {};
     PerfTime from;
     for (int failures = 0; failures < kMostFailures;) {
-      const Fit found = try_out(chosen_, from, PerfTime::max(), [&](Crossing crossing) {
+      Fit found = try_out(chosen_, from, PerfTime::max(), [&](Crossing crossing) {
         settled_[crossing.edition].insert(crossing.function);
       });
       if (found.conflicts == 0) break;
@@ -128,9 +130,12 @@ class Solver {
           std::ranges::upper_bound(editions_, found.first_conflict, {}, &Edition::since);
       const PerfTime until = std::min(found.first_conflict + kTrialNs,
                                       next == editions_.end() ? PerfTime::max() : next->since);
+      // What ran before the last rewrite is not to blame. A guess is tried on all that it changes.
+      const PerfTime rewritten = std::prev(next)->since;
+      std::erase_if(found.suspects, [&](const Crossing& sled) { return sled.time < rewritten; });
+      const PerfTime earliest = found.suspects.empty() ? rewritten : found.suspects.back().time;
       // Times depend a little on the guess.
-      from = std::max(from,
-                      found.first_conflict - std::min(found.first_conflict.value, kTrialNs / 10));
+      from = std::max({from, rewritten, earliest - std::min(earliest.value, kTrialNs / 10)});
       if (!improve(found.suspects, from, until)) {
         ++failures;
         from = until + 1;
@@ -192,6 +197,8 @@ class Solver {
   std::vector<PatchedSleds> guesses_about(const std::deque<Crossing>& suspects, PerfTime until) {
     std::vector<std::set<EditionId>> scopes(1);
     for (uint32_t id = 0; id < editions_.size() && editions_[id].since < until; ++id) {
+      if (const std::optional<EditionId> replaced = editions_[id].previous)
+        scopes[0].erase(*replaced);
       if (may_be_patched(editions_[id]) && settled_[EditionId{id}].empty())
         scopes[0].insert(EditionId{id});
     }
