@@ -4,104 +4,15 @@
 #include <deque>
 #include <set>
 
+#include "pipeline/conflict_counter.h"
+
 namespace pt2calls {
 namespace {
 
-// Wrong code shows late: this many sleds before a conflict are suspects.
-constexpr size_t kSuspects = 12;
 // Guesses are compared by their conflicts in this much trace.
 constexpr uint64_t kTrialNs = 200'000;
-constexpr uint64_t kMostTrialTransfers = 200'000;
+constexpr int kMostRefinements = 16;
 constexpr int kMostFailures = 8;
-
-struct Crossing {
-  EditionId edition{};
-  uint32_t function = 0;
-  PerfTime time;
-};
-
-struct Fit {
-  uint64_t conflicts = 0;
-  PerfTime first_conflict = PerfTime::max();
-  std::deque<Crossing> suspects;  // Before the first conflict, the latest first.
-
-  [[nodiscard]] bool is_better_than(const Fit& other) const {
-    return std::pair(conflicts, other.first_conflict) < std::pair(other.conflicts, first_conflict);
-  }
-};
-
-// Counts the places in a period at which the trace contradicts the code.
-class ConflictCounter final : public TransferSink {
- public:
-  struct Done {};
-  using Visitor = std::function<void(Crossing)>;
-
-  // With `on_settled` it stops at the first conflict, and reports the sleds well before that.
-  ConflictCounter(Symbolizer& symbolizer, PerfTime from, PerfTime until, Visitor on_settled)
-      : symbolizer_(symbolizer), from_(from), until_(until), on_settled_(std::move(on_settled)) {}
-
-  void consume(const Stretch& stretch) override {
-    ThreadState& thread = threads_[stretch.thread];
-    for (const Transfer& transfer : stretch.transfers) {
-      if (transfer.time > until_ || (fit.conflicts > 0 && ++since_conflict_ > kMostTrialTransfers))
-        throw Done{};
-      if (transfer.kind == TransferKind::kMarker) note_sled(transfer, thread);
-      if (!is_conflict(transfer, thread) || transfer.time < from_ || thread.recent.empty())
-        continue;
-      if (fit.conflicts++ > 0) continue;
-      fit.first_conflict = transfer.time;
-      fit.suspects = thread.recent;
-      if (on_settled_) throw Done{};
-    }
-  }
-
-  Fit fit;
-
- private:
-  struct ThreadState {
-    std::deque<Crossing> recent;
-    int trampolines = 0;    // That it is inside.
-    bool is_known = false;  // Whether that count is.
-  };
-
-  void note_sled(const Transfer& marker, ThreadState& thread) {
-    const LinkAddress address = symbolizer_.tables().sites[marker.to].address;
-    thread.recent.push_front({marker.edition,
-                              symbolizer_.image_of(marker.to).sleds().sled_at(address)->function,
-                              marker.time});
-    thread.is_known = true;
-    if (thread.recent.size() <= kSuspects) return;
-    if (on_settled_) on_settled_(thread.recent.back());
-    thread.recent.pop_back();
-  }
-
-  // A wrong walk can fall back into step inside the logger, so that is checked too.
-  bool is_conflict(const Transfer& transfer, ThreadState& thread) {
-    if (transfer.kind == TransferKind::kGap) {
-      thread = {std::move(thread.recent)};
-      return transfer.cause == GapCause::kMismatch;
-    }
-    if (transfer.kind > TransferKind::kIndirectJump) return false;
-    const CodeTables& code = symbolizer_.tables();
-    const auto is_trampoline = [&](FunctionId function) {
-      return code.functions[function].role == Role::kTrampoline;
-    };
-    if (transfer.kind != TransferKind::kReturn) {
-      thread.trampolines += is_trampoline(transfer.function) ? 1 : 0;
-      return false;
-    }
-    if (is_trampoline(code.sites[transfer.from].function) && thread.trampolines > 0)
-      --thread.trampolines;
-    return thread.is_known && thread.trampolines == 0 && is_trampoline(transfer.function);
-  }
-
-  Symbolizer& symbolizer_;
-  PerfTime from_;
-  PerfTime until_;
-  Visitor on_settled_;
-  PerId<ThreadId, ThreadState> threads_;
-  uint64_t since_conflict_ = 0;
-};
 
 class Solver {
  public:
@@ -121,7 +32,7 @@ class Solver {
       return {};
     PerfTime from;
     for (int failures = 0; failures < kMostFailures;) {
-      Fit found = try_out(chosen_, from, PerfTime::max(), [&](Crossing crossing) {
+      Fit found = try_out(chosen_, from, PerfTime::max(), [&](SledUse crossing) {
         settled_[crossing.edition].insert(crossing.function);
       });
       if (found.conflicts == 0) break;
@@ -132,7 +43,7 @@ class Solver {
                                       next == editions_.end() ? PerfTime::max() : next->since);
       // What ran before the last rewrite is not to blame. A guess is tried on all that it changes.
       const PerfTime rewritten = std::prev(next)->since;
-      std::erase_if(found.suspects, [&](const Crossing& sled) { return sled.time < rewritten; });
+      std::erase_if(found.suspects, [&](const SledUse& sled) { return sled.time < rewritten; });
       const PerfTime earliest = found.suspects.empty() ? rewritten : found.suspects.back().time;
       // Times depend a little on the guess.
       from = std::max({from, rewritten, earliest - std::min(earliest.value, kTrialNs / 10)});
@@ -168,12 +79,12 @@ class Solver {
     return counter.fit;
   }
 
-  using Choice = std::function<bool(Crossing, bool is_patched)>;
+  using Choice = std::function<bool(SledUse, bool is_patched)>;
 
-  // The present answer, with each function of these editions changed as `choose` says.
-  PatchedSleds changed(const std::set<EditionId>& editions, const Choice& choose) {
-    PatchedSleds guess = chosen_;
-    PatchedSleds present = with_inheritance(chosen_);
+  // `guess`, with each function of these editions changed as `choose` says.
+  PatchedSleds changed(PatchedSleds guess, const std::set<EditionId>& editions,
+                       const Choice& choose) {
+    PatchedSleds present = with_inheritance(guess);
     for (const EditionId edition : editions) {
       std::vector<bool>& functions = guess.functions[edition] = present.functions[edition];
       functions.resize(image_of(edition).sleds().functions().size() + 1);
@@ -193,8 +104,8 @@ class Solver {
   }
 
   // In order of preference: the hint, all and none, for every object at once as __xray_patch does
-  // it and then for each alone; and last, one function changed.
-  std::vector<PatchedSleds> guesses_about(const std::deque<Crossing>& suspects, PerfTime until) {
+  // it and then for each alone.
+  std::vector<PatchedSleds> guesses_about(const std::deque<SledUse>& suspects, PerfTime until) {
     std::vector<std::set<EditionId>> scopes(1);
     for (uint32_t id = 0; id < editions_.size() && editions_[id].since < until; ++id) {
       if (const std::optional<EditionId> replaced = editions_[id].previous)
@@ -202,46 +113,71 @@ class Solver {
       if (may_be_patched(editions_[id]) && settled_[EditionId{id}].empty())
         scopes[0].insert(EditionId{id});
     }
-    for (const Crossing& suspect : suspects) {
+    for (const SledUse& suspect : suspects) {
       scopes[0].insert(suspect.edition);
       if (std::ranges::count(scopes, std::set{suspect.edition}) == 0)
         scopes.push_back({suspect.edition});
     }
     std::vector<PatchedSleds> guesses;
     for (const std::set<EditionId>& scope : scopes) {
-      const auto add_for_unsettled = [&](const std::function<bool(Crossing)>& choose) {
-        guesses.push_back(changed(scope, [&](Crossing sled, bool is_patched) {
+      const auto add_for_unsettled = [&](const std::function<bool(SledUse)>& choose) {
+        guesses.push_back(changed(chosen_, scope, [&](SledUse sled, bool is_patched) {
           return settled_[sled.edition].contains(sled.function) ? is_patched : choose(sled);
         }));
       };
       if (hint_)
         add_for_unsettled(
-            [&](Crossing sled) { return hint_(image_of(sled.edition), sled.function); });
-      add_for_unsettled([](Crossing) { return true; });
-      add_for_unsettled([](Crossing) { return false; });
-    }
-    std::set<std::pair<EditionId, uint32_t>> tried;
-    for (const Crossing& suspect : suspects) {
-      if (!tried.emplace(suspect.edition, suspect.function).second) continue;
-      guesses.push_back(changed({suspect.edition}, [&](Crossing sled, bool is_patched) {
-        return is_patched != (sled.function == suspect.function);
-      }));
+            [&](SledUse sled) { return hint_(image_of(sled.edition), sled.function); });
+      add_for_unsettled([](SledUse) { return true; });
+      add_for_unsettled([](SledUse) { return false; });
     }
     return guesses;
   }
 
-  bool improve(const std::deque<Crossing>& suspects, PerfTime from, PerfTime until) {
-    Fit best = try_out(chosen_, from, until);
-    const PatchedSleds* winner = nullptr;
-    const std::vector<PatchedSleds> guesses = guesses_about(suspects, until);
-    for (auto guess = guesses.begin(); guess != guesses.end() && best.conflicts > 0; ++guess) {
-      if (Fit fit = try_out(*guess, from, until); fit.is_better_than(best)) {
-        best = std::move(fit);
-        winner = &*guess;
+  struct Trial {
+    PatchedSleds guess;
+    Fit fit;
+  };
+
+  // Changes one suspect at a time, for as long as that helps.
+  void refine(Trial& trial, PerfTime from, PerfTime until) {
+    for (int step = 0; step < kMostRefinements && trial.fit.conflicts > 0; ++step) {
+      const Trial base = trial;
+      std::set<std::pair<EditionId, uint32_t>> seen;
+      for (const SledUse& suspect : base.fit.suspects) {
+        if (suspect.time < from || !seen.emplace(suspect.edition, suspect.function).second)
+          continue;
+        PatchedSleds guess =
+            changed(base.guess, {suspect.edition}, [&](SledUse sled, bool is_patched) {
+              return is_patched != (sled.function == suspect.function);
+            });
+        Fit fit = try_out(guess, from, until);
+        if (fit.is_better_than(trial.fit)) trial = {std::move(guess), std::move(fit)};
+        if (trial.fit.conflicts == 0) return;
       }
+      if (!trial.fit.is_better_than(base.fit)) return;
     }
-    if (winner == nullptr || !tried_.insert(winner->functions).second) return false;
-    chosen_ = *winner;
+  }
+
+  // A guess that is nearly right can be a dead end, so each is refined until one leaves no
+  // conflict.
+  bool improve(const std::deque<SledUse>& suspects, PerfTime from, PerfTime until) {
+    Trial best{chosen_, try_out(chosen_, from, until)};
+    std::vector<Trial> trials{best};
+    const auto consider = [&](const Trial& trial) {
+      if (trial.fit.is_better_than(best.fit)) best = trial;
+    };
+    for (const PatchedSleds& guess : guesses_about(suspects, until)) {
+      if (best.fit.conflicts > 0)
+        consider(trials.emplace_back(Trial{guess, try_out(guess, from, until)}));
+    }
+    for (auto trial = trials.begin(); trial != trials.end() && best.fit.conflicts > 0; ++trial) {
+      refine(*trial, from, until);
+      consider(*trial);
+    }
+    if (best.guess.functions == chosen_.functions || !tried_.insert(best.guess.functions).second)
+      return false;
+    chosen_ = std::move(best.guess);
     return true;
   }
 

@@ -54,8 +54,8 @@ class EachClang : public WithXray, public ::testing::WithParamInterface<int> {};
 
 TEST_P(EachClang, TheSameRunAndAnotherAgreeInBothModes) {
   build_with(GetParam());
-  for (const std::string arguments :
-       {"3 throw,threads,fork", "3 threads,fork,fdr", "2 select", "2 change", "2 change,fdr"}) {
+  for (const std::string arguments : {"3 throw,threads,fork", "3 threads,fork,fdr",
+                                      "2 select,change", "2 change", "2 change,fdr"}) {
     SCOPED_TRACE(arguments);
     record_while_logging(arguments);
     log_another_run(arguments);

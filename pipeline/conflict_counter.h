@@ -1,0 +1,107 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "model/transfer.h"
+#include "symbolizer/symbolizer.h"
+
+namespace pt2calls {
+
+// A function whose sled ran.
+struct SledUse {
+  EditionId edition{};
+  uint32_t function = 0;
+  PerfTime time;
+};
+
+// How well a guess at the patched sleds fits the trace.
+struct Fit {
+  uint64_t conflicts = 0;
+  PerfTime first_conflict = PerfTime::max();
+  std::deque<SledUse> suspects;  // Before the first conflict, the latest first.
+
+  [[nodiscard]] bool is_better_than(const Fit& other) const {
+    return std::pair(conflicts, other.first_conflict) < std::pair(other.conflicts, first_conflict);
+  }
+};
+
+// Counts the places in a period at which the trace contradicts the code.
+class ConflictCounter final : public TransferSink {
+ public:
+  struct Done {};
+  using Visitor = std::function<void(SledUse)>;
+
+  // With `on_settled` it stops at the first conflict, and reports the sleds well before that.
+  ConflictCounter(Symbolizer& symbolizer, PerfTime from, PerfTime until, Visitor on_settled)
+      : symbolizer_(symbolizer), from_(from), until_(until), on_settled_(std::move(on_settled)) {}
+
+  void consume(const Stretch& stretch) override {
+    ThreadState& thread = threads_[stretch.thread];
+    for (const Transfer& transfer : stretch.transfers) {
+      if (transfer.time > until_ || (fit.conflicts > 0 && ++since_conflict_ > kMostTrialTransfers))
+        throw Done{};
+      if (transfer.kind == TransferKind::kMarker) note_sled(transfer, thread);
+      if (!is_conflict(transfer, thread) || transfer.time < from_ || thread.recent.empty())
+        continue;
+      if (fit.conflicts++ > 0) continue;
+      fit.first_conflict = transfer.time;
+      fit.suspects = thread.recent;
+      if (on_settled_) throw Done{};
+    }
+  }
+
+  Fit fit;
+
+ private:
+  // Wrong code shows late: this many sleds before a conflict are suspects.
+  static constexpr size_t kSuspects = 12;
+  // After the first conflict.
+  static constexpr uint64_t kMostTrialTransfers = 200'000;
+
+  struct ThreadState {
+    std::deque<SledUse> recent;
+    int trampolines = 0;    // That it is inside.
+    bool is_known = false;  // Whether that count is.
+  };
+
+  void note_sled(const Transfer& marker, ThreadState& thread) {
+    const LinkAddress address = symbolizer_.tables().sites[marker.to].address;
+    thread.recent.push_front({marker.edition,
+                              symbolizer_.image_of(marker.to).sleds().sled_at(address)->function,
+                              marker.time});
+    thread.is_known = true;
+    if (thread.recent.size() <= kSuspects) return;
+    if (on_settled_) on_settled_(thread.recent.back());
+    thread.recent.pop_back();
+  }
+
+  // A wrong walk can fall back into step inside the logger, so that is checked too.
+  bool is_conflict(const Transfer& transfer, ThreadState& thread) {
+    if (transfer.kind == TransferKind::kGap) {
+      thread = {std::move(thread.recent)};
+      return transfer.cause == GapCause::kMismatch;
+    }
+    if (transfer.kind > TransferKind::kIndirectJump) return false;
+    const CodeTables& code = symbolizer_.tables();
+    const auto is_trampoline = [&](FunctionId function) {
+      return code.functions[function].role == Role::kTrampoline;
+    };
+    if (transfer.kind != TransferKind::kReturn) {
+      thread.trampolines += is_trampoline(transfer.function) ? 1 : 0;
+      return false;
+    }
+    if (is_trampoline(code.sites[transfer.from].function) && thread.trampolines > 0)
+      --thread.trampolines;
+    return thread.is_known && thread.trampolines == 0 && is_trampoline(transfer.function);
+  }
+
+  Symbolizer& symbolizer_;
+  PerfTime from_;
+  PerfTime until_;
+  Visitor on_settled_;
+  PerId<ThreadId, ThreadState> threads_;
+  uint64_t since_conflict_ = 0;
+};
+
+}  // namespace pt2calls
