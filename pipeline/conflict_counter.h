@@ -61,8 +61,9 @@ class ConflictCounter final : public TransferSink {
 
   struct ThreadState {
     std::deque<SledUse> recent;
-    int trampolines = 0;    // That it is inside.
-    bool is_known = false;  // Whether that count is.
+    // Where each trampoline that it is inside should return to; kNoSite for an exit's.
+    std::vector<SiteId> trampolines;
+    bool is_known = false;  // Whether that list is.
   };
 
   void note_sled(const Transfer& marker, ThreadState& thread) {
@@ -76,7 +77,7 @@ class ConflictCounter final : public TransferSink {
     thread.recent.pop_back();
   }
 
-  // A wrong walk can fall back into step inside the logger, so that is checked too.
+  // A wrong walk can fall back into step at a return, so those of the trampolines are checked too.
   bool is_conflict(const Transfer& transfer, ThreadState& thread) {
     if (transfer.kind == TransferKind::kGap) {
       thread = {std::move(thread.recent)};
@@ -88,12 +89,15 @@ class ConflictCounter final : public TransferSink {
       return code.functions[function].role == Role::kTrampoline;
     };
     if (transfer.kind != TransferKind::kReturn) {
-      thread.trampolines += is_trampoline(transfer.function) ? 1 : 0;
+      if (is_trampoline(transfer.function)) thread.trampolines.push_back(transfer.return_site);
       return false;
     }
-    if (is_trampoline(code.sites[transfer.from].function) && thread.trampolines > 0)
-      --thread.trampolines;
-    return thread.is_known && thread.trampolines == 0 && is_trampoline(transfer.function);
+    if (is_trampoline(code.sites[transfer.from].function) && !thread.trampolines.empty()) {
+      const SiteId expected = thread.trampolines.back();
+      thread.trampolines.pop_back();
+      if (expected != kNoSite && expected != transfer.to) return true;
+    }
+    return thread.is_known && thread.trampolines.empty() && is_trampoline(transfer.function);
   }
 
   Symbolizer& symbolizer_;
