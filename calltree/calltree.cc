@@ -110,8 +110,9 @@ class Dispatcher final : public TransferSink {
 GapCounts build_records(const TransferSource& source, CodeTables& code, CodeFacts& facts,
                         std::span<const Thread> threads, RecordSink& sink) {
   const auto run = [&](Scene::Pass pass) {
+    const bool looks_ahead = pass.notes != nullptr;
     const auto dispatcher = std::make_unique<Dispatcher>(code, facts, threads, std::move(pass));
-    source(*dispatcher);
+    source(*dispatcher, looks_ahead);
     return dispatcher->finish();
   };
   const GapCounts gaps = run({.sink = &sink, .look_ahead = [&] {

@@ -6,8 +6,9 @@
 
 namespace pt2calls {
 
-// Gives a sink all the transfers of a trace, the same each time it is called.
-using TransferSource = std::function<void(TransferSink&)>;
+// Gives a sink the transfers of a trace, the same each time. Unless it looks ahead it may stop
+// early.
+using TransferSource = std::function<void(TransferSink&, bool looks_ahead)>;
 
 // Turns transfers into balanced records, finishes the sink, and says how many gaps it wrote.
 //

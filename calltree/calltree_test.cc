@@ -72,7 +72,7 @@ class Script : public ::testing::Test, public CodeFacts {
       const std::function<void(const Record&)>& visit;
     } visitor(visit);
     const std::vector<Thread> threads(1);
-    const auto source = [&](TransferSink& sink) {
+    const auto source = [&](TransferSink& sink, bool /*looks_ahead*/) {
       ++passes;
       sink.consume({.transfers = transfers});
       for (uint64_t i = 0; i < times; ++i) sink.consume({.transfers = repeated});

@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "base/error.h"
+#include "cli/durations.h"
 #include "symbolizer/build_id_cache.h"
 
 namespace pt2calls {
@@ -72,6 +73,26 @@ void add_read_options(CLI::App& command, ReadArguments& arguments, const std::st
   command.add_flag("--quiet", arguments.is_quiet, "Say nothing but errors");
 }
 
+void add_period(CLI::App& command, std::optional<Period>& period) {
+  CLI::Option* time =
+      command
+          .add_option_function<std::string>(
+              "--time",
+              [&period](const std::string& text) { period = parse_period(text, "--time"); },
+              "Only this period, from the start of the trace, as in 1.5ms,2ms")
+          ->type_name("FROM,TO");
+  command
+      .add_option_function<std::string>(
+          "--seek",
+          [&period](const std::string& text) {
+            period = parse_period(text, "--seek");
+            period->skips_earlier = true;
+          },
+          "Like --time, but skips what comes before without decoding it")
+      ->type_name("FROM[,TO]")
+      ->excludes(time);
+}
+
 CLI::Option* add_file(CLI::App& command, ReadArguments& arguments) {
   return command
       .add_option("FILE", arguments.file, "The recording; - is standard input [perf.data]")
@@ -110,12 +131,18 @@ void add_diff_options(CLI::App& command, ReadArguments& arguments) {
   add_logs(command, xray);
   add_read_options(command, arguments, "text or json [text]");
   add_objects(command, xray);
-  const std::map<std::string, uint64_t> microseconds{{"us", 1}, {"ms", 1000}, {"s", 1'000'000}};
-  CLI::Option* threshold = command
-                               .add_option("--xray-threshold", xray.threshold_us,
-                                           "XRay's func_duration_threshold_us, as in 5us")
-                               ->transform(CLI::AsNumberWithUnit(microseconds).description(""))
-                               ->type_name("TIME");
+  CLI::Option* threshold =
+      command
+          .add_option_function<std::string>(
+              "--xray-threshold",
+              [&xray](const std::string& text) {
+                // XRay's own option is a bare number of microseconds.
+                const bool is_bare = text.find_first_not_of("0123456789") == std::string::npos;
+                xray.threshold_us =
+                    parse_duration(is_bare ? text + "us" : text, "--xray-threshold") / 1000;
+              },
+              "XRay's func_duration_threshold_us, as in 5us")
+          ->type_name("TIME");
   CLI::Option* depth =
       command.add_option("--xray-max-depth", xray.max_depth, "XRay's max_stack_depth")
           ->type_name("N");
@@ -158,14 +185,16 @@ ExitStatus run_command_line(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
   add_file(app, read);
   CLI::Option* map = add_calls_options(app, read);
+  add_period(app, read.trace.period);
   app.add_flag("--sleds", read.xray.projects_sleds,
                "Write the log that XRay would have, with its own ids")
-      ->excludes(map);
+      ->excludes(map, "--time", "--seek");
   app.footer("Example:\n  perf record -e intel_pt//u ./prog\n  pt2calls perf.data");
 
   CLI::App* report = app.add_subcommand("report", "Calls, time and instructions for each function");
   add_file(*report, read);
-  add_program(*report, read.xray);
+  add_period(*report, read.trace.period);
+  add_program(*report, read.xray)->excludes("--time", "--seek");
   add_objects(*report, read.xray);
   add_read_options(*report, read, "text, csv or json [text]");
   report->footer("Example:\n  pt2calls report perf.data -f csv");

@@ -1,5 +1,7 @@
 #include "cli/reading.h"
 
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "base/error.h"
@@ -8,8 +10,24 @@
 
 namespace pt2calls {
 
+namespace {
+
+TraceOptions with_progress(const ReadArguments& arguments, ProgressMeter& meter) {
+  TraceOptions options = arguments.trace;
+  // Records that stream to the terminal would be mixed up with it.
+  const bool streams =
+      arguments.output == "-" && (arguments.format == "jsonl" || arguments.format == "xray-yaml");
+  if (!arguments.is_quiet && isatty(STDERR_FILENO) != 0 &&
+      !(streams && isatty(STDOUT_FILENO) != 0)) {
+    options.decode.on_progress = [&meter](const Progress& progress) { meter.show(progress); };
+  }
+  return options;
+}
+
+}  // namespace
+
 Reading::Reading(const ReadArguments& arguments)
-    : arguments_(arguments), trace_(arguments.file, arguments.trace) {}
+    : arguments_(arguments), trace_(arguments.file, with_progress(arguments, meter_)) {}
 
 std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const {
   auto out = std::make_unique<OutputFile>(path);

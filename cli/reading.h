@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "cli/progress_meter.h"
 #include "cli/source.h"
 
 namespace pt2calls {
@@ -23,6 +24,7 @@ class Reading final : public Source {
 
  private:
   const ReadArguments& arguments_;
+  ProgressMeter meter_;
   Trace trace_;
   Shortfall shortfall_;
 };

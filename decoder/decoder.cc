@@ -1,6 +1,7 @@
 #include "decoder/decoder.h"
 
 #include <algorithm>
+#include <chrono>
 #include <queue>
 
 #include "decoder/stream_cursor.h"
@@ -10,13 +11,16 @@ namespace {
 
 // Bounds the memory that decoded segments take while they wait, beyond one for each stream.
 constexpr size_t kMostSegmentsAhead = 128;
+constexpr uint64_t kTransfersBetweenReports = 200'000;
 
 // Joins the streams, and the events in the lives of threads, by time.
 class Merger {
  public:
   Merger(const Recording& recording, Symbolizer& symbolizer, const DecodeOptions& options,
          TransferSink& sink)
-      : sink_(sink),
+      : options_(options),
+        total_bytes_(recording.trace_size()),
+        sink_(sink),
         has_timed_lives_(recording.config.clock && recording.sideband_has_time),
         threads_(recording.timeline.threads().size()),
         pool_(recording, symbolizer, options) {
@@ -31,7 +35,7 @@ class Merger {
     for (size_t i = 0; i < cursors_.size(); ++i) {
       if (cursors_[i].advance(pool_, losses_)) heads_.emplace(cursors_[i].time(), i);
     }
-    while (!heads_.empty()) {
+    while (!heads_.empty() && now_ <= options_.until) {
       const auto [time, index] = heads_.top();
       heads_.pop();
       send_life_events_before(time);
@@ -44,7 +48,8 @@ class Merger {
         send_event(thread, TransferKind::kThreadExit, now_);
       }
     }
-    send_life_events_before(PerfTime::max());
+    if (heads_.empty()) send_life_events_before(PerfTime::max());
+    report_progress(true);
     return losses_;
   }
 
@@ -52,6 +57,7 @@ class Merger {
   struct ThreadState {
     Stretch last;  // With the thread's running totals, and no transfers.
     std::optional<uint32_t> execs;
+    std::optional<Transfer> last_skipped;
   };
   using Head = std::pair<PerfTime, size_t>;
 
@@ -67,6 +73,8 @@ class Merger {
 
     PerfTime limit = heads_.empty() ? PerfTime::max() : heads_.top().first;
     if (!life_events_.empty()) limit = std::min(limit, life_events_.front().time);
+    const bool is_skipped = options_.starts_exactly && cursor.time() < options_.from;
+    limit = std::min(limit, is_skipped ? options_.from - 1 : options_.until);
     const uint64_t base = thread.last.insns_base - cursor.insns_taken();
     const std::span<Transfer> transfers = cursor.take_until(limit);
     // A TSC packet can be slightly earlier than the estimate before it.
@@ -75,7 +83,39 @@ class Merger {
     }
     now_ = transfers.back().time;
     thread.last.insns_base = base + transfers.back().insns;
-    sink_.consume({part.thread, thread.last.cpu, base, thread.last.off_cpu_ns, transfers});
+    const Stretch stretch{part.thread, thread.last.cpu, base, thread.last.off_cpu_ns, transfers};
+    if (is_skipped) {
+      thread.last_skipped = transfers.back();
+      return;
+    }
+    if (const auto skipped = std::exchange(thread.last_skipped, std::nullopt))
+      start_midway(stretch, *skipped);
+    sink_.consume(stretch);
+    transfers_since_report_ += transfers.size();
+    if (transfers_since_report_ > kTransfersBetweenReports) report_progress(false);
+  }
+
+  // A thread that was running when the skipping ended starts where its last transfer took it.
+  void start_midway(Stretch stretch, const Transfer& skipped) {
+    const Transfer& next = stretch.transfers.front();
+    if (next.kind == TransferKind::kStart || skipped.to == kNoSite) return;
+    const Transfer start{.time = next.time,
+                         .insns = next.insns,
+                         .to = skipped.to,
+                         .function = skipped.function,
+                         .kind = TransferKind::kStart};
+    stretch.transfers = {&start, 1};
+    sink_.consume(stretch);
+  }
+
+  void report_progress(bool is_done) {
+    transfers_since_report_ = 0;
+    if (!options_.on_progress) return;
+    uint64_t done = 0;
+    for (const StreamCursor& cursor : cursors_) done += cursor.bytes_read();
+    const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began_;
+    options_.on_progress(
+        {is_done ? total_bytes_ : std::min(done, total_bytes_ - 1), total_bytes_, elapsed.count()});
   }
 
   void send_life_events_before(PerfTime time) {
@@ -95,6 +135,10 @@ class Merger {
     sink_.consume(stretch);
   }
 
+  const DecodeOptions& options_;
+  uint64_t total_bytes_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  uint64_t transfers_since_report_ = 0;
   TransferSink& sink_;
   bool has_timed_lives_;
   std::span<const LifeEvent> life_events_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "decoder/losses.h"
 #include "model/transfer.h"
 #include "sideband/recording.h"
@@ -9,14 +11,24 @@ namespace pt2calls {
 
 enum class EngineKind : uint8_t { kCached, kLibipt };
 
+struct Progress {
+  uint64_t bytes_done = 0;
+  uint64_t bytes = 0;
+  double seconds = 0;  // Since this pass over the trace began.
+};
+
 struct DecodeOptions {
   EngineKind engine = EngineKind::kCached;
   unsigned jobs = 1;
   PatchedSleds patched;
   bool reports_markers = false;
-  // These two are for trying a guess at the code: the first skips the segments that end earlier.
-  PerfTime from;
-  bool keeps_doubtful_transfers = false;
+  bool keeps_doubtful_transfers = false;  // For trying a guess at the code.
+
+  PerfTime from;                     // Segments that end earlier are skipped.
+  bool starts_exactly = false;       // So are earlier transfers, as if the recording began then.
+  PerfTime until = PerfTime::max();  // Decoding stops with the first transfer after this.
+
+  std::function<void(const Progress&)> on_progress;
 };
 
 // Gives `sink` the transfers of all threads, in time order, on the calling thread. They are the

@@ -16,6 +16,16 @@ constexpr size_t kReadSize = size_t{1} << 16;
 
 }  // namespace
 
+void SegmentReader::skip_chunks(const std::function<bool(Tsc)>& is_too_early) {
+  const std::vector<TraceChunk>& chunks = stream_.chunks;
+  while (chunk_ < chunks.size() && chunks[chunk_].reference != Tsc{} &&
+         is_too_early(chunks[chunk_].reference))
+    ++chunk_;
+  // The segment that is wanted may begin in an earlier chunk.
+  for (uint64_t margin = 0; chunk_ > 0 && margin < 2 * kReadSize;) margin += chunks[--chunk_].size;
+  for (const TraceChunk& chunk : std::span(chunks).first(chunk_)) bytes_read_ += chunk.size;
+}
+
 // False at a loss or at the end of the stream.
 bool SegmentReader::read_more() {
   if (at_loss_ || chunk_ == stream_.chunks.size()) return false;
@@ -28,6 +38,7 @@ bool SegmentReader::read_more() {
                 std::as_writable_bytes(std::span(buffer_).last(count)));
   reference_ = chunk.reference;
   read_of_chunk_ += count;
+  bytes_read_ += count;
   if (read_of_chunk_ == chunk.size) {
     at_loss_ = chunk.loss_after;
     read_of_chunk_ = 0;

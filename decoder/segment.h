@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -28,6 +29,11 @@ class SegmentReader {
   SegmentReader(const Descriptor& file, const TraceStream& stream, GapCause cause_of_losses)
       : file_(file), stream_(stream), cause_of_losses_(cause_of_losses) {}
 
+  // Before the first segment: passes over what was recorded well before `is_too_early` stops
+  // holding.
+  void skip_chunks(const std::function<bool(Tsc)>& is_too_early);
+  [[nodiscard]] uint64_t bytes_read() const { return bytes_read_; }
+
   // False at the end of the stream. Even then, `unusable_bytes` is set.
   bool next(Segment& segment);
 
@@ -41,6 +47,7 @@ class SegmentReader {
   const TraceStream& stream_;
   GapCause cause_of_losses_;
   size_t chunk_ = 0;
+  uint64_t bytes_read_ = 0;
   uint64_t read_of_chunk_ = 0;
   bool at_loss_ = false;  // The buffer ends where trace is missing.
   Tsc reference_;

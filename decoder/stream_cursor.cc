@@ -1,6 +1,7 @@
 #include "decoder/stream_cursor.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "decoder/packet_scanner.h"
 
@@ -10,10 +11,14 @@ StreamCursor::StreamCursor(const Recording& recording, const TraceStream& stream
                            size_t segments_ahead, PerfTime from)
     : stream_(stream),
       config_(recording.config),
-      from_(from),
+
       reader_(recording.file.descriptor(), stream,
               recording.config.is_snapshot ? GapCause::kSnapshot : GapCause::kTruncated),
-      segments_ahead_(segments_ahead) {}
+      segments_ahead_(segments_ahead) {
+  if (from == PerfTime{}) return;
+  seeks_ = from;
+  reader_.skip_chunks([&](Tsc copied) { return perf_time_of(copied, config_) < from; });
+}
 
 void StreamCursor::read_ahead(WorkerPool& pool, Losses& losses) {
   while (queued_.size() < segments_ahead_) {
@@ -21,8 +26,11 @@ void StreamCursor::read_ahead(WorkerPool& pool, Losses& losses) {
     auto job = current_ ? std::move(current_) : std::make_unique<SegmentJob>();
     job->stream = &stream_;
     bool has_more = reader_.next(job->segment);
-    while (has_more && from_ != PerfTime{} && end_time_of(job->segment, config_) < from_)
-      has_more = reader_.next(job->segment);
+    if (const std::optional<PerfTime> from = std::exchange(seeks_, std::nullopt)) {
+      while (has_more && end_time_of(job->segment, config_) < *from)
+        has_more = reader_.next(job->segment);
+      job->segment.unusable_bytes = 0;
+    }
     losses.before_sync += job->segment.unusable_bytes;
     if (!has_more) return;
     pool.submit(*queued_.emplace_back(std::move(job)));

@@ -16,6 +16,7 @@ class StreamCursor {
   // Makes the next transfer ready, adding what was lost on the way. False at the end.
   bool advance(WorkerPool& pool, Losses& losses);
 
+  [[nodiscard]] uint64_t bytes_read() const { return reader_.bytes_read(); }
   [[nodiscard]] const TraceStream& stream() const { return stream_; }
   [[nodiscard]] const DecodedSegment::Part& part() const { return current_->result.parts[part_]; }
   [[nodiscard]] PerfTime time() const { return current_->result.transfers[next_].time; }
@@ -30,7 +31,7 @@ class StreamCursor {
 
   const TraceStream& stream_;
   const TraceConfig& config_;
-  PerfTime from_;
+  std::optional<PerfTime> seeks_;
   SegmentReader reader_;
   size_t segments_ahead_;
   std::deque<std::unique_ptr<SegmentJob>> queued_;

@@ -77,7 +77,8 @@ class ConflictCounter final : public TransferSink {
     thread.recent.pop_back();
   }
 
-  // A wrong walk can fall back into step at a return, so those of the trampolines are checked too.
+  // A wrong walk can fall back into step at any target, so those of the trampolines are checked
+  // too.
   bool is_conflict(const Transfer& transfer, ThreadState& thread) {
     if (transfer.kind == TransferKind::kGap) {
       thread = {std::move(thread.recent)};
@@ -90,7 +91,10 @@ class ConflictCounter final : public TransferSink {
     };
     if (transfer.kind != TransferKind::kReturn) {
       if (is_trampoline(transfer.function)) thread.trampolines.push_back(transfer.return_site);
-      return false;
+      return transfer.kind == TransferKind::kCall &&
+             is_trampoline(code.sites[transfer.from].function) &&
+             !code.sites[transfer.to].is_entry &&
+             code.functions[transfer.function].role != Role::kMissing;
     }
     if (is_trampoline(code.sites[transfer.from].function) && !thread.trampolines.empty()) {
       const SiteId expected = thread.trampolines.back();

@@ -22,7 +22,8 @@ class Solver {
         editions_(recording.timeline.editions()),
         symbolizer_(symbolizer),
         options_(std::move(options)),
-        hint_(hint) {
+        hint_(hint),
+        jobs_(options_.jobs) {
     options_.reports_markers = options_.keeps_doubtful_transfers = true;
   }
 
@@ -70,6 +71,8 @@ class Solver {
               ConflictCounter::Visitor on_settled = {}) {
     options_.patched = with_inheritance(guess);
     options_.from = from;
+    // Trials are short, and threads would only decode past their end.
+    options_.jobs = on_settled ? jobs_ : 1;
     ConflictCounter counter(symbolizer_, from, until, std::move(on_settled));
     try {
       decode(recording_, symbolizer_, options_, counter);
@@ -186,6 +189,7 @@ class Solver {
   Symbolizer& symbolizer_;
   DecodeOptions options_;
   const PatchHint& hint_;
+  unsigned jobs_;
   PatchedSleds chosen_;
   std::set<decltype(PatchedSleds::functions)> tried_;  // So that it cannot go round in circles.
   std::map<EditionId, std::set<uint32_t>> settled_;    // Functions whose sleds have decoded well.

@@ -2,9 +2,12 @@
 
 #include <numeric>
 
+#include "base/error.h"
 #include "calltree/calltree.h"
+#include "calltree/period_filter.h"
 #include "calltree/plt_filter.h"
 #include "calltree/trampoline_filter.h"
+#include "pipeline/threaded_sink.h"
 
 namespace pt2calls {
 namespace {
@@ -48,11 +51,33 @@ void Trace::find_patches() {
   options_.decode.patched = find_patched_sleds(recording_, symbolizer_, options_.decode, hint_);
 }
 
+PerfTime Trace::start_time() {
+  struct FirstStart final : TransferSink {
+    void consume(const Stretch& stretch) override {
+      const Transfer& first = stretch.transfers.front();
+      if (first.kind <= TransferKind::kGap) throw PerfTime{first.time};
+    }
+  } sink;
+  if (!context_.has_time) {
+    throw Error(
+        "{}: the recording has no time stamps, so no period can be chosen. Record without tsc=0.",
+        recording_.file.name());
+  }
+  try {
+    decode(recording_, symbolizer_, {.patched = options_.decode.patched}, sink);
+  } catch (const PerfTime& time) {
+    return time;
+  }
+  return {};
+}
+
 Shortfall Trace::build(const DecodeOptions& options, RecordSink& sink) {
   Shortfall shortfall;
   shortfall.gaps = build_records(
-      [&](TransferSink& transfers) {
-        shortfall.losses = decode(recording_, symbolizer_, options, transfers);
+      [&](TransferSink& transfers, bool looks_ahead) {
+        DecodeOptions pass = options;
+        if (looks_ahead) pass.until = PerfTime::max();
+        shortfall.losses = decode(recording_, symbolizer_, pass, transfers);
       },
       symbolizer_.tables(), symbolizer_, context_.threads, sink);
   return shortfall;
@@ -60,11 +85,23 @@ Shortfall Trace::build(const DecodeOptions& options, RecordSink& sink) {
 
 Shortfall Trace::read(RecordSink& sink) {
   find_patches();
-  PltFilter without_plt(context_.code, sink);
-  RecordSink& shown = options_.hides_plt ? without_plt : sink;
-  TrampolineFilter without_trampolines(context_.code, shown);
-  return build(options_.decode,
-               options_.decode.patched.functions.empty() ? shown : without_trampolines);
+  DecodeOptions decoding = options_.decode;
+  // Each stage feeds the one made before it.
+  std::vector<std::unique_ptr<RecordSink>> stages;
+  const auto first = [&]() -> RecordSink& { return stages.empty() ? sink : *stages.back(); };
+  // With two threads, decoding keeps both busy.
+  if (decoding.jobs > 2) stages.push_back(std::make_unique<ThreadedSink>(first()));
+  if (const std::optional<Period>& period = options_.period) {
+    const PerfTime start = start_time();
+    if (period->to) decoding.until = start + *period->to;
+    if (period->skips_earlier) decoding.from = start + period->from;
+    decoding.starts_exactly = period->skips_earlier;
+    stages.push_back(std::make_unique<PeriodFilter>(start + period->from, decoding.until, first()));
+  }
+  if (options_.hides_plt) stages.push_back(std::make_unique<PltFilter>(context_.code, first()));
+  if (!decoding.patched.functions.empty())
+    stages.push_back(std::make_unique<TrampolineFilter>(context_.code, first()));
+  return build(decoding, first());
 }
 
 Shortfall Trace::read_with_markers(RecordSink& sink) {

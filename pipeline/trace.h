@@ -8,10 +8,18 @@
 
 namespace pt2calls {
 
+// In nanoseconds from the first traced instruction.
+struct Period {
+  uint64_t from = 0;
+  std::optional<uint64_t> to;
+  bool skips_earlier = false;  // Without decoding it, so that stacks at `from` are inferred.
+};
+
 struct TraceOptions {
   SearchOptions search;
   DecodeOptions decode;
   bool hides_plt = false;
+  std::optional<Period> period;
   std::vector<std::string> xray_patched;  // Functions that the user says were patched.
 };
 
@@ -46,6 +54,7 @@ class Trace {
 
  private:
   void find_patches();
+  PerfTime start_time();
   Shortfall build(const DecodeOptions& options, RecordSink& sink);
 
   TraceOptions options_;

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+
+#include "decoder/decoder.h"
+
+namespace pt2calls {
+
+// A line on standard error that says how far decoding is, once that has taken a second.
+class ProgressMeter {
+ public:
+  ProgressMeter() = default;
+  ProgressMeter(const ProgressMeter&) = delete;
+  ProgressMeter& operator=(const ProgressMeter&) = delete;
+  ~ProgressMeter() { erase(); }
+
+  // Erases the line at the end of a pass.
+  void show(const Progress& progress);
+
+ private:
+  void erase();
+
+  std::chrono::steady_clock::time_point next_update_ =
+      std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  bool is_shown_ = false;
+};
+
+}  // namespace pt2calls
