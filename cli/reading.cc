@@ -17,8 +17,8 @@ TraceOptions with_progress(const ReadArguments& arguments, ProgressMeter& meter)
   // Records that stream to the terminal would be mixed up with it.
   const bool streams =
       arguments.output == "-" && (arguments.format == "jsonl" || arguments.format == "xray-yaml");
-  if (!arguments.is_quiet && isatty(STDERR_FILENO) != 0 &&
-      !(streams && isatty(STDOUT_FILENO) != 0)) {
+  const bool shares_terminal = streams && isatty(STDOUT_FILENO) != 0;
+  if (!arguments.is_quiet && isatty(STDERR_FILENO) != 0 && !shares_terminal) {
     options.decode.on_progress = [&meter](const Progress& progress) { meter.show(progress); };
   }
   return options;

@@ -30,7 +30,7 @@ class Periods : public ProductTest {
     for (const json& record : records) {
       std::vector<std::string>& stack = open[record["tid"]];
       if (record["kind"] != "enter") {
-        EXPECT_EQ(stack.at(stack.size() - 1), record["function"]);
+        EXPECT_EQ(stack.at(stack.size() - 1), record["function"].get<std::string>());
         stack.pop_back();
         continue;
       }

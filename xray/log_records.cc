@@ -47,9 +47,9 @@ class ThreadReplay {
     if (next_++ == 0) {
       write(RecordKind::kThread, {}, {});
       const std::vector<FunctionId> callers = unseen_callers();
-      for (auto caller = callers.rbegin(); caller != callers.rend(); ++caller) {
-        open_.push(*caller);
-        write(RecordKind::kEnter, *caller, Via::kInferred);
+      for (const FunctionId caller : std::views::reverse(callers)) {
+        open_.push(caller);
+        write(RecordKind::kEnter, caller, Via::kInferred);
       }
     }
     const FunctionId function = namer_->function_of(pid_, event.function);

@@ -1,5 +1,6 @@
 #include "xray/objects.h"
 
+#include <ranges>
 #include <utility>
 
 namespace pt2calls::xray {
@@ -68,8 +69,8 @@ void ObjectWatcher::add(const Record& record) {
 
 std::optional<uint32_t> ObjectWatcher::number_of(ModuleId module, ThreadId thread) {
   const ObjectTable& objects = process_of(thread).objects;
-  for (auto object = objects.rbegin(); object != objects.rend(); ++object) {
-    if (object->second == module) return object->first;
+  for (const auto& [number, its_module] : std::views::reverse(objects)) {
+    if (its_module == module) return number;
   }
   return std::nullopt;
 }

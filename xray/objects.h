@@ -45,7 +45,7 @@ class ObjectWatcher final : public RecordSink {
   enum class Interest : uint8_t { kUnknown, kNone, kInProgram, kRegisters };
 
   Process& process_of(ThreadId thread);
-  Interest interest_in(FunctionId function);
+  Interest interest_in(FunctionId id);
   void note_registration(const Record& enter);
 
   const TraceContext& context_;

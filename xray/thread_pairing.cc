@@ -85,6 +85,7 @@ std::vector<ThreadDiff> pair_threads(const TracedThreads& trace, const Log& log,
       tokens.emplace_back(namer.function_of(thread.pid, event.function), event.kind);
   }
   std::vector<ThreadDiff> pairs;
+  pairs.reserve(trace.threads.size());
   for (const TracedThread& thread : trace.threads) pairs.push_back({.traced = &thread});
   std::vector<bool> is_paired(logged.size());
   for (const Match& match : rank_matches(trace, log, logged)) {

@@ -67,7 +67,7 @@ class TracedThreads final : public RecordSink {
     bool awaits_logger = false;
   };
 
-  Landmark landmark_of(FunctionId function);
+  Landmark landmark_of(FunctionId id);
   void on_enter(const Record& record, State& state);
   static void on_exit(const Record& record, State& state);
   void on_crossing(const Record& marker, EntryKind kind, State& state);
