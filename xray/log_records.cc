@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <queue>
+#include <ranges>
 
 namespace pt2calls::xray {
 namespace {
