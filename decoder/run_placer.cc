@@ -72,8 +72,11 @@ Placement RunPlacer::place(const Run& run, std::span<const Anchor> anchors,
   if (candidates_.empty()) return previous_.emplace(last_resort(start, from));
   if (candidates_.size() == 1) return previous_.emplace(candidates_[0]);
   if (candidates_[0].thread != candidates_[1].thread) ++uncertain_runs_;
-  const bool moves_on =
-      previous_ && previous_->is_same_turn_as(candidates_[0]) && !resumes_previous(*previous_);
+  // A signal also starts a thread elsewhere, and its next turn would have come with an MTC.
+  const bool may_be_signal = config.has_mtc && candidates_[0].thread == candidates_[1].thread &&
+                             candidates_[0].epoch->execs == candidates_[1].epoch->execs;
+  const bool moves_on = !may_be_signal && previous_ && previous_->is_same_turn_as(candidates_[0]) &&
+                        !resumes_previous(*previous_);
   return previous_.emplace(candidates_[moves_on ? 1 : 0]);
 }
 

@@ -37,6 +37,7 @@ int main() {
   static constexpr shapes::Square kSquare;
   const int thousand = 1_k;
   const shapes::Shape* volatile shape = &kSquare;
-  shapes::show(*shape < kSquare ? 0 : thousand, 'k');
+  const shapes::Shape* volatile other = &kSquare;
+  shapes::show(*shape < *other ? 0 : thousand, 'k');
   return 0;
 }

@@ -107,6 +107,8 @@ class Scorer {
       return Verdict::kExact;
     if (ours.module != truth.module) return Verdict::kWrong;
     if (ours.entry == truth.entry || ours.role == Role::kMissing) return Verdict::kExact;
+    // ld.so's entry runs on into this label, and nothing but the symbol shows where.
+    if (truth.name == "_dl_start_user" && !ours.has_symbol) return Verdict::kSplit;
     const SiteId site = symbols_.image(ours.module).site_at(ours.entry);
     const bool is_part =
         &symbols_.tables().functions[symbols_.tables().sites[site].function] == &truth;
