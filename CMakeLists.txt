@@ -23,7 +23,8 @@ option(PT2CALLS_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-foreach(folder base model x86 sideband symbolizer decoder calltree pipeline xray views simulator cli)
+foreach(folder base model x86 sideband symbolizer decoder calltree filters pipeline library xray views
+               simulator cli)
   add_subdirectory(${folder})
 endforeach()
 if(PT2CALLS_TESTS)

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/descriptor.h"
@@ -26,6 +27,8 @@ class OutputFile {
   }
   // Changes bytes already written. Only for a regular file.
   void overwrite(uint64_t offset, std::string_view data);
+  // Sends what is written from now on to `file`, and closes the present one.
+  void divert(Descriptor file) { file_ = std::move(file); }
   void flush() { write_through({}); }
   void commit();
 

@@ -60,7 +60,11 @@ class Dispatcher final : public TransferSink {
       case TransferKind::kIndirectJump:
         return on_jump(scene_, transfer);
       case TransferKind::kMarker:
-        return scene_.write_marker(transfer);
+        return scene_.write_mark(RecordKind::kMarker, transfer);
+      case TransferKind::kProbe:
+        return scene_.write_mark(RecordKind::kProbe, transfer);
+      case TransferKind::kInstruction:
+        return scene_.write_mark(RecordKind::kInstruction, transfer);
       case TransferKind::kStart:
         return on_start(transfer);
       case TransferKind::kStop:

@@ -123,12 +123,12 @@ class Scene {
     ++gaps_[index_of(cause)];
     write({.moment = now_, .kind = RecordKind::kGap, .cause = cause});
   }
-  void write_marker(const Transfer& marker) {
+  void write_mark(RecordKind kind, const Transfer& mark) {
     write({.moment = now_,
-           .function = marker.function,
-           .call_site = marker.to,
-           .kind = RecordKind::kMarker,
-           .is_patched = marker.is_patched});
+           .function = mark.function,
+           .call_site = mark.to,
+           .kind = kind,
+           .is_patched = mark.is_patched});
   }
   void write_thread() { write({.moment = now_, .kind = RecordKind::kThread}); }
   void flush();

@@ -1,48 +1,88 @@
-#include <filesystem>
+
+#include <array>
+#include <memory>
+#include <span>
+#include <string>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
+#include "cli/terminal.h"
 #include "cli/xray_objects.h"
-#include "views/jsonl.h"
-#include "views/tree.h"
+#include "views/calls_views.h"
 #include "xray/log_writer.h"
 
 namespace pt2calls {
 namespace {
 
+enum class Medium : uint8_t { kText, kPagedText, kBinary };
+
 struct CallsFormat {
   FormatName name;
-  std::unique_ptr<RecordSink> (*make_view)(const TraceContext&, OutputFile&) = nullptr;
-  std::optional<XrayLogWriter::Form> xray_form;  // These have a names map beside them.
+  Medium medium = Medium::kText;
+  ViewMaker* make_view = nullptr;  // Null for XRay's logs, which have a names map beside them.
 };
 
-constexpr std::array<CallsFormat, 4> kCallsFormats{{
-    {{"tree", ".txt"}, make_tree_view},
-    {{"jsonl", ".jsonl"}, make_jsonl_view},
-    {{"xray", ".xray"}, nullptr, XrayLogWriter::Form::kBinary},
-    {{"xray-yaml", ".yaml"}, nullptr, XrayLogWriter::Form::kYaml},
+constexpr std::array<CallsFormat, 8> kCallsFormats{{
+    {{"tree", ".txt"}, Medium::kPagedText, make_tree_view},
+    {{"jsonl", ".jsonl"}, Medium::kText, make_jsonl_view},
+    {{"xray", ".xray"}, Medium::kBinary},
+    {{"xray-yaml", ".yaml"}, Medium::kText},
+    {{"chrome", ".json"}, Medium::kText, make_chrome_view},
+    {{"perfetto", ".pftrace"}, Medium::kBinary, make_perfetto_view},
+    {{"folded", ".folded"}, Medium::kText, make_folded_view},
+    {{"flame", ".svg"}, Medium::kText, make_flame_view},
 }};
 
-// Writing a tree into a file with one of these endings would stand in the way of their formats.
-void refuse_reserved_ending(const ReadArguments& arguments) {
-  const std::string ending = std::filesystem::path(arguments.output).extension();
-  for (const std::string_view reserved : {".json", ".pftrace", ".folded", ".svg"}) {
-    if (arguments.format.empty() && ending == reserved) {
-      throw Error("{}: no format goes with the ending {}. Choose one with -f.", arguments.output,
-                  ending);
-    }
-  }
+XrayLogWriter::Form xray_form_of(const CallsFormat& format) {
+  return format.medium == Medium::kBinary ? XrayLogWriter::Form::kBinary
+                                          : XrayLogWriter::Form::kYaml;
 }
 
-std::unique_ptr<OutputFile> open_log(const Source& source, const std::string& path,
-                                     XrayLogWriter::Form form) {
-  auto log = source.open_output(path);
-  if (form == XrayLogWriter::Form::kBinary && log->is_terminal()) {
-    throw Error("an XRay log is binary, and the output is a terminal. Name a file with -o.");
+std::unique_ptr<OutputFile> open_for(const CallsFormat& format, const Source& source,
+                                     const std::string& path) {
+  auto out = source.open_output(path);
+  if (format.medium == Medium::kBinary && out->is_terminal()) {
+    throw Error("-f {} is binary, and the output is a terminal. Name a file with -o.",
+                format.name.name);
   }
-  return log;
+  return out;
+}
+
+// Starts the pager only when decoding is done, so that progress can be seen until then.
+class PagedView final : public RecordSink {
+ public:
+  PagedView(const ViewArguments& arguments, OutputFile& out, RecordSink& view)
+      : arguments_(arguments), out_(out), view_(view) {}
+
+  void consume(std::span<const Record> records) override { view_.consume(records); }
+  void finish() override {
+    write_paged(arguments_, out_, [this] { view_.finish(); });
+  }
+
+ private:
+  const ViewArguments& arguments_;
+  OutputFile& out_;
+  RecordSink& view_;
+};
+
+ExitStatus write_view(const ReadArguments& arguments, const CallsFormat& format) {
+  const std::unique_ptr<Source> source = open_source(arguments);
+  const auto out = open_for(format, *source, arguments.output);
+  const ViewOptions options{.shows_source = arguments.view.shows_source,
+                            .folds = !arguments.view.keeps_repeats,
+                            .folds_roots = arguments.trace.selection.slowest == 0,
+                            .has_colour = wants_colour(arguments.view.colour, *out),
+                            .warn = [&](const std::string& warning) { warn(arguments, warning); }};
+  const std::unique_ptr<RecordSink> view = format.make_view(source->context(), options, *out);
+  PagedView paged(arguments.view, *out, *view);
+  source->read(format.medium == Medium::kPagedText ? paged : *view);
+  out->commit();
+  // Folded stacks have no room for a note.
+  if (format.make_view == make_folded_view && source->context().simulated && !arguments.is_quiet)
+    tell(kSimulatedNotice);
+  return source->conclude();
 }
 
 // `map` is what llvm-xray is to take the names from; it may be empty.
@@ -63,9 +103,9 @@ ExitStatus conclude_log(Source& source, const ReadArguments& arguments, const Ou
   return status;
 }
 
-ExitStatus write_xray(const ReadArguments& arguments, XrayLogWriter::Form form) {
+ExitStatus write_xray(const ReadArguments& arguments, const CallsFormat& format) {
   const std::unique_ptr<Source> source = open_source(arguments);
-  const auto log = open_log(*source, arguments.output, form);
+  const auto log = open_for(format, *source, arguments.output);
   std::string map_path = arguments.xray.map;
   if (map_path.empty() && log->is_regular_file()) map_path = arguments.output + ".map";
   if (map_path == arguments.output)
@@ -73,7 +113,7 @@ ExitStatus write_xray(const ReadArguments& arguments, XrayLogWriter::Form form) 
   const auto map = map_path.empty() ? nullptr : source->open_output(map_path);
   if (map) map->refuse_to_replace(arguments.output);
 
-  XrayLogWriter writer(source->context(), form, *log, map.get());
+  XrayLogWriter writer(source->context(), xray_form_of(format), *log, map.get());
   source->read(writer);
   log->flush();
   if (map) map->commit();
@@ -81,14 +121,14 @@ ExitStatus write_xray(const ReadArguments& arguments, XrayLogWriter::Form form) 
   return conclude_log(*source, arguments, *log, map_path);
 }
 
-ExitStatus write_sleds(const ReadArguments& arguments, XrayLogWriter::Form form) {
+ExitStatus write_sleds(const ReadArguments& arguments, const CallsFormat& format) {
   Reading reading(arguments);
-  const auto log = open_log(reading, arguments.output, form);
+  const auto log = open_for(format, reading, arguments.output);
   require_sleds(reading.trace());
   const TraceContext& context = reading.context();
   xray::SledProjection projection(context, reading.trace().symbolizer(),
                                   stated_objects(arguments.xray, reading.trace()));
-  XrayLogWriter writer(context, form, *log, nullptr);
+  XrayLogWriter writer(context, xray_form_of(format), *log, nullptr);
   xray::SledLogWriter sleds(projection, writer);
   reading.read_with_markers(sleds);
   log->commit();
@@ -101,19 +141,14 @@ ExitStatus write_sleds(const ReadArguments& arguments, XrayLogWriter::Form form)
 }  // namespace
 
 ExitStatus calls_command(const ReadArguments& arguments) {
-  refuse_reserved_ending(arguments);
   const CallsFormat& format = choose_format(arguments, kCallsFormats);
-  if (format.xray_form)
-    return (arguments.xray.projects_sleds ? write_sleds : write_xray)(arguments, *format.xray_form);
+  if (format.make_view == nullptr)
+    return (arguments.xray.projects_sleds ? write_sleds : write_xray)(arguments, format);
   if (!arguments.xray.map.empty() || arguments.xray.projects_sleds) {
     throw Error("{} goes with an XRay log. Add -f xray, or leave it out.",
                 arguments.xray.projects_sleds ? "--sleds" : "--map");
   }
-  const std::unique_ptr<Source> source = open_source(arguments);
-  const auto out = source->open_output(arguments.output);
-  source->read(*format.make_view(source->context(), *out));
-  out->commit();
-  return source->conclude();
+  return write_view(arguments, format);
 }
 
 }  // namespace pt2calls

@@ -1,23 +1,18 @@
 #include "cli/command_line.h"
 
 #include <CLI/CLI.hpp>
-#include <sched.h>
+
+#include <optional>
+#include <string>
 
 #include "base/error.h"
 #include "cli/durations.h"
+#include "cli/selection_options.h"
 #include "symbolizer/build_id_cache.h"
+#include "views/report.h"
 
 namespace pt2calls {
 namespace {
-
-constexpr unsigned kMostJobs = 256;
-
-unsigned available_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0
-             ? std::min<unsigned>(CPU_COUNT(&cores), kMostJobs)
-             : 1;
-}
 
 void add_read_options(CLI::App& command, ReadArguments& arguments, const std::string& formats) {
   SearchOptions& search = arguments.trace.search;
@@ -29,7 +24,8 @@ void add_read_options(CLI::App& command, ReadArguments& arguments, const std::st
       ->type_name("OUT");
   command
       .add_option_function<std::string>(
-          "--plt", [&](const std::string& mode) { arguments.trace.hides_plt = mode == "hide"; },
+          "--plt",
+          [&](const std::string& mode) { arguments.trace.selection.hides_plt = mode == "hide"; },
           "Whether PLT stubs and the lazy resolver are in the output [show]")
       ->check(CLI::IsMember({"show", "hide"}))
       ->type_name("");
@@ -48,17 +44,14 @@ void add_read_options(CLI::App& command, ReadArguments& arguments, const std::st
   add_folder("--buildid-dir", search.build_id_cache, "perf's build-id cache [~/.debug]");
   add_folder("--debug-dir", search.debug_folder,
              "The folder of separate debug files [/usr/lib/debug]");
-  command
-      .add_option("--jobs", arguments.trace.decode.jobs,
-                  "How many threads decode [one for each core]")
+  command.add_option("--jobs", arguments.trace.jobs, "How many threads decode [one for each core]")
       ->check(CLI::Range(1U, kMostJobs).description(""))
       ->type_name("N");
   command
       .add_option_function<std::string>(
           "--engine",
           [&](const std::string& name) {
-            arguments.trace.decode.engine =
-                name == "libipt" ? EngineKind::kLibipt : EngineKind::kCached;
+            arguments.trace.engine = name == "libipt" ? EngineKind::kLibipt : EngineKind::kCached;
           },
           "The fast decoder, or the reference [cached]")
       ->check(CLI::IsMember({"cached", "libipt"}))
@@ -71,26 +64,6 @@ void add_read_options(CLI::App& command, ReadArguments& arguments, const std::st
       ->type_name("FUNC,...");
   command.add_flag("--strict", arguments.is_strict, "Exit with status 1 if any trace is lost");
   command.add_flag("--quiet", arguments.is_quiet, "Say nothing but errors");
-}
-
-void add_period(CLI::App& command, std::optional<Period>& period) {
-  CLI::Option* time =
-      command
-          .add_option_function<std::string>(
-              "--time",
-              [&period](const std::string& text) { period = parse_period(text, "--time"); },
-              "Only this period, from the start of the trace, as in 1.5ms,2ms")
-          ->type_name("FROM,TO");
-  command
-      .add_option_function<std::string>(
-          "--seek",
-          [&period](const std::string& text) {
-            period = parse_period(text, "--seek");
-            period->skips_earlier = true;
-          },
-          "Like --time, but skips what comes before without decoding it")
-      ->type_name("FROM[,TO]")
-      ->excludes(time);
 }
 
 CLI::Option* add_file(CLI::App& command, ReadArguments& arguments) {
@@ -118,8 +91,45 @@ CLI::Option* add_program(CLI::App& command, XrayArguments& arguments) {
       ->type_name("PROG");
 }
 
+void add_view_options(CLI::App& command, ViewArguments& view) {
+  command.add_flag("--source", view.shows_source, "Add each function's file and line");
+  command.add_flag("--no-pager", view.avoids_pager, "Write straight to the terminal");
+}
+
+void add_report_options(CLI::App& command, ReadArguments& arguments) {
+  ReportArguments& report = arguments.report;
+  add_view_options(command, arguments.view);
+  CLI::Option* order = command.add_option("--sort", report.order, "The column to sort by [total]")
+                           ->check(CLI::IsMember(row_orders()))
+                           ->type_name("");
+  CLI::Option* callers =
+      add_patterns(command, "--callers", report.callers_of, "Split FUNC's calls by their callers");
+  CLI::Option* callees =
+      add_patterns(command, "--callees", report.callees_of, "List what FUNC called itself")
+          ->excludes(callers);
+  command
+      .add_flag("--coverage", report.shows_coverage,
+                "List the functions of the program, or of --module, that ran and that did not")
+      ->excludes(order, callers, callees, "--exe");
+}
+
 CLI::Option* add_calls_options(CLI::App& command, ReadArguments& arguments) {
-  add_read_options(command, arguments, "tree, jsonl, xray or xray-yaml [tree]");
+  add_read_options(command, arguments,
+                   "tree, jsonl, xray, xray-yaml, chrome, perfetto, folded or flame [tree]");
+  add_selection(command, arguments.trace.selection);
+  add_view_options(command, arguments.view);
+  command.add_flag("--no-fold", arguments.view.keeps_repeats, "Give repeated calls a line each");
+  command
+      .add_option_function<std::string>(
+          "--color",
+          [&](const std::string& when) {
+            arguments.view.colour = when == "auto"     ? ColourChoice::kAuto
+                                    : when == "always" ? ColourChoice::kAlways
+                                                       : ColourChoice::kNever;
+          },
+          "Whether the tree is coloured [auto]")
+      ->check(CLI::IsMember({"auto", "always", "never"}))
+      ->type_name("");
   add_objects(command, arguments.xray);
   return command.add_option("--map", arguments.xray.map, "Where an XRay log's names go [OUT.map]")
       ->type_name("FILE");
@@ -176,8 +186,7 @@ void add_simulate_options(CLI::App& command, SimulateArguments& arguments) {
 
 ExitStatus run_command_line(int argc, const char* const* argv) {
   ReadArguments read;
-  read.trace.search.build_id_cache = default_build_id_cache();
-  read.trace.decode.jobs = available_cores();
+
   SimulateArguments simulation{.build_id_cache = default_build_id_cache()};
 
   CLI::App app("Shows every call in a recording made with Intel Processor Trace.", "pt2calls");
@@ -185,17 +194,21 @@ ExitStatus run_command_line(int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
   add_file(app, read);
   CLI::Option* map = add_calls_options(app, read);
-  add_period(app, read.trace.period);
+  add_period(app, read.trace.selection.period);
   app.add_flag("--sleds", read.xray.projects_sleds,
                "Write the log that XRay would have, with its own ids")
-      ->excludes(map, "--time", "--seek");
+      ->excludes(map);
+  for (CLI::Option* filter : app.get_options(is_filter)) filter->excludes("--sleds");
   app.footer("Example:\n  perf record -e intel_pt//u ./prog\n  pt2calls perf.data");
 
   CLI::App* report = app.add_subcommand("report", "Calls, time and instructions for each function");
   add_file(*report, read);
-  add_period(*report, read.trace.period);
+  add_period(*report, read.trace.selection.period);
+  add_selection(*report, read.trace.selection);
+
   add_program(*report, read.xray)->excludes("--time", "--seek");
   add_objects(*report, read.xray);
+  add_report_options(*report, read);
   add_read_options(*report, read, "text, csv or json [text]");
   report->footer("Example:\n  pt2calls report perf.data -f csv");
 
@@ -233,6 +246,9 @@ ExitStatus run_command_line(int argc, const char* const* argv) {
     throw Error("{}\nSee 'pt2calls {}--help'.", error.what(),
                 chosen.empty() ? "" : chosen.front()->get_name() + " ");
   }
+  // A library function's caller would always be its stub.
+  if (report->count("--callers") + report->count("--callees") > 0 && report->count("--plt") == 0)
+    read.trace.selection.hides_plt = true;
   if (report->parsed()) return report_command(read);
   if (info->parsed()) return info_command(read);
   if (simulate->parsed()) return simulate_command(simulation);

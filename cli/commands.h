@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,12 +29,30 @@ struct XrayArguments {
   std::optional<uint64_t> max_depth;
 };
 
+enum class ColourChoice : uint8_t { kAuto, kAlways, kNever };
+
+struct ViewArguments {
+  bool shows_source = false;
+  bool keeps_repeats = false;
+  bool avoids_pager = false;
+  ColourChoice colour = ColourChoice::kAuto;
+};
+
+struct ReportArguments {
+  std::string order = "total";
+  std::vector<std::string> callers_of;
+  std::vector<std::string> callees_of;
+  bool shows_coverage = false;
+};
+
 // What every command that reads a recording or a log takes.
 struct ReadArguments {
   std::string file = "perf.data";
   std::string format;  // Empty if not given.
   std::string output = "-";
-  TraceOptions trace;
+  Options trace;
+  ViewArguments view;
+  ReportArguments report;
   XrayArguments xray;
   bool is_strict = false;
   bool is_quiet = false;

@@ -1,6 +1,13 @@
+#include <array>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
 #include "base/error.h"
 #include "cli/reading.h"
 #include "cli/xray_objects.h"
+#include "filters/patterns.h"
 #include "views/diff_report.h"
 
 namespace pt2calls {
@@ -39,10 +46,8 @@ xray::Leniency leniency_of(const ReadArguments& arguments, const CodeTables& cod
                           .max_depth = said.max_depth};
   const std::vector<std::string>& names = arguments.trace.xray_patched;
   if (names.empty() || said.is_exact) return leniency;
-  leniency.is_said_to_be_patched = [&names, &code](FunctionId function) {
-    return std::ranges::any_of(names, [&](const std::string& name) {
-      return is_name_of(name, code.functions[function].name);
-    });
+  leniency.is_said_to_be_patched = [patterns = Patterns(names), &code](FunctionId function) {
+    return patterns.match_function(code.functions[function]);
   };
   return leniency;
 }

@@ -1,10 +1,15 @@
 #include <filesystem>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "cli/xray_objects.h"
+#include "filters/selection.h"
 #include "xray/log_records.h"
 
 namespace pt2calls {
@@ -14,7 +19,10 @@ namespace {
 class LogSource final : public Source {
  public:
   LogSource(ReadArguments arguments, std::vector<std::string> paths)
-      : arguments_(std::move(arguments)), paths_(std::move(paths)), log_(xray::read_logs(paths_)) {
+      : arguments_(std::move(arguments)),
+        selection_(std::exchange(arguments_.trace.selection, {})),
+        paths_(std::move(paths)),
+        log_(xray::read_logs(paths_)) {
     if (arguments_.xray.recording.empty()) {
       open_named_files();
     } else {
@@ -31,9 +39,14 @@ class LogSource final : public Source {
     return out;
   }
 
-  void read(RecordSink& sink) override { records_->read(sink); }
+  void read(RecordSink& sink) override {
+    check_selection(selection_, context());
+    unmatched_ = read_selected(selection_,
+                               {context(), [this](RecordSink& all) { records_->read(all); }}, sink);
+  }
 
   ExitStatus conclude() override {
+    for (const std::string& warning : unmatched_) warn(arguments_, warning);
     if (!arguments_.is_quiet) warn_of_unknown_objects(*namer_);
     return reading_ ? reading_->conclude() : ExitStatus::kDone;
   }
@@ -41,7 +54,7 @@ class LogSource final : public Source {
  private:
   void name_with(Symbolizer& symbolizer, xray::IdNamer::ObjectsOf objects_of) {
     namer_ = std::make_unique<xray::IdNamer>(log_, std::move(objects_of), symbolizer);
-    records_ = std::make_unique<xray::LogRecords>(log_, *namer_, symbolizer.tables());
+    records_ = std::make_unique<xray::LogRecords>(log_, *namer_, symbolizer);
   }
 
   void open_recording() {
@@ -67,13 +80,15 @@ class LogSource final : public Source {
       modules_.push_back({std::filesystem::absolute(path).lexically_normal(), base_name(path),
                           ElfFile::open(path)->build_id()});
     }
-    symbolizer_ = std::make_unique<Symbolizer>(modules_, arguments_.trace.search);
+    symbolizer_ = std::make_unique<Symbolizer>(modules_, SearchPlan{arguments_.trace.search});
     for (const auto& [number, module] : stated_)
       require_sleds(symbolizer_->image(module), modules_[index_of(module)]);
     name_with(*symbolizer_, [this](int32_t) -> const auto& { return stated_; });
   }
 
   ReadArguments arguments_;
+  Selection selection_;  // Of the log, not of the recording that names it.
+  std::vector<std::string> unmatched_;
   std::vector<std::string> paths_;
   xray::Log log_;
   // With a recording.

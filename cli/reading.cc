@@ -6,20 +6,23 @@
 
 #include "base/error.h"
 #include "cli/messages.h"
-#include "cli/warnings.h"
+#include "library/reader_access.h"
+#include "pipeline/threaded_sink.h"
+#include "pipeline/warnings.h"
 
 namespace pt2calls {
 
 namespace {
 
-TraceOptions with_progress(const ReadArguments& arguments, ProgressMeter& meter) {
-  TraceOptions options = arguments.trace;
+Options with_progress(const ReadArguments& arguments, ProgressMeter& meter) {
+  Options options = arguments.trace;
   // Records that stream to the terminal would be mixed up with it.
+  const std::string& format = arguments.format;
   const bool streams =
-      arguments.output == "-" && (arguments.format == "jsonl" || arguments.format == "xray-yaml");
+      arguments.output == "-" && (format == "jsonl" || format == "xray-yaml" || format == "chrome");
   const bool shares_terminal = streams && isatty(STDOUT_FILENO) != 0;
   if (!arguments.is_quiet && isatty(STDERR_FILENO) != 0 && !shares_terminal) {
-    options.decode.on_progress = [&meter](const Progress& progress) { meter.show(progress); };
+    options.on_progress = [&meter](const Progress& progress) { meter.show(progress); };
   }
   return options;
 }
@@ -27,7 +30,19 @@ TraceOptions with_progress(const ReadArguments& arguments, ProgressMeter& meter)
 }  // namespace
 
 Reading::Reading(const ReadArguments& arguments)
-    : arguments_(arguments), trace_(arguments.file, with_progress(arguments, meter_)) {}
+    : arguments_(arguments),
+      reader_(arguments.file, with_progress(arguments, meter_)),
+      trace_(ReaderAccess::trace_of(reader_)) {}
+
+void Reading::read(RecordSink& sink) {
+  // With two threads, decoding keeps both busy.
+  if (trace_.jobs() <= 2) {
+    shortfall_ = trace_.read(sink);
+    return;
+  }
+  ThreadedSink threaded(sink);
+  shortfall_ = trace_.read(threaded);
+}
 
 std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const {
   auto out = std::make_unique<OutputFile>(path);
@@ -43,16 +58,16 @@ std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const 
 }
 
 ExitStatus Reading::conclude() {
-  const Recording& recording = trace_.recording();
-  if (!arguments_.is_quiet) {
-    for (const std::string& warning : warnings_about(trace_, shortfall_))
-      tell("warning: " + warning);
-  }
-  const bool has_lost_trace = shortfall_.all_gaps() > 0 || shortfall_.losses.before_sync > 0 ||
-                              recording.lost_records > 0 || !recording.damage.empty();
-  if (!arguments_.is_strict || !has_lost_trace) return ExitStatus::kDone;
-  tell(recording.file.name() + ": some of the trace is lost, which --strict does not allow");
+  const Summary summary = summarize(trace_, shortfall_);
+  for (const std::string& warning : summary.warnings) warn(arguments_, warning);
+  if (!arguments_.is_strict || !summary.has_lost_trace) return ExitStatus::kDone;
+  tell(trace_.recording().file.name() +
+       ": some of the trace is lost, which --strict does not allow");
   return ExitStatus::kFound;
+}
+
+void warn(const ReadArguments& arguments, const std::string& warning) {
+  if (!arguments.is_quiet) tell("warning: " + warning);
 }
 
 size_t choose_format(const ReadArguments& arguments, std::span<const FormatName> formats) {

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "cli/progress_meter.h"
 #include "cli/source.h"
@@ -18,14 +21,15 @@ class Reading final : public Source {
 
   [[nodiscard]] const TraceContext& context() const override { return trace_.context(); }
   [[nodiscard]] std::unique_ptr<OutputFile> open_output(const std::string& path) const override;
-  void read(RecordSink& sink) override { shortfall_ = trace_.read(sink); }
+  void read(RecordSink& sink) override;
   void read_with_markers(RecordSink& sink) { shortfall_ = trace_.read_with_markers(sink); }
   ExitStatus conclude() override;
 
  private:
   const ReadArguments& arguments_;
   ProgressMeter meter_;
-  Trace trace_;
+  Reader reader_;
+  Trace& trace_;
   Shortfall shortfall_;
 };
 

@@ -1,31 +1,80 @@
-#include "cli/reading.h"
-#include "views/report.h"
+#include <fmt/ranges.h>
 
+#include <array>
+#include <memory>
+#include <string>
+
+#include "cli/reading.h"
+#include "cli/terminal.h"
+#include "filters/census.h"
+#include "views/coverage.h"
+#include "views/report.h"
 namespace pt2calls {
 namespace {
 
 struct ReportFormat {
   FormatName name;
-  void (*write)(const TraceContext&, const Profile&, OutputFile&);
+  void (*write)(const Report&, OutputFile&);
+  void (*write_coverage)(const Coverage&, OutputFile&);
 };
 
 constexpr std::array<ReportFormat, 3> kReportFormats{{
-    {{"text", ".txt"}, write_report_text},
-    {{"csv", ".csv"}, write_report_csv},
-    {{"json", ".json"}, write_report_json},
+    {{"text", ".txt"}, write_report_text, write_coverage_text},
+    {{"csv", ".csv"}, write_report_csv, write_coverage_csv},
+    {{"json", ".json"}, write_report_json, write_coverage_json},
 }};
+
+ExitStatus report_coverage(const ReadArguments& arguments, const ReportFormat& format) {
+  Reading reading(arguments);
+  const auto out = reading.open_output(arguments.output);
+  Profile profile(reading.context(), {});
+  reading.read(profile);
+  const Coverage coverage = coverage_of(reading.trace(), profile, arguments.view.shows_source);
+  write_paged(arguments.view, *out, [&] { format.write_coverage(coverage, *out); });
+  out->commit();
+  if (coverage.modules.empty())
+    warn(arguments,
+         "no such file was found, so there are no functions to list. 'pt2calls info' names the "
+         "files for --module.");
+  return reading.conclude();
+}
+
+ExitStatus report_calls(const ReadArguments& arguments, const ReportFormat& format,
+                        const Focus& focus) {
+  const std::unique_ptr<Source> source = open_source(arguments);
+  const auto out = source->open_output(arguments.output);
+  Profile profile(source->context(), focus);
+  Census census(source->context(), profile);
+  Report report{source->context(), profile, arguments.report.order, "",
+                arguments.view.shows_source};
+  const bool shows_callers = focus.kind == Focus::Kind::kCallers;
+  if (focus.kind == Focus::Kind::kAll) {
+    source->read(profile);
+  } else {
+    source->read(census);
+    report.title =
+        fmt::format("the calls {} {}, by {}", shows_callers ? "of" : "from",
+                    fmt::join(focus.functions, ", "), shows_callers ? "caller" : "callee");
+  }
+  write_paged(arguments.view, *out, [&] { format.write(report, *out); });
+  out->commit();
+  for (const std::string& warning :
+       census.warnings_about(shows_callers ? "--callers" : "--callees", focus.functions))
+    warn(arguments, warning);
+  return source->conclude();
+}
 
 }  // namespace
 
 ExitStatus report_command(const ReadArguments& arguments) {
   const ReportFormat& format = choose_format(arguments, kReportFormats);
-  const std::unique_ptr<Source> source = open_source(arguments);
-  const auto out = source->open_output(arguments.output);
-  Profile profile(source->context());
-  source->read(profile);
-  format.write(source->context(), profile, *out);
-  out->commit();
-  return source->conclude();
+  const ReportArguments& report = arguments.report;
+  if (report.shows_coverage) return report_coverage(arguments, format);
+  if (!report.callers_of.empty())
+    return report_calls(arguments, format, {Focus::Kind::kCallers, report.callers_of});
+  if (!report.callees_of.empty())
+    return report_calls(arguments, format, {Focus::Kind::kCallees, report.callees_of});
+  return report_calls(arguments, format, {});
 }
 
 }  // namespace pt2calls

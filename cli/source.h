@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "base/output_file.h"
 #include "cli/commands.h"
@@ -19,6 +20,9 @@ class Source {
   // Says what was lost or stayed nameless, unless told to be quiet.
   virtual ExitStatus conclude() = 0;
 };
+
+// Unless the arguments ask for quiet.
+void warn(const ReadArguments& arguments, const std::string& warning);
 
 // The logs, if the arguments have any or FILE is one; else the recording.
 std::unique_ptr<Source> open_source(const ReadArguments& arguments);

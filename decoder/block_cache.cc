@@ -36,15 +36,16 @@ Block* BlockCache::at(Location location) {
 
 void BlockCache::read(Block& block) {
   const Location here = location_of(block.first);
-  const Sled* sled = here.sled();
-  if (sled == nullptr) {
+  if (!here.is_marked(reported_)) {
     read_code(block);
     return;
   }
-  block.state = Block::State::kSled;
-  block.next = {add_block(block.first), add_block(block.first)};
+  block.state = Block::State::kMarked;
+  block.next[0] = add_block(block.first);
   read_code(*block.next[0]);
-  Block& patched = *block.next[1];
+  const Sled* sled = here.sled();
+  if (sled == nullptr) return;
+  Block& patched = *(block.next[1] = add_block(block.first));
   patched.next[0] = at({here.image, here.address + sled->first_patched_size()});
   patched.last = patched.first;
   patched.insns = 1;
@@ -54,8 +55,8 @@ void BlockCache::read(Block& block) {
 void BlockCache::read_code(Block& block) const {
   Location here = location_of(block.first);
   Location last = here;
-  const LinkAddress bound = std::min(here.image->piece_around(here.address).end,
-                                     here.image->sleds().next_sled_after(here.address));
+  const LinkAddress bound =
+      std::min(here.image->piece_around(here.address).end, here.next_mark(reported_));
   while (block.ending == Flow::kNext && here.address < bound &&
          block.insns < std::numeric_limits<uint16_t>::max()) {
     const std::optional<Instruction> instruction = instruction_at(here);

@@ -10,8 +10,8 @@ namespace pt2calls {
 
 // A straight run of code within one function. Small, because cache misses rule the hot loop.
 struct alignas(32) Block {
-  // A kSled block is empty, and leads to its first instruction as in the file, or as patched.
-  enum class State : uint8_t { kUnread, kReady, kSled, kNoCode, kBadCode };
+  // A kMarked block is empty, and leads to its first instruction as in the file, or as patched.
+  enum class State : uint8_t { kUnread, kReady, kMarked, kNoCode, kBadCode };
 
   // Null until first followed. Indexed by whether the branch is taken; a call returns to [0].
   std::array<Block*, 2> next{};
@@ -26,7 +26,8 @@ struct alignas(32) Block {
 // The blocks that one worker has met. They hold link addresses, so all processes share them.
 class BlockCache {
  public:
-  explicit BlockCache(Symbolizer& symbolizer) : symbolizer_(symbolizer) {}
+  BlockCache(Symbolizer& symbolizer, Marks reported)
+      : symbolizer_(symbolizer), reported_(reported) {}
 
   // The result may be unread.
   Block* at(Address address, const AddressSpace& space) {
@@ -60,6 +61,7 @@ class BlockCache {
   Block* link(Block& block, bool taken);
 
   Symbolizer& symbolizer_;
+  Marks reported_;
   std::vector<std::vector<Block>> pages_;
   PerId<SiteId, Block*> by_site_;
   std::vector<Recent> recent_{size_t{1} << kRecentBits};

@@ -39,7 +39,8 @@ struct Cursor {
 
 class CachedEngine final : public Engine {
  public:
-  explicit CachedEngine(Symbolizer& symbolizer) : symbolizer_(symbolizer), blocks_(symbolizer) {}
+  CachedEngine(Symbolizer& symbolizer, Marks reported)
+      : symbolizer_(symbolizer), blocks_(symbolizer, reported) {}
 
   void begin_segment(SegmentWork& work) override {
     work_ = &work;
@@ -165,9 +166,9 @@ class CachedEngine final : public Engine {
       blocks_.read(block);
       return &block;
     }
-    if (block.state != Block::State::kSled) return nullptr;
+    if (block.state != Block::State::kMarked) return nullptr;
     return block
-        .next[work_->cross_sled(blocks_.location_of(block.first), block.function, *space_, insns)
+        .next[work_->cross_mark(blocks_.location_of(block.first), block.function, *space_, insns)
                   ? 1
                   : 0];
   }
@@ -293,8 +294,8 @@ class CachedEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_cached_engine(Symbolizer& symbolizer) {
-  return std::make_unique<CachedEngine>(symbolizer);
+std::unique_ptr<Engine> make_cached_engine(Symbolizer& symbolizer, Marks reported) {
+  return std::make_unique<CachedEngine>(symbolizer, reported);
 }
 
 }  // namespace pt2calls

@@ -9,19 +9,18 @@
 
 namespace pt2calls {
 
-enum class EngineKind : uint8_t { kCached, kLibipt };
-
-struct Progress {
-  uint64_t bytes_done = 0;
-  uint64_t bytes = 0;
-  double seconds = 0;  // Since this pass over the trace began.
+// Places in the code that give a transfer each time that they are passed.
+struct Marks {
+  bool sleds = false;
+  bool probes = false;
+  bool instructions = false;
 };
 
 struct DecodeOptions {
   EngineKind engine = EngineKind::kCached;
   unsigned jobs = 1;
   PatchedSleds patched;
-  bool reports_markers = false;
+  Marks reported;
   bool keeps_doubtful_transfers = false;  // For trying a guess at the code.
 
   PerfTime from;                     // Segments that end earlier are skipped.

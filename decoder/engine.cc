@@ -15,18 +15,21 @@ void SegmentWork::count_lost_bytes(Failure failure, uint64_t bytes) {
                                            : losses.mismatch) += bytes;
 }
 
-bool SegmentWork::cross_sled(Location location, FunctionId function, const AddressSpace& space,
+bool SegmentWork::cross_mark(Location location, FunctionId function, const AddressSpace& space,
                              uint64_t insns) {
   const bool is_patched = location.is_patched(space, options.patched);
-  if (options.reports_markers) {
+  const auto add = [&](TransferKind kind) {
     transfers.push_back(
         {.insns = insns,
          .to = location.site(),
          .function = function,
-         .kind = TransferKind::kMarker,
+         .kind = kind,
          .is_patched = is_patched,
          .edition = space.edition_of(location.image->module()).value_or(EditionId{})});
-  }
+  };
+  if (options.reported.sleds && location.sled() != nullptr) add(TransferKind::kMarker);
+  if (options.reported.probes && location.is_probe()) add(TransferKind::kProbe);
+  if (options.reported.instructions) add(TransferKind::kInstruction);
   return is_patched;
 }
 

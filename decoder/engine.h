@@ -36,8 +36,8 @@ struct SegmentWork {
   // Records a gap, and drops the transfers from `first_doubtful` on if the code cannot be right.
   void fail(Failure failure, size_t first_doubtful, uint64_t insns);
   void count_lost_bytes(Failure failure, uint64_t bytes);
-  // Says whether the sled at `location` is patched, and adds its marker if those are wanted.
-  bool cross_sled(Location location, FunctionId function, const AddressSpace& space,
+  // For a marked instruction: adds the transfers that are wanted, and says whether it is patched.
+  bool cross_mark(Location location, FunctionId function, const AddressSpace& space,
                   uint64_t insns);
 };
 
@@ -53,7 +53,7 @@ class Engine {
 };
 
 // The fast one: walks each block of code once.
-std::unique_ptr<Engine> make_cached_engine(Symbolizer& symbolizer);
+std::unique_ptr<Engine> make_cached_engine(Symbolizer& symbolizer, Marks reported);
 // The plain one, on libipt's instruction-flow decoder: the reference for the other.
 std::unique_ptr<Engine> make_libipt_engine(Symbolizer& symbolizer, const TraceConfig& config);
 

@@ -78,8 +78,8 @@ class Scenario : public ::testing::TestWithParam<EngineKind> {
     DecodedSegment decoded;
     SegmentDecoder(recording, symbolizer, {.engine = GetParam()})
         .decode({{bytes.begin(), bytes.end()}, bytes.size()}, {.tid = 1}, decoded);
-    constexpr std::array kKinds{"call", "ret",       "jump",   "jump", "marker", "start",
-                                "stop", "interrupt", "xbegin", "xend", "xabort"};
+    constexpr std::array kKinds{"call",  "ret",  "jump",      "jump",   "marker", "probe", "insn",
+                                "start", "stop", "interrupt", "xbegin", "xend",   "xabort"};
     std::string text;
     for (const Transfer& transfer : decoded.transfers) {
       text += text.empty() ? "" : ", ";

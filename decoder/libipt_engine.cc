@@ -118,7 +118,8 @@ class LibiptEngine final : public Engine {
       if (here.code().empty()) return Failure{GapCause::kMissingCode, here.image->module()};
       if (decoded.iclass == ptic_error) return Failure{};
 
-      if (here.sled() != nullptr) work_->cross_sled(here, now_.function, *space_, now_.insns);
+      if (here.is_marked(work_->options.reported))
+        work_->cross_mark(here, now_.function, *space_, now_.insns);
       const Instruction instruction = describe(decoded);
       ++now_.insns;
       if (is_out_of_trace && run.end == RunEnd::kSystemCall && instruction.flow == Flow::kFar) {

@@ -12,7 +12,7 @@ SegmentDecoder::SegmentDecoder(const Recording& recording, Symbolizer& symbolize
       symbolizer_(symbolizer),
       options_(options),
       engine_(options.engine == EngineKind::kCached
-                  ? make_cached_engine(symbolizer)
+                  ? make_cached_engine(symbolizer, options.reported)
                   : make_libipt_engine(symbolizer, recording.config)) {}
 
 void SegmentDecoder::decode(const Segment& segment, const TraceStream& stream,

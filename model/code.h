@@ -58,6 +58,22 @@ struct CodeTables {
   Table<SiteId, Site> sites;
 };
 
+struct SourceLine {
+  std::string file;
+  uint32_t line = 0;
+};
+
+// What a file's notes and debug information say of its code, for display.
+class CodeNotes {
+ public:
+  virtual ~CodeNotes() = default;
+
+  // As provider:name, for the site of a probe record.
+  virtual const std::string& probe_at(SiteId site) = 0;
+  virtual std::optional<SourceLine> source_of(FunctionId function) = 0;
+  virtual std::optional<SourceLine> source_at(SiteId site) = 0;
+};
+
 // Facts about code that are too dear to work out for every site, and seldom needed.
 class CodeFacts {
  public:

@@ -5,8 +5,8 @@
 namespace pt2calls {
 
 std::string_view name_of(RecordKind kind) {
-  static constexpr std::array<std::string_view, 6> kNames{"enter", "exit",   "tail-exit",
-                                                          "gap",   "thread", "marker"};
+  static constexpr std::array<std::string_view, 8> kNames{
+      "enter", "exit", "tail-exit", "gap", "thread", "probe", "marker", "instruction"};
   return kNames[index_of(kind)];
 }
 

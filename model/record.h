@@ -9,29 +9,18 @@
 
 namespace pt2calls {
 
-enum class RecordKind : uint8_t { kEnter, kExit, kTailExit, kGap, kThread, kMarker };
-
-enum class Via : uint8_t {
-  // Enters that count as calls.
-  kCall,
-  kJump,  // Also of a tail-exit.
-  kSignal,
-  kStart,
-  // Enters of frames that were open already.
-  kInferred,
-  kInherited,
-  kResumed,
-  // Exits.
-  kReturn,
-  kUnwind,
-  kSuspend,
-  kExec,
+enum class RecordKind : uint8_t {
+  kEnter,
+  kExit,
+  kTailExit,
   kGap,
-  kEnd,
+  kThread,
+  kProbe,
+  kMarker,
+  kInstruction
 };
-inline constexpr size_t kVias = 13;
 
-constexpr bool counts_as_call(Via via) { return via <= Via::kStart; }
+inline constexpr size_t kVias = 13;
 
 // Where and when a thread is.
 struct Moment {
@@ -45,13 +34,14 @@ struct Moment {
 struct Record {
   Moment moment;
   FunctionId function{};
-  SiteId call_site = kNoSite;  // An enter's call, jump or interrupted instruction; a marker's sled.
+  // An enter's call, jump or interrupted instruction; the place of a probe, sled or instruction.
+  SiteId call_site = kNoSite;
   RecordKind kind = RecordKind::kEnter;
   Via via = Via::kCall;
   GapCause cause = GapCause::kOverflow;  // Of a gap.
   bool guess = false;
   bool is_resolver = false;  // Of an enter: the dynamic linker, binding a PLT stub on first use.
-  bool is_patched = false;   // Of a marker.
+  bool is_patched = false;   // Of a marker or an instruction.
 
   [[nodiscard]] bool is_exit() const {
     return kind == RecordKind::kExit || kind == RecordKind::kTailExit;
@@ -61,6 +51,7 @@ struct Record {
 // What a view needs to know beside the records.
 struct TraceContext {
   const CodeTables& code;
+  CodeNotes& notes;
   std::span<const Thread> threads;
   bool has_time = false;
   bool has_off_cpu_time = false;
@@ -71,6 +62,10 @@ struct TraceContext {
     if (!has_time) return "none";
     if (is_xray_log) return "xray";
     return simulated ? "simulated" : "perf";
+  }
+  // Nanoseconds, or with no clock the thread's instructions.
+  [[nodiscard]] uint64_t reading_at(const Moment& moment) const {
+    return has_time ? moment.time.value : moment.insns;
   }
   [[nodiscard]] const Thread& thread(ThreadId id) const { return threads[index_of(id)]; }
   [[nodiscard]] const Module& module_of(FunctionId function) const {

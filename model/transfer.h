@@ -4,18 +4,10 @@
 #include <span>
 
 #include "model/units.h"
+#include "pt2calls/pt2calls.h"
 
 namespace pt2calls {
 
-enum class GapCause : uint8_t {
-  kOverflow,
-  kTruncated,
-  kMissingCode,
-  kMismatch,
-  kBadPacket,
-  kFiltered,
-  kSnapshot,
-};
 inline constexpr size_t kGapCauses = 7;
 using GapCounts = std::array<uint64_t, kGapCauses>;  // By cause.
 
@@ -25,6 +17,8 @@ enum class TransferKind : uint8_t {
   kJump,          // A direct jump or a fall-through that leaves a function.
   kIndirectJump,  // An indirect one that does.
   kMarker,        // The XRay sled at `to` is about to run.
+  kProbe,         // So is the USDT probe there.
+  kInstruction,   // So is the instruction there.
   kStart,         // User code runs from `to`.
   kStop,          // A system call at `from`; `to` is the instruction after it.
   kInterrupt,     // Stopped before the instruction at `to`.
@@ -48,7 +42,7 @@ struct Transfer {
   FunctionId function{};         // The one that `to` lies in.
   TransferKind kind = TransferKind::kStart;
   GapCause cause = GapCause::kOverflow;  // Of a gap.
-  bool is_patched = false;               // Of a marker, as is the next.
+  bool is_patched = false;               // Of a marker or an instruction, as is the next.
   EditionId edition{};
 
   friend bool operator==(const Transfer&, const Transfer&) = default;

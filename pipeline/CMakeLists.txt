@@ -1,1 +1,1 @@
-add_folder(pipeline USES decoder calltree)
+add_folder(pipeline USES decoder calltree filters)

@@ -24,7 +24,8 @@ class Solver {
         options_(std::move(options)),
         hint_(hint),
         jobs_(options_.jobs) {
-    options_.reports_markers = options_.keeps_doubtful_transfers = true;
+    options_.reported = {.sleds = true};
+    options_.keeps_doubtful_transfers = true;
   }
 
   PatchedSleds solve() {

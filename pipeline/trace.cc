@@ -1,44 +1,52 @@
 #include "pipeline/trace.h"
 
+#include <sched.h>
+
+#include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/error.h"
 #include "calltree/calltree.h"
-#include "calltree/period_filter.h"
-#include "calltree/plt_filter.h"
-#include "calltree/trampoline_filter.h"
-#include "pipeline/threaded_sink.h"
+#include "filters/patterns.h"
+#include "filters/selection.h"
+#include "filters/trampoline_filter.h"
 
 namespace pt2calls {
 namespace {
 
-SearchOptions search_options(SearchOptions options, const Recording& recording) {
-  options.recorded_kernel_release = recording.provenance.kernel_release;
-  return options;
+unsigned available_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 }  // namespace
 
 uint64_t Shortfall::all_gaps() const { return std::reduce(gaps.begin(), gaps.end()); }
 
-Trace::Trace(const std::string& path, const TraceOptions& options)
+Trace::Trace(const std::string& path, const Options& options)
     : options_(options),
+      decoding_{.engine = options.engine,
+                .jobs = std::min(options.jobs == 0 ? available_cores() : options.jobs, kMostJobs),
+                .on_progress = options.on_progress},
       recording_(read_recording(path)),
-      symbolizer_(recording_.modules, search_options(options.search, recording_)),
+      symbolizer_(recording_.modules, {options.search, recording_.provenance.kernel_release}),
       context_{.code = symbolizer_.tables(),
+               .notes = symbolizer_,
                .threads = recording_.timeline.threads(),
                .has_time = recording_.config.clock.has_value(),
                .has_off_cpu_time = recording_.config.clock && recording_.has_switches &&
                                    recording_.streams.front().cpu != kNoCpu,
-               .simulated = recording_.provenance.simulated} {}
+               .simulated = recording_.provenance.simulated} {
+  check_selection(options.selection, context_);
+}
 
 void Trace::suggest_patched(PatchHint hint) { hint_ = std::move(hint); }
 
 bool Trace::is_said_to_be_patched(Image& image, uint32_t function) {
   const SiteId entry = image.site_at(image.sleds().functions()[function - 1]);
-  const std::string& name = context_.code.functions[context_.code.sites[entry].function].name;
-  return std::ranges::any_of(options_.xray_patched,
-                             [&](const std::string& said) { return is_name_of(said, name); });
+  return Patterns(options_.xray_patched)
+      .match_function(context_.code.functions[context_.code.sites[entry].function]);
 }
 
 void Trace::find_patches() {
@@ -48,7 +56,7 @@ void Trace::find_patches() {
       return is_said_to_be_patched(image, function);
     };
   }
-  options_.decode.patched = find_patched_sleds(recording_, symbolizer_, options_.decode, hint_);
+  decoding_.patched = find_patched_sleds(recording_, symbolizer_, decoding_, hint_);
 }
 
 PerfTime Trace::start_time() {
@@ -58,13 +66,8 @@ PerfTime Trace::start_time() {
       if (first.kind <= TransferKind::kGap) throw PerfTime{first.time};
     }
   } sink;
-  if (!context_.has_time) {
-    throw Error(
-        "{}: the recording has no time stamps, so no period can be chosen. Record without tsc=0.",
-        recording_.file.name());
-  }
   try {
-    decode(recording_, symbolizer_, {.patched = options_.decode.patched}, sink);
+    decode(recording_, symbolizer_, {.patched = decoding_.patched}, sink);
   } catch (const PerfTime& time) {
     return time;
   }
@@ -83,32 +86,36 @@ Shortfall Trace::build(const DecodeOptions& options, RecordSink& sink) {
   return shortfall;
 }
 
-Shortfall Trace::read(RecordSink& sink) {
+Shortfall Trace::read_selection(Marks reported, RecordSink& sink) {
   find_patches();
-  DecodeOptions decoding = options_.decode;
-  // Each stage feeds the one made before it.
-  std::vector<std::unique_ptr<RecordSink>> stages;
-  const auto first = [&]() -> RecordSink& { return stages.empty() ? sink : *stages.back(); };
-  // With two threads, decoding keeps both busy.
-  if (decoding.jobs > 2) stages.push_back(std::make_unique<ThreadedSink>(first()));
-  if (const std::optional<Period>& period = options_.period) {
-    const PerfTime start = start_time();
+  const Selection& selection = options_.selection;
+  DecodeOptions decoding = decoding_;
+  decoding.reported = reported;
+  decoding.reported.probes = !selection.probes.empty() || !selection.between.empty();
+
+  Shortfall shortfall;
+  Unfiltered source{context_, [&](RecordSink& filters) {
+                      TrampolineFilter unpatched(context_.code, filters);
+                      const bool hides_trampolines =
+                          !decoding.patched.functions.empty() && !reported.instructions;
+                      shortfall = build(decoding, hides_trampolines ? unpatched : filters);
+                    }};
+  if (const std::optional<Period>& period = selection.period) {
+    const PerfTime start = source.origin.emplace(start_time());
     if (period->to) decoding.until = start + *period->to;
     if (period->skips_earlier) decoding.from = start + period->from;
     decoding.starts_exactly = period->skips_earlier;
-    stages.push_back(std::make_unique<PeriodFilter>(start + period->from, decoding.until, first()));
   }
-  if (options_.hides_plt) stages.push_back(std::make_unique<PltFilter>(context_.code, first()));
-  if (!decoding.patched.functions.empty())
-    stages.push_back(std::make_unique<TrampolineFilter>(context_.code, first()));
-  return build(decoding, first());
+  std::vector<std::string> unmatched = read_selected(selection, source, sink);
+  shortfall.unmatched = std::move(unmatched);
+  return shortfall;
 }
 
 Shortfall Trace::read_with_markers(RecordSink& sink) {
   find_patches();
-  DecodeOptions options = options_.decode;
-  options.reports_markers = true;
-  return build(options, sink);
+  DecodeOptions decoding = decoding_;
+  decoding.reported.sleds = true;
+  return build(decoding, sink);
 }
 
 }  // namespace pt2calls

@@ -8,25 +8,13 @@
 
 namespace pt2calls {
 
-// In nanoseconds from the first traced instruction.
-struct Period {
-  uint64_t from = 0;
-  std::optional<uint64_t> to;
-  bool skips_earlier = false;  // Without decoding it, so that stacks at `from` are inferred.
-};
-
-struct TraceOptions {
-  SearchOptions search;
-  DecodeOptions decode;
-  bool hides_plt = false;
-  std::optional<Period> period;
-  std::vector<std::string> xray_patched;  // Functions that the user says were patched.
-};
+inline constexpr unsigned kMostJobs = 256;
 
 // What a pass over the trace could not show.
 struct Shortfall {
   Losses losses;
   GapCounts gaps{};
+  std::vector<std::string> unmatched;  // A warning for each pattern that matches nothing.
 
   [[nodiscard]] uint64_t gaps_of(GapCause cause) const { return gaps[index_of(cause)]; }
   [[nodiscard]] uint64_t all_gaps() const;
@@ -36,15 +24,22 @@ struct Shortfall {
 class Trace {
  public:
   // Throws Error if the file cannot be used.
-  Trace(const std::string& path, const TraceOptions& options);
+  Trace(const std::string& path, const Options& options);
 
   [[nodiscard]] const Recording& recording() const { return recording_; }
   [[nodiscard]] Symbolizer& symbolizer() { return symbolizer_; }
   [[nodiscard]] const TraceContext& context() const { return context_; }
 
-  // Decodes all of the trace into `sink`, and finishes it.
-  Shortfall read(RecordSink& sink);
-  // Likewise, with a marker for each XRay sled, and with the trampolines and the PLT left in.
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] unsigned jobs() const { return decoding_.jobs; }
+
+  // Decodes the selected records into `sink`, and finishes it.
+  Shortfall read(RecordSink& sink) { return read_selection({}, sink); }
+  // Likewise, with a record for each instruction, and with XRay's trampolines left in.
+  Shortfall read_with_instructions(RecordSink& sink) {
+    return read_selection({.instructions = true}, sink);
+  }
+  // All records, whatever the selection, with the trampolines and a marker for each XRay sled.
   Shortfall read_with_markers(RecordSink& sink);
 
   // Before the first read, and only if the options name no patched functions.
@@ -55,9 +50,11 @@ class Trace {
  private:
   void find_patches();
   PerfTime start_time();
+  Shortfall read_selection(Marks reported, RecordSink& sink);
   Shortfall build(const DecodeOptions& options, RecordSink& sink);
 
-  TraceOptions options_;
+  Options options_;
+  DecodeOptions decoding_;
   Recording recording_;
   Symbolizer symbolizer_;
   TraceContext context_;

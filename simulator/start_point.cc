@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/error.h"
+#include "base/function_names.h"
 #include "simulator/process_maps.h"
 #include "symbolizer/file_finder.h"
 #include "symbolizer/symbols.h"

@@ -68,6 +68,19 @@ void ElfFile::read_sections() {
   }
 }
 
+bool ElfFile::is_program() const {
+  const ElfSection* dynamic = section(".dynamic");
+  Elf_Data* data = dynamic == nullptr ? nullptr : dynamic->data();
+  bool has_soname = false;
+  GElf_Dyn entry;
+  for (int i = 0; gelf_getdyn(data, i, &entry) != nullptr && entry.d_tag != DT_NULL; ++i) {
+    if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE) != 0) return true;
+    has_soname |= entry.d_tag == DT_SONAME;
+  }
+  // libc has an interpreter too.
+  return is_fixed_ || (section(".interp") != nullptr && !has_soname);
+}
+
 std::string ElfFile::build_id() const {
   const void* id = nullptr;
   const ssize_t size = dwelf_elf_gnu_build_id(handle(), &id);

@@ -5,6 +5,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/mapped_file.h"
@@ -38,7 +40,7 @@ class ElfFile {
   [[nodiscard]] CodeWidth width() const { return width_; }
   [[nodiscard]] size_t pointer_size() const { return width_ == CodeWidth::k64Bit ? 8 : 4; }
   [[nodiscard]] LinkAddress entry() const { return entry_; }
-  [[nodiscard]] bool is_program() const { return is_fixed_ || section(".interp") != nullptr; }
+  [[nodiscard]] bool is_program() const;
   [[nodiscard]] std::string build_id() const;  // In hex; empty if it has none.
 
   [[nodiscard]] const std::vector<ElfSection>& sections() const { return sections_; }

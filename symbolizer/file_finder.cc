@@ -26,7 +26,8 @@ bool is_absent(const std::string& path) {
 
 class Search {
  public:
-  Search(const Module& module, const SearchOptions& options) : module_(module), options_(options) {}
+  Search(const Module& module, const SearchPlan& plan)
+      : module_(module), plan_(plan), options_(plan.options) {}
 
   FoundFile run() && {
     if (is_vdso(module_) ? find_vdso() : find_ordinary_file()) find_debug_file();
@@ -55,7 +56,7 @@ class Search {
     if (running_vdso().empty()) return false;
     auto own = ElfFile::from_memory(running_vdso(), "the running kernel's vdso");
     const bool matches = module_.build_id.empty()
-                             ? options_.recorded_kernel_release == running_kernel_release()
+                             ? plan_.recorded_kernel_release == running_kernel_release()
                              : is_same_build(module_.build_id, own->build_id());
     return matches && accept(std::move(own), "", FileSource::kRunningKernel);
   }
@@ -63,9 +64,9 @@ class Search {
   [[nodiscard]] std::vector<std::string> cache_entries(const std::string& build_id) const {
     std::vector<std::string> entries;
     if (build_id.size() <= 2) return entries;
-    if (!options_.build_id_cache.empty()) {
-      entries.push_back(build_id_link(options_.build_id_cache, build_id));
-    }
+    const std::string cache =
+        options_.build_id_cache.empty() ? default_build_id_cache() : options_.build_id_cache;
+    if (!cache.empty()) entries.push_back(build_id_link(cache, build_id));
     if (!options_.symfs.empty()) {
       entries.push_back(build_id_link(options_.symfs + "/.debug", build_id));
     }
@@ -156,6 +157,7 @@ class Search {
   }
 
   const Module& module_;
+  const SearchPlan& plan_;
   const SearchOptions& options_;
   FoundFile found_;
 };
@@ -171,8 +173,8 @@ bool is_anonymous(const Module& module) {
           path.starts_with("/anon_hugepage") || path.starts_with("/SYSV"));
 }
 
-FoundFile find_file(const Module& module, const SearchOptions& options) {
-  return Search(module, options).run();
+FoundFile find_file(const Module& module, const SearchPlan& plan) {
+  return Search(module, plan).run();
 }
 
 }  // namespace pt2calls

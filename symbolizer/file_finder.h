@@ -5,15 +5,14 @@
 #include <vector>
 
 #include "model/code.h"
+#include "pt2calls/pt2calls.h"
 #include "symbolizer/elf_file.h"
 
 namespace pt2calls {
 
-struct SearchOptions {
-  std::vector<std::string> vdso_files;
-  std::string symfs;
-  std::string build_id_cache;
-  std::string debug_folder = "/usr/lib/debug";
+// The user's options, and what the recording adds to them.
+struct SearchPlan {
+  SearchOptions options;
   std::string recorded_kernel_release;
 };
 
@@ -40,6 +39,6 @@ bool is_vdso(const Module& module);
 bool is_anonymous(const Module& module);
 
 // Finds the very file that was recorded, and its debug file.
-FoundFile find_file(const Module& module, const SearchOptions& options);
+FoundFile find_file(const Module& module, const SearchPlan& plan);
 
 }  // namespace pt2calls

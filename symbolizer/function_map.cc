@@ -71,6 +71,14 @@ Piece FunctionMap::piece_at(LinkAddress address) {
                           : piece_between_ranges(address);
 }
 
+std::set<LinkAddress> FunctionMap::declared_entries() {
+  std::set<LinkAddress> entries;
+  for (Range& range : ranges_) {
+    if (range.origin != Origin::kPlt) entries.insert(entry_of(range));
+  }
+  return entries;
+}
+
 LinkAddress FunctionMap::entry_of(Range& range) {
   if (range.entry) return *range.entry;
   range.entry = range.start;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "model/code.h"
@@ -32,6 +33,7 @@ class FunctionMap {
 
   Piece piece_at(LinkAddress address);
   FunctionFacts describe(LinkAddress entry);
+  std::set<LinkAddress> declared_entries();
 
   [[nodiscard]] const UnwindTable& unwind_table() const { return unwind_table_; }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "symbolizer/roles.h"
 
 namespace pt2calls {
@@ -13,6 +15,27 @@ std::optional<LinkAddress> Image::link_address(FileOffset offset) const {
 Bytes Image::code_from(LinkAddress address) const {
   if (const Bytes patched = sleds_.patch_from_within(address); !patched.empty()) return patched;
   return file_.elf ? file_.elf->bytes_from(address) : Bytes{};
+}
+
+const Probe* Image::probe_from(LinkAddress address) const {
+  const auto found = std::ranges::lower_bound(probes_, address, {}, &Probe::address);
+  return found == probes_.end() ? nullptr : &*found;
+}
+
+std::vector<FunctionId> Image::all_functions() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<FunctionId> ids;
+  if (!file_.elf) return ids;
+  for (const LinkAddress entry : functions().declared_entries())
+    ids.push_back(function_with_entry(entry));
+  return ids;
+}
+
+std::optional<SourceLine> Image::source_at(LinkAddress address, LineTable::Row row) {
+  const std::scoped_lock lock(mutex_);
+  LineTable& lines =
+      lines_ ? *lines_ : lines_.emplace(file_.debug_elf ? file_.debug_path : file_.path);
+  return lines.line_at(address, row);
 }
 
 FunctionMap& Image::functions() {

@@ -4,10 +4,14 @@
 
 #include <mutex>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "model/code.h"
 #include "symbolizer/file_finder.h"
 #include "symbolizer/function_map.h"
+#include "symbolizer/line_table.h"
+#include "symbolizer/probes.h"
 #include "symbolizer/sled_map.h"
 
 namespace pt2calls {
@@ -17,7 +21,11 @@ namespace pt2calls {
 class Image {
  public:
   Image(ModuleId module, FoundFile file, CodeTables& tables)
-      : module_(module), file_(std::move(file)), sleds_(file_), tables_(tables) {}
+      : module_(module),
+        file_(std::move(file)),
+        sleds_(file_),
+        probes_(file_.elf ? read_probes(*file_.elf) : std::vector<Probe>{}),
+        tables_(tables) {}
 
   [[nodiscard]] ModuleId module() const { return module_; }
   [[nodiscard]] const FoundFile& file() const { return file_; }
@@ -27,6 +35,9 @@ class Image {
 
   [[nodiscard]] std::optional<LinkAddress> link_address(FileOffset offset) const;
   [[nodiscard]] const SledMap& sleds() const { return sleds_; }
+  [[nodiscard]] const std::vector<Probe>& probes() const { return probes_; }
+  // The first at or after `address`, or null.
+  [[nodiscard]] const Probe* probe_from(LinkAddress address) const;
   // From `address` on; empty if there is none. Within a sled, which only patched code reaches,
   // these are the patched bytes.
   [[nodiscard]] Bytes code_from(LinkAddress address) const;
@@ -35,6 +46,9 @@ class Image {
   // Only for an address that has code.
   Piece piece_around(LinkAddress address);
 
+  // All that have a symbol or an unwind entry, but for the PLT.
+  std::vector<FunctionId> all_functions();
+  std::optional<SourceLine> source_at(LinkAddress address, LineTable::Row row);
   bool is_landing_pad(LinkAddress address);
   std::optional<LinkAddress> landing_pad_for(LinkAddress address);
 
@@ -46,10 +60,12 @@ class Image {
   ModuleId module_;
   FoundFile file_;
   SledMap sleds_;
+  std::vector<Probe> probes_;
   CodeTables& tables_;
 
   std::mutex mutex_;  // Guards all below.
   std::optional<FunctionMap> functions_;
+  std::optional<LineTable> lines_;
   absl::flat_hash_map<LinkAddress, SiteId> site_ids_;
   absl::flat_hash_map<LinkAddress, FunctionId> function_ids_;
   absl::flat_hash_map<const UnwindEntry*, std::vector<GuardedRange>> guarded_ranges_;

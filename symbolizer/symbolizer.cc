@@ -5,8 +5,8 @@
 
 namespace pt2calls {
 
-Symbolizer::Symbolizer(const std::vector<Module>& modules, SearchOptions options)
-    : options_(std::move(options)), slots_(modules.size() + 1) {
+Symbolizer::Symbolizer(const std::vector<Module>& modules, SearchPlan plan)
+    : plan_(std::move(plan)), slots_(modules.size() + 1) {
   for (const Module& module : modules) tables_.modules.add(module);
   unmapped_ = tables_.modules.add({.path = "[unknown]", .name = "[unknown]"});
 }
@@ -15,7 +15,7 @@ Image& Symbolizer::image(ModuleId module) {
   Slot& slot = slots_[index_of(module)];
   std::call_once(slot.once, [&] {
     slot.image =
-        std::make_unique<Image>(module, find_file(tables_.modules[module], options_), tables_);
+        std::make_unique<Image>(module, find_file(tables_.modules[module], plan_), tables_);
   });
   return *slot.image;
 }

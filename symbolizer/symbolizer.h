@@ -1,7 +1,11 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "model/code.h"
 #include "symbolizer/image.h"
@@ -9,10 +13,10 @@
 namespace pt2calls {
 
 // The images of all modules of a recording, each found on first use. Safe to share between threads.
-class Symbolizer final : public CodeFacts {
+class Symbolizer final : public CodeFacts, public CodeNotes {
  public:
   // The modules keep their indexes as ids.
-  Symbolizer(const std::vector<Module>& modules, SearchOptions options);
+  Symbolizer(const std::vector<Module>& modules, SearchPlan plan);
 
   [[nodiscard]] CodeTables& tables() { return tables_; }
   Image& image(ModuleId module);
@@ -25,13 +29,24 @@ class Symbolizer final : public CodeFacts {
   std::optional<SiteId> call_before(SiteId site) override;
   bool starts_new_stack(SiteId site) override;
 
+  const std::string& probe_at(SiteId site) override {
+    return image_of(site).probe_from(tables_.sites[site].address)->name;
+  }
+  std::optional<SourceLine> source_of(FunctionId id) override {
+    const Function& function = tables_.functions[id];
+    return image(function.module).source_at(function.entry, LineTable::Row::kFirst);
+  }
+  std::optional<SourceLine> source_at(SiteId site) override {
+    return image_of(site).source_at(tables_.sites[site].address, LineTable::Row::kLast);
+  }
+
  private:
   struct Slot {
     std::once_flag once;
     std::unique_ptr<Image> image;
   };
 
-  SearchOptions options_;
+  SearchPlan plan_;
   CodeTables tables_;
   std::deque<Slot> slots_;
   ModuleId unmapped_{};

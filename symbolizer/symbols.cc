@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <tuple>
 
+// libiberty's header for this clashes with glibc's over basename().
+extern "C" char* rust_demangle(const char* mangled, int options);
+
 namespace pt2calls {
 namespace {
 
@@ -103,16 +106,14 @@ const Symbol* hot_part_of(std::span<const Symbol> symbols, const Symbol& cold) {
 }
 
 std::string demangle(std::string_view name) {
+  using Text = std::unique_ptr<char, decltype(&free)>;
   std::string text(name);
   // Without this test, a C function named `f` would be read as the type float.
-  if (!name.starts_with("_Z")) return text;
-  const std::unique_ptr<char, decltype(&free)> plain(
-      abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr), &free);
+  if (!name.starts_with("_Z") && !name.starts_with("_R")) return text;
+  // Rust's older names are also valid C++ ones, so it goes first.
+  Text plain(rust_demangle(text.c_str(), 0), &free);
+  if (!plain) plain.reset(abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr));
   return plain ? plain.get() : text;
-}
-
-bool is_name_of(std::string_view word, std::string_view name) {
-  return name.starts_with(word) && (name.size() == word.size() || name[word.size()] == '(');
 }
 
 }  // namespace pt2calls

@@ -35,9 +35,7 @@ std::string_view ifunc_name(std::span<const Symbol> symbols, LinkAddress resolve
 // The function that a symbol such as `f.cold` was split from, or null.
 const Symbol* hot_part_of(std::span<const Symbol> symbols, const Symbol& cold);
 
+// C++ and Rust names, the latter without their hash.
 std::string demangle(std::string_view name);
-
-// Whether a user's word means this demangled name: it may leave out the parameters.
-bool is_name_of(std::string_view word, std::string_view name);
 
 }  // namespace pt2calls

@@ -28,6 +28,14 @@ TEST(ColdParts, BelongToTheFunctionOfTheirOwnSourceFile) {
   EXPECT_EQ(hot_part_of(symbols, {.name = "g.cold"}), nullptr);
 }
 
+TEST(Demangle, KnowsBothOfRustsSchemes) {
+  EXPECT_EQ(demangle("_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE"),
+            "core::ptr::drop_in_place<u8>");
+  EXPECT_EQ(demangle("_ZN3foo3bar17h0123456789abcdefE.llvm.123"), "foo::bar");
+  EXPECT_EQ(demangle("_RNvNtCs1234_7mycrate3foo3bar"), "mycrate::foo::bar");
+  EXPECT_EQ(demangle("_Reset"), "_Reset");
+}
+
 TEST(Demangle, LeavesWhatIsNotMangled) {
   EXPECT_EQ(demangle("_ZN2ns3fooEi"), "ns::foo(int)");
   EXPECT_EQ(demangle("f"), "f");

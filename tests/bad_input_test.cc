@@ -1,6 +1,7 @@
 // Files and command lines that cannot be used, or only in part.
 
 #include <random>
+#include <string>
 
 #include "base/error.h"
 #include "tests/checks.h"
@@ -16,7 +17,7 @@ class BadInput : public ProductTest {
     scratch.write("bad.data", bytes);
     try {
       Trace trace(scratch.path("bad.data"),
-                  {.search = {.debug_folder = "/nonexistent"}, .decode = {engine}});
+                  {.search = {.debug_folder = "/nonexistent"}, .engine = engine});
       Balance balance(trace.context());
       trace.read(balance);
       const auto sum = [](const auto& counts) {

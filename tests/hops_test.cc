@@ -1,5 +1,9 @@
 // Calls through every form of PLT, and the names that library code gets.
 
+#include <algorithm>
+#include <string>
+#include <vector>
+
 #include "tests/checks.h"
 
 namespace pt2calls::test {
@@ -82,7 +86,8 @@ TEST_F(Names, OnlyAStubsFirstUseMeetsTheResolver) {
   for (const std::string flags : {"", "-fuse-ld=lld -Wl,-z,retpolineplt"}) {
     record("clock_loop.c", "-O2 -B/usr/lib/llvm-19/bin -Wl,-z,lazy " + flags);
     EXPECT_EQ(scratch.run("pt2calls | grep -A1 clock_gettime@plt | grep -c 'lazy binding'"), "1\n");
-    EXPECT_EQ(scratch.run("pt2calls | grep -c ' clock_gettime@plt -> clock_gettime  '"), "1000\n");
+    EXPECT_EQ(scratch.run("pt2calls --no-fold | grep -c ' clock_gettime@plt -> clock_gettime  '"),
+              "1000\n");
   }
 }
 

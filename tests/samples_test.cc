@@ -1,7 +1,11 @@
 // Each sample, in each build and encoding, against the true stacks, perf, and its expected tree.
 
+#include <array>
 #include <filesystem>
+#include <memory>
 #include <regex>
+#include <string>
+#include <vector>
 
 #include "tests/checks.h"
 
@@ -177,13 +181,13 @@ class Samples : public ProductTest, public ::testing::WithParamInterface<Case> {
     if (build.is_stripped || varies) return;
     // main is running already when the recording starts.
     const std::regex at_start("^main \\(already running\\)");
-    EXPECT_EQ(std::regex_replace(own_tree(scratch.run("pt2calls")), at_start, "main"),
+    EXPECT_EQ(std::regex_replace(own_tree(scratch.run("pt2calls --no-fold")), at_start, "main"),
               read_file(path));
   }
 
  private:
   std::unique_ptr<Capture> capture_;
-  TraceOptions options_;
+  Options options_;
   SearchOptions all_symbols_;
 };
 

@@ -2,8 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
 #include "base/text.h"
 #include "views/json.h"
+#include "views/source_text.h"
 
 namespace pt2calls {
 namespace {
@@ -68,6 +76,37 @@ std::string describe_file(Trace& trace, ModuleId id, const Shortfall& shortfall)
   return text;
 }
 
+// The probes of a file by name. One name may stand at several places.
+struct ProbeSummary {
+  uint64_t places = 0;
+  bool has_semaphore = false;
+};
+
+std::map<std::string, ProbeSummary> probes_of(const Image& image) {
+  std::map<std::string, ProbeSummary> probes;
+  for (const Probe& probe : image.probes()) {
+    ++probes[probe.name].places;
+    probes[probe.name].has_semaphore |= probe.has_semaphore;
+  }
+  return probes;
+}
+
+std::string describe_probes(Trace& trace) {
+  std::string text;
+  for (uint32_t index = 0; const Module& module : trace.recording().modules) {
+    for (const auto& [name, probe] : probes_of(trace.symbolizer().image(ModuleId{index++}))) {
+      text += fmt::format("  {}  {}{}\n", printable(name), bracketed(module),
+                          probe.has_semaphore
+                              ? " (behind a semaphore: passed only while a tracer enables it)"
+                              : "");
+    }
+  }
+  return text.empty() ? ""
+                      : "\nProbes, for --probes. The trace shows when one is passed, but not its "
+                        "arguments:\n" +
+                            text;
+}
+
 std::string describe_losses(const Recording& recording, const Shortfall& shortfall) {
   std::string text;
   const auto add_if = [&](uint64_t count, const std::string& line) {
@@ -119,6 +158,7 @@ void write_info_text(Trace& trace, const Shortfall& shortfall, const Balance& ba
   for (uint32_t id = 0; id < recording.modules.size(); ++id) {
     out.write(describe_file(trace, ModuleId{id}, shortfall));
   }
+  out.write(describe_probes(trace));
   out.write("\nBalance:\n" + balance.as_text());
   out.write("\nLost:\n" + describe_losses(recording, shortfall));
 }
@@ -136,6 +176,11 @@ void write_info_json(Trace& trace, const Shortfall& shortfall, const Balance& ba
   for (uint32_t index = 0; const Module& module : recording.modules) {
     const ModuleId id{index++};
     const FoundFile& file = trace.symbolizer().image(id).file();
+    Json probes = Json::array();
+    for (const auto& [name, probe] : probes_of(trace.symbolizer().image(id))) {
+      probes.push_back(
+          {{"probe", name}, {"places", probe.places}, {"semaphore", probe.has_semaphore}});
+    }
     files.push_back({{"module", module.name},
                      {"path", module.path},
                      {"build_id", text_or_null(module.build_id)},
@@ -143,6 +188,7 @@ void write_info_json(Trace& trace, const Shortfall& shortfall, const Balance& ba
                      {"found_at", text_or_null(file.path)},
                      {"debug_file", text_or_null(file.debug_path)},
                      {"refused", file.refused},
+                     {"probes", probes},
                      {"lost_bytes", bytes_lost_to(id, shortfall)}});
   }
   Json gaps;

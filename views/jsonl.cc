@@ -1,8 +1,15 @@
-#include "views/jsonl.h"
-
 #include <fmt/compile.h>
 
+#include <array>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "views/calls_views.h"
 #include "views/json.h"
+#include "views/source_text.h"
 
 namespace pt2calls {
 namespace {
@@ -12,7 +19,8 @@ constexpr int kJsonlVersion = 1;
 // The frequent records are put together from pieces that were escaped once.
 class JsonlView final : public RecordSink {
  public:
-  JsonlView(const TraceContext& context, OutputFile& out) : context_(context), out_(out) {
+  JsonlView(const TraceContext& context, const ViewOptions& options, OutputFile& out)
+      : context_(context), shows_source_(options.shows_source), out_(out) {
     write_line({{"kind", "header"},
                 {"version", kJsonlVersion},
                 {"clock", context.clock_name()},
@@ -26,6 +34,10 @@ class JsonlView final : public RecordSink {
       } else if (record.kind == RecordKind::kGap) {
         write_moment(record);
         out_.write(fmt::format("\"cause\":\"{}\"}}\n", name_of(record.cause)));
+      } else if (record.kind == RecordKind::kProbe) {
+        write_moment(record);
+        out_.write(
+            fmt::format("\"probe\":{}}}\n", to_text(context_.notes.probe_at(record.call_site))));
       } else {
         write_enter_or_exit(record);
       }
@@ -83,6 +95,21 @@ class JsonlView final : public RecordSink {
                                 to_text(function.name), to_text(module.name), function.entry.value);
   }
 
+  void write_source(const Record& enter) {
+    std::string& source = sources_[enter.function];
+    if (source.empty())
+      source = to_text(text_or_null(text_of(context_.notes.source_of(enter.function))));
+    out_.write(fmt::format(R"(,"source":{},"call_source":{})", source,
+                           enter.call_site == kNoSite ? "null" : source_at(enter.call_site)));
+  }
+
+  const std::string& source_at(SiteId id) {
+    std::string& source = call_sources_[id];
+    if (!source.empty()) return source;
+
+    return source = to_text(text_or_null(text_of(context_.notes.source_at(id))));
+  }
+
   void write_enter_or_exit(const Record& record) {
     const std::string& fields = fields_of(record.function);
     write_moment(record);
@@ -98,19 +125,24 @@ class JsonlView final : public RecordSink {
                                        context_.code.sites[record.call_site].address.value);
       out_.write({text.data(), end});
     }
+    if (shows_source_ && record.kind == RecordKind::kEnter) write_source(record);
     out_.write(record.guess ? ",\"guess\":true}\n" : "}\n");
   }
 
   const TraceContext& context_;
+  bool shows_source_;
   OutputFile& out_;
+  PerId<FunctionId, std::string> sources_;
+  PerId<SiteId, std::string> call_sources_;
   PerId<FunctionId, std::string> function_fields_;
   PerId<ModuleId, uint8_t> is_announced_;
 };
 
 }  // namespace
 
-std::unique_ptr<RecordSink> make_jsonl_view(const TraceContext& context, OutputFile& out) {
-  return std::make_unique<JsonlView>(context, out);
+std::unique_ptr<RecordSink> make_jsonl_view(const TraceContext& context, const ViewOptions& options,
+                                            OutputFile& out) {
+  return std::make_unique<JsonlView>(context, options, out);
 }
 
 }  // namespace pt2calls

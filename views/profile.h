@@ -1,22 +1,32 @@
 #pragma once
 
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
+#include "filters/patterns.h"
 #include "model/record.h"
 #include "views/balance.h"
+#include "views/histogram.h"
 
 namespace pt2calls {
 
 struct Cost {
   uint64_t ns = 0;
   uint64_t insns = 0;
+  uint64_t off_cpu_ns = 0;
 
   Cost& operator+=(const Cost& more) {
     ns += more.ns;
     insns += more.insns;
+    off_cpu_ns += more.off_cpu_ns;
     return *this;
   }
-  friend Cost operator-(const Cost& a, const Cost& b) { return {a.ns - b.ns, a.insns - b.insns}; }
+  friend Cost operator-(const Cost& a, const Cost& b) {
+    return {a.ns - b.ns, a.insns - b.insns, a.off_cpu_ns - b.off_cpu_ns};
+  }
 };
 
 struct FunctionTotals {
@@ -26,35 +36,64 @@ struct FunctionTotals {
   uint64_t missing_exits = 0;  // Frames that were unwound, or open at the end.
   Cost total;                  // Of its outermost calls, so that recursion counts once.
   Cost self;
+  Histogram durations;  // Of the calls whose start and end were both seen.
+};
+
+// Which calls a profile counts, and in whose row.
+struct Focus {
+  enum class Kind : uint8_t {
+    kAll,
+    kCallers,  // The calls of `functions`, each in its caller's row.
+    kCallees,  // The calls that `functions` made.
+  };
+  Kind kind = Kind::kAll;
+  std::vector<std::string> functions;
 };
 
 // Adds up the calls and costs of each function.
 class Profile final : public RecordSink {
  public:
-  explicit Profile(const TraceContext& context) : context_(context), balance_(context) {}
+  Profile(const TraceContext& context, const Focus& focus)
+      : context_(context),
+        focus_(focus.kind),
+        is_in_focus_(functions_matching(focus.functions, context.code)),
+        balance_(context) {}
 
   void consume(std::span<const Record> records) override;
   void finish() override {}
 
   // The dearest first.
-  [[nodiscard]] std::vector<FunctionTotals> rows() const;
+  [[nodiscard]] std::vector<const FunctionTotals*> rows() const;
+  // How often each was passed.
+  [[nodiscard]] std::map<std::string, uint64_t> probes() const;
   [[nodiscard]] const Balance& balance() const { return balance_; }
 
  private:
   struct OpenCall {
     Cost start;
     Cost of_callees;
+    FunctionId function{};
+    std::optional<FunctionId> row;
     bool is_counted = false;
+    bool is_guess = false;
   };
   struct ThreadState {
     std::vector<OpenCall> open;
     PerId<FunctionId, uint32_t> open_calls_of;
+    std::optional<FunctionId> jumper;  // The function of the last tail-exit,
+    uint64_t jumped_at = 0;            // and its instruction count.
   };
 
+  std::optional<FunctionId> row_in_focus(const Record& enter, const ThreadState& thread);
+  void on_exit(const Record& record, const Cost& now, ThreadState& thread);
+
   const TraceContext& context_;
+  Focus::Kind focus_;
+  Verdicts<FunctionId> is_in_focus_;
   Balance balance_;
   PerId<ThreadId, ThreadState> threads_;
   PerId<FunctionId, FunctionTotals> functions_;
+  std::map<SiteId, uint64_t> probes_;
 };
 
 }  // namespace pt2calls

@@ -1,86 +1,183 @@
 #include "views/report.h"
 
-#include <fmt/core.h>
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <utility>
 
 #include "base/text.h"
+#include "views/csv.h"
 #include "views/json.h"
+#include "views/source_text.h"
 
 namespace pt2calls {
 namespace {
 
 constexpr int kReportVersion = 1;
 
+using Row = const FunctionTotals&;
+using Figure = std::optional<uint64_t>;
+
+enum class Measure : uint8_t { kCount, kTime, kOffCpuTime, kInstructions };
+
+struct Column {
+  std::string_view heading;  // Also the word for --sort.
+  std::string_view key;      // In JSON and CSV.
+  Measure measure;
+  Figure (*of)(Row);
+};
+
+constexpr std::array<Column, 10> kColumns{{
+    {"calls", "calls", Measure::kCount, [](Row row) -> Figure { return row.calls; }},
+    {"total", "total_ns", Measure::kTime, [](Row row) -> Figure { return row.total.ns; }},
+    {"self", "self_ns", Measure::kTime, [](Row row) -> Figure { return row.self.ns; }},
+    {"insns", "insns", Measure::kInstructions, [](Row row) -> Figure { return row.total.insns; }},
+    {"self-insns", "self_insns", Measure::kInstructions,
+     [](Row row) -> Figure { return row.self.insns; }},
+    {"min", "min_ns", Measure::kTime, [](Row row) { return row.durations.percentile(0); }},
+    {"median", "median_ns", Measure::kTime, [](Row row) { return row.durations.percentile(50); }},
+    {"p99", "p99_ns", Measure::kTime, [](Row row) { return row.durations.percentile(99); }},
+    {"max", "max_ns", Measure::kTime, [](Row row) { return row.durations.percentile(100); }},
+    {"off-cpu", "off_cpu_ns", Measure::kOffCpuTime,
+     [](Row row) -> Figure { return row.total.off_cpu_ns; }},
+}};
+
+bool is_measured(const Column& column, const TraceContext& context) {
+  switch (column.measure) {
+    case Measure::kTime:
+      return context.has_time;
+    case Measure::kOffCpuTime:
+      return context.has_off_cpu_time;
+    case Measure::kInstructions:
+      return !context.is_xray_log;
+    default:
+      return true;
+  }
+}
+
+Figure figure_in(const Column& column, Row row, const TraceContext& context) {
+  return is_measured(column, context) ? column.of(row) : std::nullopt;
+}
+
+std::vector<const FunctionTotals*> sorted_rows(const Report& report) {
+  std::vector<const FunctionTotals*> rows = report.profile.rows();
+  const auto* column = std::ranges::find(kColumns, report.order, &Column::heading);
+  if (column == kColumns.end()) {
+    std::ranges::stable_sort(rows, {}, [&](const FunctionTotals* row) {
+      return std::string_view(report.context.code.functions[row->function].name);
+    });
+  } else {
+    std::ranges::stable_sort(rows, std::greater(),
+                             [&](const FunctionTotals* row) { return column->of(*row); });
+  }
+  return rows;
+}
+
+std::string source_in(const Report& report, Row row) {
+  return report.shows_source ? text_of(report.context.notes.source_of(row.function)) : "";
+}
+
+// The text leaves out the columns that would be empty.
+std::string text_cells(const TraceContext& context,
+                       const std::function<std::string(const Column&)>& cell) {
+  std::string cells;
+  for (const Column& column : kColumns) {
+    if (is_measured(column, context)) cells += fmt::format("{:>10} ", cell(column));
+  }
+  return cells;
+}
+
+std::string text_in(const Column& column, Row row) {
+  const Figure figure = column.of(row);
+  if (!figure) return "-";
+  const bool is_time = column.measure == Measure::kTime || column.measure == Measure::kOffCpuTime;
+  return is_time ? format_duration(*figure) : std::to_string(*figure);
+}
+
 }  // namespace
 
-void write_report_text(const TraceContext& context, const Profile& profile, OutputFile& out) {
+std::vector<std::string> row_orders() {
+  std::vector<std::string> orders{"name"};
+  for (const Column& column : kColumns) orders.emplace_back(column.heading);
+  return orders;
+}
+
+void write_report_text(const Report& report, OutputFile& out) {
+  const TraceContext& context = report.context;
   if (context.simulated) out.write(fmt::format("# {}\n", kSimulatedNotice));
-  const auto write_row = [&](const auto&... cells) {
-    out.write(fmt::format("{:>10} {:>12} {:>12} {:>13} {:>13}  {:<22} {}\n", cells...));
-  };
-  const auto time = [&](uint64_t ns) { return context.has_time ? format_duration(ns) : "-"; };
-  const auto insns = [&](uint64_t count) {
-    return context.is_xray_log ? "-" : std::to_string(count);
-  };
+  if (!report.title.empty()) out.write(fmt::format("# {}\n", printable(report.title)));
+  out.write(text_cells(context, [](const Column& column) { return std::string(column.heading); }) +
+            " function\n");
   std::string missing_exits;
-  write_row("calls", "total", "self", "insns", "self insns", "module", "function");
-  for (const FunctionTotals& row : profile.rows()) {
-    write_row(row.calls, time(row.total.ns), time(row.self.ns), insns(row.total.insns),
-              insns(row.self.insns), printable(context.module_of(row.function).name),
-              printable(context.code.functions[row.function].name));
-    if (!context.is_xray_log || row.missing_exits == 0) continue;
-    missing_exits += fmt::format("{:>10}  {}\n", row.missing_exits,
-                                 printable(context.code.functions[row.function].name));
+  for (const FunctionTotals* row : sorted_rows(report)) {
+    const std::string name = printable(context.code.functions[row->function].name);
+    const std::string source = source_in(report, *row);
+    out.write(fmt::format(
+        "{} {}  {}{}{}\n",
+        text_cells(context, [&](const Column& column) { return text_in(column, *row); }), name,
+        bracketed(context.module_of(row->function)), source.empty() ? "" : " ", printable(source)));
+    if (context.is_xray_log && row->missing_exits > 0)
+      missing_exits += fmt::format("{:>10}  {}\n", row->missing_exits, name);
   }
-  out.write("\nBalance:\n" + profile.balance().as_text());
+  for (bool is_first = true; const auto& [name, count] : report.profile.probes()) {
+    out.write(fmt::format("{}{:>10}  {}\n",
+                          std::exchange(is_first, false) ? "\nProbes passed:\n" : "", count,
+                          printable(name)));
+  }
+  out.write("\nBalance:\n" + report.profile.balance().as_text());
   if (missing_exits.empty()) return;
   out.write("\nExits that the log lacks, as after longjmp, an exception or a call of exit:\n" +
             missing_exits);
 }
 
-std::string csv_field(std::string_view text) {
-  std::string field = printable(text);
-  if (field.find_first_of("=+-@") == 0) field.insert(0, 1, '\'');
-  if (field.find_first_of(",\"") == std::string::npos) return field;
-  std::string quoted = "\"";
-  for (const char c : field) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + '"';
-}
-
-void write_report_csv(const TraceContext& context, const Profile& profile, OutputFile& out) {
-  const auto time = [&](uint64_t ns) { return context.has_time ? std::to_string(ns) : ""; };
-  const auto insns = [&](uint64_t count) {
-    return context.is_xray_log ? "" : std::to_string(count);
-  };
-  out.write("function,module,address,calls,total_ns,self_ns,insns,self_insns,clock\n");
-  for (const FunctionTotals& row : profile.rows()) {
-    const Function& function = context.code.functions[row.function];
-    out.write(fmt::format("{},{},{:#x},{},{},{},{},{},{}\n", csv_field(function.name),
-                          csv_field(context.module_of(row.function).name), function.entry.value,
-                          row.calls, time(row.total.ns), time(row.self.ns), insns(row.total.insns),
-                          insns(row.self.insns), context.clock_name()));
+void write_report_csv(const Report& report, OutputFile& out) {
+  const TraceContext& context = report.context;
+  out.write("function,module,address");
+  for (const Column& column : kColumns) out.write(fmt::format(",{}", column.key));
+  out.write(",clock,kind,source\n");
+  for (const FunctionTotals* row : sorted_rows(report)) {
+    const Function& function = context.code.functions[row->function];
+    out.write(fmt::format("{},{},{:#x}", csv_field(function.name),
+                          csv_field(context.module_of(row->function).name), function.entry.value));
+    for (const Column& column : kColumns) {
+      const Figure figure = figure_in(column, *row, context);
+      out.write("," + (figure ? std::to_string(*figure) : ""));
+    }
+    out.write(
+        fmt::format(",{},function,{}\n", context.clock_name(), csv_field(source_in(report, *row))));
+  }
+  for (const auto& [name, count] : report.profile.probes()) {
+    out.write(fmt::format("{},,,{}{}{},probe,\n", csv_field(name), count,
+                          std::string(kColumns.size(), ','), context.clock_name()));
   }
 }
 
-void write_report_json(const TraceContext& context, const Profile& profile, OutputFile& out) {
+void write_report_json(const Report& report, OutputFile& out) {
+  const TraceContext& context = report.context;
   Json functions = Json::array();
-  for (const FunctionTotals& row : profile.rows()) {
-    const Function& function = context.code.functions[row.function];
-    functions.push_back({{"function", function.name},
-                         {"module", context.module_of(row.function).name},
-                         {"address", fmt::format("{:#x}", function.entry.value)},
-                         {"calls", row.calls},
-                         {"total_ns", value_if(context.has_time, row.total.ns)},
-                         {"self_ns", value_if(context.has_time, row.self.ns)},
-                         {"insns", value_if(!context.is_xray_log, row.total.insns)},
-                         {"self_insns", value_if(!context.is_xray_log, row.self.insns)},
-                         {"missing_exits", row.missing_exits}});
+  for (const FunctionTotals* row : sorted_rows(report)) {
+    const Function& function = context.code.functions[row->function];
+    Json entry{{"function", function.name},
+               {"module", context.module_of(row->function).name},
+               {"address", fmt::format("{:#x}", function.entry.value)}};
+    for (const Column& column : kColumns) {
+      const Figure figure = figure_in(column, *row, context);
+      entry[std::string(column.key)] = figure ? Json(*figure) : Json();
+    }
+    entry["missing_exits"] = row->missing_exits;
+    if (report.shows_source) entry["source"] = text_or_null(source_in(report, *row));
+    functions.push_back(std::move(entry));
   }
-  const Json report{{"version", kReportVersion},
-                    {"clock", context.clock_name()},
-                    {"simulated", context.simulated},
-                    {"functions", std::move(functions)},
-                    {"threads", profile.balance().as_json()}};
-  out.write(to_text(report, 2) + "\n");
+  Json probes = Json::array();
+  for (const auto& [name, count] : report.profile.probes())
+    probes.push_back({{"probe", name}, {"count", count}});
+  const Json whole{
+      {"version", kReportVersion},      {"clock", context.clock_name()},
+      {"simulated", context.simulated}, {"functions", std::move(functions)},
+      {"probes", std::move(probes)},    {"threads", report.profile.balance().as_json()}};
+  out.write(to_text(whole, 2) + "\n");
 }
 
 }  // namespace pt2calls

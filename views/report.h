@@ -1,16 +1,26 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "base/output_file.h"
 #include "views/profile.h"
 
 namespace pt2calls {
 
-// A table with a row for each function.
-void write_report_text(const TraceContext& context, const Profile& profile, OutputFile& out);
-void write_report_csv(const TraceContext& context, const Profile& profile, OutputFile& out);
-void write_report_json(const TraceContext& context, const Profile& profile, OutputFile& out);
+struct Report {
+  const TraceContext& context;
+  const Profile& profile;
+  std::string order;  // One of row_orders().
+  std::string title;  // For people; may be empty.
+  bool shows_source = false;
+};
 
-// Quoted if need be, and never something that a spreadsheet would take for a formula.
-std::string csv_field(std::string_view text);
+std::vector<std::string> row_orders();
+
+// A table with a row for each function.
+void write_report_text(const Report& report, OutputFile& out);
+void write_report_csv(const Report& report, OutputFile& out);
+void write_report_json(const Report& report, OutputFile& out);
 
 }  // namespace pt2calls

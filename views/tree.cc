@@ -1,7 +1,11 @@
-#include "views/tree.h"
-
+#include <memory>
 #include <optional>
+#include <span>
+#include <utility>
+#include <vector>
 
+#include "views/calls_views.h"
+#include "views/tree_folder.h"
 #include "views/tree_printer.h"
 #include "views/tree_spool.h"
 
@@ -10,20 +14,22 @@ namespace {
 
 class TreeView final : public RecordSink {
  public:
-  TreeView(const TraceContext& context, OutputFile& out) : context_(context), out_(out) {}
+  TreeView(const TraceContext& context, ViewOptions options, OutputFile& out)
+      : context_(context), options_(std::move(options)), out_(out) {}
 
   void consume(std::span<const Record> records) override {
     for (const Record& record : records) {
       ThreadState& thread = threads_[record.moment.thread];
-      const std::optional<OpenLine> hop = std::exchange(thread.hop, std::nullopt);
+      const std::optional<TailExit> before = std::exchange(thread.tail_exit, std::nullopt);
       if (record.kind == RecordKind::kEnter) {
-        on_enter(record, thread, hop);
+        on_enter(record, thread, before);
       } else if (record.is_exit()) {
         on_exit(record, thread);
       } else if (record.kind == RecordKind::kThread && !std::exchange(thread.is_listed, true)) {
         first_moments_.push_back(record.moment);
       } else {
         spool_.append(record.moment.thread, {.length = record.moment.time.value,
+                                             .probe = record.call_site,
                                              .depth = thread.depth(),
                                              .kind = record.kind,
                                              .cause = record.cause});
@@ -32,12 +38,22 @@ class TreeView final : public RecordSink {
   }
 
   void finish() override {
-    TreePrinter printer(context_, out_);
+    TreePrinter printer(context_, options_, out_);
     for (const Moment& first : first_moments_) {
       printer.begin_thread(first);
-      spool_.read(first.thread, [&](std::span<const TreeLine> lines) {
-        for (const TreeLine& line : lines) printer.print(line);
+      TreeFolder folder(options_.folds_roots, [&](const TreeLine& line, uint64_t repeats) {
+        printer.print(line, repeats);
       });
+      spool_.read(first.thread, [&](std::span<const TreeLine> lines) {
+        for (const TreeLine& line : lines) {
+          if (options_.folds) {
+            folder.add(line);
+          } else {
+            printer.print(line, 1);
+          }
+        }
+      });
+      folder.finish();
     }
   }
 
@@ -49,53 +65,56 @@ class TreeView final : public RecordSink {
     bool awaits_resolver = false;  // A stub's line, kept open while the resolver runs.
   };
 
+  struct TailExit {
+    OpenLine closed;
+    uint64_t insns = 0;
+  };
   struct ThreadState {
     std::vector<OpenLine> open;
-    std::optional<OpenLine> hop;  // A stub's line, if the last record left it for its target.
+    std::optional<TailExit> tail_exit;  // If the last record was one.
     bool is_listed = false;
 
     [[nodiscard]] uint32_t depth() const { return static_cast<uint32_t>(open.size()); }
   };
 
-  [[nodiscard]] uint64_t reading_at(const Moment& moment) const {
-    return context_.has_time ? moment.time.value : moment.insns;
-  }
-
-  void on_enter(const Record& record, ThreadState& thread, const std::optional<OpenLine>& hop) {
-    if (hop && record.via == Via::kJump) {
-      OpenLine& stub = thread.open.emplace_back(*hop);
+  void on_enter(const Record& record, ThreadState& thread, const std::optional<TailExit>& before) {
+    // A filter may have dropped the function that jumped here.
+    const bool follows_jumper =
+        record.via == Via::kJump && before && before->insns == record.moment.insns;
+    if (follows_jumper &&
+        context_.code.functions[before->closed.line.function].role == Role::kPltStub) {
+      OpenLine& stub = thread.open.emplace_back(before->closed);
       stub.awaits_resolver = record.is_resolver;
       if (!record.is_resolver) {
         stub.line.function = record.function;
         return;
       }
     }
-    const TreeLine line{.function = record.function,
-                        .stub = record.function,
-                        .depth = thread.depth(),
-                        .entered = record.via,
-                        .is_guess = record.guess,
-                        .is_resolver = record.is_resolver};
+    const TreeLine line{
+        .function = record.function,
+        .stub = record.function,
+        .depth = thread.depth(),
+        .entered = record.via == Via::kJump && !follows_jumper ? Via::kCall : record.via,
+        .is_guess = record.guess,
+        .is_resolver = record.is_resolver};
     thread.open.push_back(
-        {line, spool_.append(record.moment.thread, line), reading_at(record.moment)});
+        {line, spool_.append(record.moment.thread, line), context_.reading_at(record.moment)});
   }
 
   void on_exit(const Record& record, ThreadState& thread) {
     do {
       OpenLine closed = thread.open.back();
       thread.open.pop_back();
-      closed.line.length = reading_at(record.moment) - closed.start;
+      closed.line.length = context_.reading_at(record.moment) - closed.start;
       closed.line.left = record.via;
       if (record.guess) closed.line.is_guess = true;
       spool_.replace(record.moment.thread, closed.number, closed.line);
-      if (record.kind == RecordKind::kTailExit &&
-          context_.code.functions[closed.line.function].role == Role::kPltStub) {
-        thread.hop = closed;
-      }
+      if (record.kind == RecordKind::kTailExit) thread.tail_exit = {closed, record.moment.insns};
     } while (!thread.open.empty() && thread.open.back().awaits_resolver);
   }
 
   const TraceContext& context_;
+  ViewOptions options_;
   OutputFile& out_;
   TreeSpool spool_;
   PerId<ThreadId, ThreadState> threads_;
@@ -104,8 +123,9 @@ class TreeView final : public RecordSink {
 
 }  // namespace
 
-std::unique_ptr<RecordSink> make_tree_view(const TraceContext& context, OutputFile& out) {
-  return std::make_unique<TreeView>(context, out);
+std::unique_ptr<RecordSink> make_tree_view(const TraceContext& context, const ViewOptions& options,
+                                           OutputFile& out) {
+  return std::make_unique<TreeView>(context, options, out);
 }
 
 }  // namespace pt2calls

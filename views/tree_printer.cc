@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
+#include "views/source_text.h"
 
 namespace pt2calls {
 namespace {
@@ -10,6 +13,15 @@ namespace {
 constexpr size_t kLengthWidth = 12;
 // Deeper lines state their depth, or the text of a deep recursion would grow with its square.
 constexpr uint32_t kDeepestIndent = 64;
+
+constexpr std::string_view kBold = "\x1b[1m";
+constexpr std::string_view kFaint = "\x1b[2m";
+constexpr std::string_view kGapColour = "\x1b[1;37;41m";
+constexpr std::string_view kUnwindColour = "\x1b[31m";
+constexpr std::string_view kProbeColour = "\x1b[32m";
+constexpr std::string_view kTailCallColour = "\x1b[33m";
+constexpr std::string_view kSignalColour = "\x1b[35m";
+constexpr std::string_view kHopColour = "\x1b[36m";
 
 std::string_view spaces(size_t count) {
   static const std::string kSpaces(size_t{2} * (kDeepestIndent + 1), ' ');
@@ -43,11 +55,18 @@ std::string_view note_for(Via via) {
 
 }  // namespace
 
-TreePrinter::TreePrinter(const TraceContext& context, OutputFile& out)
-    : context_(context), out_(out) {
+TreePrinter::TreePrinter(const TraceContext& context, const ViewOptions& options, OutputFile& out)
+    : context_(context), options_(options), out_(out) {
   if (context.simulated) out_.write(fmt::format("# {}\n", kSimulatedNotice));
   if (!context.has_time)
     out_.write("# the recording has no time: lengths are instruction counts\n");
+}
+
+void TreePrinter::paint(std::string_view colour, std::string_view text) {
+  const bool is_coloured = options_.has_colour && !text.empty();
+  if (is_coloured) out_.write(colour);
+  out_.write(text);
+  if (is_coloured) out_.write("\x1b[m");
 }
 
 void TreePrinter::begin_thread(const Moment& first) {
@@ -59,15 +78,19 @@ void TreePrinter::begin_thread(const Moment& first) {
   }
   if (thread.pid != thread.tid) title += fmt::format(" of process {}", thread.pid);
   if (thread.parent) title += fmt::format(", started by {}", context_.thread(*thread.parent).tid);
-  out_.write(fmt::format("{}{}\n", out_.size() > 0 ? "\n" : "", title));
+  if (out_.size() > 0) out_.write("\n");
+  paint(kBold, title);
+  out_.write("\n");
 }
 
 const TreePrinter::Label& TreePrinter::label_of(FunctionId function) {
   Label& label = labels_[function];
-  if (label.module.empty()) {
-    const std::string module = printable(context_.module_of(function).name);
+  if (label.place.empty()) {
     label = {printable(context_.code.functions[function].name),
-             module.starts_with('[') ? "  " + module : "  [" + module + "]"};
+             "  " + bracketed(context_.module_of(function))};
+    const std::string source =
+        options_.shows_source ? text_of(context_.notes.source_of(function)) : "";
+    if (!source.empty()) label.place += " " + printable(source);
   }
   return label;
 }
@@ -82,30 +105,34 @@ void TreePrinter::print_margin(std::string_view length, uint32_t depth) {
 void TreePrinter::print_call(const TreeLine& line) {
   print_margin(context_.has_time ? format_duration(line.length) : std::to_string(line.length),
                line.depth);
-  if (line.entered == Via::kJump && !line.is_resolver) out_.write("=> ");
+  if (line.is_tail_call()) paint(kTailCallColour, "=> ");
   if (line.stub != line.function) {
-    out_.write(label_of(line.stub).name);
-    out_.write(" -> ");
+    paint(kHopColour, label_of(line.stub).name);
+    paint(kHopColour, " -> ");
   }
   const Label& label = label_of(line.function);
   out_.write(label.name);
-  out_.write(label.module);
-  if (line.is_resolver) out_.write(" (lazy binding)");
-  out_.write(note_for(line.entered));
-  out_.write(note_for(line.left));
-  out_.write(line.is_guess ? " (guess)\n" : "\n");
+  paint(kFaint, label.place);
+  if (line.is_resolver) paint(kHopColour, " (lazy binding)");
+  paint(line.entered == Via::kSignal ? kSignalColour : kFaint, note_for(line.entered));
+  paint(line.left == Via::kUnwind ? kUnwindColour : kFaint, note_for(line.left));
+  if (line.is_guess) paint(kBold, " (guess)");
 }
 
-void TreePrinter::print(const TreeLine& line) {
+void TreePrinter::print(const TreeLine& line, uint64_t repeats) {
+  if (line.kind != RecordKind::kEnter) print_margin("", line.depth);
   if (line.kind == RecordKind::kEnter) {
     print_call(line);
-    return;
+  } else if (line.kind == RecordKind::kProbe) {
+    paint(kProbeColour, "* probe " + printable(context_.notes.probe_at(line.probe)));
+  } else if (line.kind == RecordKind::kGap) {
+    paint(kGapColour, fmt::format("-- gap: {} --", name_of(line.cause)));
+  } else {
+    paint(kBold, fmt::format("-- now named {} --",
+                             printable(context_.thread(thread_).comm_at(PerfTime{line.length}))));
   }
-  print_margin("", line.depth);
-  out_.write(line.kind == RecordKind::kGap
-                 ? fmt::format("-- gap: {} --\n", name_of(line.cause))
-                 : fmt::format("-- now named {} --\n",
-                               printable(context_.thread(thread_).comm_at(PerfTime{line.length}))));
+  if (repeats > 1) paint(kBold, fmt::format(" ×{}", repeats));
+  out_.write("\n");
 }
 
 }  // namespace pt2calls

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "base/output_file.h"
+#include "views/calls_views.h"
 #include "views/tree_spool.h"
 
 namespace pt2calls {
@@ -10,22 +12,24 @@ namespace pt2calls {
 // Turns the tree's lines into text.
 class TreePrinter {
  public:
-  TreePrinter(const TraceContext& context, OutputFile& out);
+  TreePrinter(const TraceContext& context, const ViewOptions& options, OutputFile& out);
 
   void begin_thread(const Moment& first);
-  void print(const TreeLine& line);
+  void print(const TreeLine& line, uint64_t repeats);
 
  private:
   struct Label {
     std::string name;
-    std::string module;
+    std::string place;  // The module, and the source line.
   };
 
+  void paint(std::string_view colour, std::string_view text);
   const Label& label_of(FunctionId function);
   void print_margin(std::string_view length, uint32_t depth);
   void print_call(const TreeLine& line);
 
   const TraceContext& context_;
+  const ViewOptions& options_;
   OutputFile& out_;
   ThreadId thread_{};
   PerId<FunctionId, Label> labels_;

@@ -14,6 +14,7 @@ struct TreeLine {
   uint64_t length = 0;  // Nanoseconds, or instructions if there is no clock; a rename's time.
   FunctionId function{};
   FunctionId stub{};  // The PLT stub that led to `function`, or that again.
+  SiteId probe = kNoSite;
   uint32_t depth = 0;
   RecordKind kind = RecordKind::kEnter;
   Via entered = Via::kCall;
@@ -21,6 +22,8 @@ struct TreeLine {
   GapCause cause = GapCause::kOverflow;
   bool is_guess = false;
   bool is_resolver = false;
+
+  [[nodiscard]] bool is_tail_call() const { return entered == Via::kJump && !is_resolver; }
 };
 
 // Holds each thread's lines until its turn, in a temporary file once they outgrow memory. A line

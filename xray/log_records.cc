@@ -111,8 +111,11 @@ FunctionId IdNamer::function_of(int32_t pid, uint32_t id) {
   return known_[std::pair(pid, id)] = function ? *function : unknown_[id];
 }
 
-LogRecords::LogRecords(const Log& log, IdNamer& namer, const CodeTables& code)
-    : log_(log), namer_(namer), context_{.code = code, .has_time = true, .is_xray_log = true} {
+LogRecords::LogRecords(const Log& log, IdNamer& namer, Symbolizer& symbolizer)
+    : log_(log),
+      namer_(namer),
+      context_{
+          .code = symbolizer.tables(), .notes = symbolizer, .has_time = true, .is_xray_log = true} {
   // Above any that Linux gives out.
   int32_t spare_id = 1 << 22;
   std::set<int32_t> tids;

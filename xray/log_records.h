@@ -35,7 +35,7 @@ class IdNamer {
 // and one that it never enters is `inferred`.
 class LogRecords {
  public:
-  LogRecords(const Log& log, IdNamer& namer, const CodeTables& code);
+  LogRecords(const Log& log, IdNamer& namer, Symbolizer& symbolizer);
 
   [[nodiscard]] const TraceContext& context() const { return context_; }
   void read(RecordSink& sink);

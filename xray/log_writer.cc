@@ -2,6 +2,12 @@
 
 #include <fmt/compile.h>
 
+#include <algorithm>
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+
 #include "base/bytes.h"
 #include "base/error.h"
 
@@ -49,7 +55,7 @@ uint32_t XrayLogWriter::id_of(FunctionId function) {
 uint64_t XrayLogWriter::time_of(const Moment& moment) {
   // llvm-xray works in doubles, which would round away nanoseconds after 104 days of uptime.
   constexpr uint64_t kLargestExact = uint64_t{1} << 52;
-  const uint64_t time = context_.has_time ? moment.time.value : moment.insns;
+  const uint64_t time = context_.reading_at(moment);
   if (!time_origin_) time_origin_ = time < kLargestExact ? 0 : time;
   return time - *time_origin_;
 }

@@ -3,6 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
 
 namespace pt2calls::test {
 namespace {
@@ -28,7 +33,7 @@ class Scorer {
       : context_(trace.context()),
         modules_(trace.recording().modules),
         truth_(truth),
-        symbols_(modules_, all_symbols),
+        symbols_(modules_, {all_symbols}),
         has_losses_(has_losses) {}
 
   StackScore score(std::vector<Record>& records) {

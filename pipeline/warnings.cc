@@ -1,4 +1,4 @@
-#include "cli/warnings.h"
+#include "pipeline/warnings.h"
 
 #include <fmt/core.h>
 
@@ -68,9 +68,9 @@ std::string_view explanation_of(GapCause cause) {
 
 }  // namespace
 
-std::vector<std::string> warnings_about(Trace& trace, const Shortfall& shortfall) {
+Summary summarize(Trace& trace, const Shortfall& shortfall) {
   const Recording& recording = trace.recording();
-  std::vector<std::string> warnings;
+  std::vector<std::string> warnings = shortfall.unmatched;
   const auto warn = [&](const std::string& text) {
     warnings.push_back(recording.file.name() + ": " + text);
   };
@@ -109,7 +109,9 @@ std::vector<std::string> warnings_about(Trace& trace, const Shortfall& shortfall
                     "--per-thread.",
                     counted(shortfall.losses.runs_of_uncertain_thread, "piece")));
   }
-  return warnings;
+  return {shortfall.all_gaps() > 0 || shortfall.losses.before_sync > 0 ||
+              recording.lost_records > 0 || !recording.damage.empty(),
+          std::move(warnings)};
 }
 
 }  // namespace pt2calls

@@ -1,20 +1,12 @@
-#include "calltree/plt_filter.h"
+#include "filters/plt_filter.h"
 
 namespace pt2calls {
 
-void PltFilter::consume(std::span<const Record> records) {
-  kept_.clear();
-  for (const Record& record : records) {
-    ThreadState& thread = threads_[record.moment.thread];
-    if (record.kind == RecordKind::kEnter) {
-      on_enter(record, thread);
-    } else if (record.is_exit()) {
-      on_exit(record, thread);
-    } else {
-      kept_.push_back(record);
-    }
-  }
-  next_.consume(kept_);
+void PltFilter::take(const Record& record) {
+  ThreadState& thread = threads_[record.moment.thread];
+  if (record.kind == RecordKind::kEnter) return on_enter(record, thread);
+  if (record.is_exit()) return on_exit(record, thread);
+  if (!goes_with_dropped_frame(record, thread.is_dropped)) keep(record);
 }
 
 void PltFilter::on_enter(Record record, ThreadState& thread) {
@@ -32,12 +24,12 @@ void PltFilter::on_enter(Record record, ThreadState& thread) {
     record.call_site = thread.hops.back().second.call_site;
     thread.hops.pop_back();
   }
-  kept_.push_back(record);
+  keep(record);
 }
 
 void PltFilter::on_exit(const Record& record, ThreadState& thread) {
   const size_t depth = thread.is_dropped.size();
-  if (!thread.is_dropped.back()) kept_.push_back(record);
+  if (!thread.is_dropped.back()) keep(record);
   thread.is_dropped.pop_back();
   if (thread.resolver_depth == depth) thread.resolver_depth = 0;
   const bool ends_hop = !thread.hops.empty() && thread.hops.back().first == depth;

@@ -1,20 +1,19 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include "model/record.h"
+#include "filters/filter.h"
 
 namespace pt2calls {
 
 // Keeps the records of a period, ends included. Frames that are open at its start enter then, as
 // `inferred`, and those that are open at its end exit then, by `end`.
-class PeriodFilter final : public RecordSink {
+class PeriodFilter final : public Filter {
  public:
-  PeriodFilter(PerfTime from, PerfTime until, RecordSink& next)
-      : from_(from), until_(until), next_(next) {}
-
-  void consume(std::span<const Record> records) override;
-  void finish() override { next_.finish(); }
+  // The period counts from `origin`, or else from the first record.
+  PeriodFilter(const Period& period, std::optional<PerfTime> origin, RecordSink& next)
+      : Filter(next), period_(period), origin_(origin) {}
 
  private:
   struct ThreadState {
@@ -22,21 +21,18 @@ class PeriodFilter final : public RecordSink {
     std::vector<Record> open;  // Before the period: the enters.
     size_t entered_later = 0;  // After it: how many frames.
     bool is_listed = false;
-    bool is_announced = false;
   };
 
+  void take(const Record& record) override;
   void note_earlier(const Record& record, ThreadState& thread);
-  void open_period();
-  void announce(ThreadState& thread, const Moment& moment);
-  void note_later(Record record, ThreadState& thread);
+  void open_period(PerfTime from);
+  void note_later(const Record& record, PerfTime until, ThreadState& thread);
 
-  PerfTime from_;
-  PerfTime until_;
-  RecordSink& next_;
+  Period period_;
+  std::optional<PerfTime> origin_;
   bool has_begun_ = false;
   PerId<ThreadId, ThreadState> threads_;
   std::vector<ThreadId> earlier_threads_;
-  std::vector<Record> kept_;
 };
 
 }  // namespace pt2calls

@@ -3,18 +3,15 @@
 #include <optional>
 #include <vector>
 
-#include "model/record.h"
+#include "filters/filter.h"
 
 namespace pt2calls {
 
 // Drops PLT stubs, and the lazy resolver with all that it calls. The target of a hop is entered
 // in the way that its stub was.
-class PltFilter final : public RecordSink {
+class PltFilter final : public Filter {
  public:
-  PltFilter(const CodeTables& code, RecordSink& next) : code_(code), next_(next) {}
-
-  void consume(std::span<const Record> records) override;
-  void finish() override { next_.finish(); }
+  PltFilter(const CodeTables& code, RecordSink& next) : Filter(next), code_(code) {}
 
  private:
   struct ThreadState {
@@ -24,13 +21,13 @@ class PltFilter final : public RecordSink {
     std::vector<std::pair<size_t, Record>> hops;
   };
 
+  void take(const Record& record) override;
   void on_enter(Record record, ThreadState& thread);
   void on_exit(const Record& record, ThreadState& thread);
 
   const CodeTables& code_;
-  RecordSink& next_;
+
   PerId<ThreadId, ThreadState> threads_;
-  std::vector<Record> kept_;
 };
 
 }  // namespace pt2calls

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+namespace pt2calls {
+
+// The ways in which a user may write a demangled name: whole; without return type, parameters and
+// the compiler's suffix; and also without template arguments and ABI tags.
+std::array<std::string, 3> spellings_of(std::string_view name);
+
+bool is_name_of(std::string_view word, std::string_view name);
+
+// The length of "operator" and its sign if they start at `at`, else 0. The sign may be a bracket.
+size_t operator_length(std::string_view text, size_t at);
+
+}  // namespace pt2calls

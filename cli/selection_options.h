@@ -1,0 +1,22 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pt2calls/pt2calls.h"
+
+namespace pt2calls {
+
+// The options that choose which records a command shows.
+void add_period(CLI::App& command, std::optional<Period>& period);
+void add_selection(CLI::App& command, Selection& selection);
+bool is_filter(const CLI::Option* option);
+
+// An option that can be repeated, and takes a list with commas or @FILE.
+CLI::Option* add_patterns(CLI::App& command, const std::string& name,
+                          std::vector<std::string>& patterns, const std::string& help);
+
+}  // namespace pt2calls

@@ -1,0 +1,100 @@
+#include "cli/terminal.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <string>
+
+#include "base/error.h"
+
+namespace pt2calls {
+namespace {
+
+std::string environment_value(const char* name, const char* otherwise = "") {
+  const char* value = std::getenv(name);
+  return value == nullptr ? otherwise : value;
+}
+
+bool is_dumb_terminal() { return environment_value("TERM") == "dumb"; }
+
+class IgnoredSignal {
+ public:
+  explicit IgnoredSignal(int number) : number_(number), before_(std::signal(number, SIG_IGN)) {}
+  IgnoredSignal(const IgnoredSignal&) = delete;
+  IgnoredSignal& operator=(const IgnoredSignal&) = delete;
+  ~IgnoredSignal() { static_cast<void>(std::signal(number_, before_)); }
+
+ private:
+  int number_;
+  void (*before_)(int);
+};
+
+// PAGER is a shell command, as for man and git. FRX: no paging for one screen, and colours pass.
+pid_t start_pager(const std::string& command, const Descriptor& input) {
+  std::string script = "export LESS=\"${LESS-FRX}\"; " + command;
+  std::string shell = "/bin/sh";
+  std::string option = "-c";
+  const std::array<char*, 4> words{shell.data(), option.data(), script.data(), nullptr};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, input.fd(), STDIN_FILENO);
+  pid_t pager = 0;
+  const int failure = posix_spawn(&pager, shell.c_str(), &actions, nullptr, words.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = failure;
+  if (failure != 0) throw Error("cannot start the pager: {}. Use --no-pager.", errno_text());
+  return pager;
+}
+
+bool has_no_reader(int pipe) {
+  pollfd state{.fd = pipe};
+  return poll(&state, 1, 0) > 0 && (state.revents & POLLERR) != 0;
+}
+
+}  // namespace
+
+bool wants_colour(ColourChoice choice, const OutputFile& out) {
+  if (choice != ColourChoice::kAuto) return choice == ColourChoice::kAlways;
+  return out.is_terminal() && environment_value("NO_COLOR").empty() && !is_dumb_terminal();
+}
+
+void write_paged(const ViewArguments& view, OutputFile& out, const std::function<void()>& write) {
+  const std::string command = environment_value(
+      "PAGER", "if command -v less >/dev/null; then exec less -R; else exec cat; fi");
+  if (view.avoids_pager || command.empty() || !out.is_terminal() || isatty(STDOUT_FILENO) == 0 ||
+      is_dumb_terminal()) {
+    write();
+    return;
+  }
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot start the pager: {}", errno_text());
+  out.divert({ends[1], "the pager"});
+  const pid_t pager = start_pager(command, Descriptor(ends[0], "the pager"));
+  // The warnings are still due when the user quits early, and Ctrl-C is the pager's to handle.
+  const IgnoredSignal closed_pipe(SIGPIPE);
+  const IgnoredSignal interrupt(SIGINT);
+  std::exception_ptr failure;
+  try {
+    write();
+    out.flush();
+  } catch (const std::exception&) {
+    if (!has_no_reader(ends[1])) failure = std::current_exception();
+  }
+  out.divert({open("/dev/null", O_WRONLY | O_CLOEXEC), "/dev/null"});
+  int status = 0;
+  waitpid(pager, &status, 0);
+  if (failure) std::rethrow_exception(failure);
+  constexpr int kCannotRun = 126;
+  if (WIFEXITED(status) &&
+      (WEXITSTATUS(status) == kCannotRun || WEXITSTATUS(status) == kCannotRun + 1)) {
+    throw Error("cannot run the pager '{}'. Change PAGER, or use --no-pager.", command);
+  }
+}
+
+}  // namespace pt2calls

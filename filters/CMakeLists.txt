@@ -1,0 +1,1 @@
+add_folder(filters USES base model)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/record.h"
+
+namespace pt2calls {
+
+// Passes all records on, noting the names in them, so as to say which patterns match nothing.
+class Census final : public RecordSink {
+ public:
+  Census(const TraceContext& context, RecordSink& next) : context_(context), next_(next) {}
+
+  void consume(std::span<const Record> records) override;
+  void finish() override { next_.finish(); }
+
+  [[nodiscard]] std::vector<std::string> warnings_about(const Selection& selection) const;
+  [[nodiscard]] std::vector<std::string> warnings_about(
+      std::string_view option, const std::vector<std::string>& functions) const;
+
+ private:
+  const TraceContext& context_;
+  RecordSink& next_;
+  PerId<FunctionId, uint8_t> has_run_;
+  std::set<SiteId> probes_;
+  std::set<ThreadId> threads_;
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <list>
+#include <vector>
+
+#include "filters/filter.h"
+
+namespace pt2calls {
+
+// Drops the frames that last less than a given time. It holds records back for at most that long.
+class DurationFilter final : public Filter {
+ public:
+  DurationFilter(uint64_t shortest_ns, RecordSink& next)
+      : Filter(next), shortest_ns_(shortest_ns) {}
+
+ private:
+  struct OpenFrame {
+    PerfTime start;
+    std::list<Record>::iterator enter;  // Valid while the frame may still turn out short.
+  };
+
+  void take(const Record& record) override;
+  void end() override { release(PerfTime::max()); }
+  void release(PerfTime now);
+  void discard(std::list<Record>::iterator record) { spare_.splice(spare_.begin(), held_, record); }
+
+  uint64_t shortest_ns_;
+  std::list<Record> held_;
+  std::list<Record> spare_;  // Saves an allocation for each call.
+  PerId<ThreadId, std::vector<OpenFrame>> threads_;
+};
+
+}  // namespace pt2calls

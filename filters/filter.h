@@ -1,0 +1,61 @@
+#pragma once
+
+#include <vector>
+
+#include "model/record.h"
+
+namespace pt2calls {
+
+// For a frame that is open where a window onto the trace begins.
+inline Record reopened(Record enter, const Moment& moment) {
+  enter.moment = moment;
+  enter.via = Via::kInferred;
+  return enter;
+}
+
+// For one that is open where it ends.
+inline Record cut_short(const Record& frame, const Moment& moment) {
+  return {.moment = moment,
+          .function = frame.function,
+          .kind = RecordKind::kExit,
+          .via = Via::kEnd,
+          .guess = frame.guess};
+}
+
+// An instruction goes when its frame does. Gaps and probes move up.
+inline bool goes_with_dropped_frame(const Record& record, const std::vector<bool>& is_dropped) {
+  return record.kind == RecordKind::kInstruction && !is_dropped.empty() && is_dropped.back();
+}
+
+// A stage that passes on some of the records, in their order and still balanced.
+class Filter : public RecordSink {
+ public:
+  explicit Filter(RecordSink& next) : next_(next) {}
+
+  void consume(std::span<const Record> records) final {
+    for (const Record& record : records) take(record);
+    pass_on();
+  }
+
+  void finish() final {
+    end();
+    pass_on();
+    next_.finish();
+  }
+
+ protected:
+  virtual void take(const Record& record) = 0;
+  virtual void end() {}
+  void keep(const Record& record) { kept_.push_back(record); }
+
+ private:
+  void pass_on() {
+    next_.consume(kept_);
+    kept_.clear();
+  }
+
+  RecordSink& next_;
+  std::vector<Record> kept_;
+};
+
+}  // namespace pt2calls

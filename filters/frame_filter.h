@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "filters/filter.h"
+#include "filters/patterns.h"
+
+namespace pt2calls {
+
+// Drops frames by function and module, so that their children move up, and then by depth.
+class FrameFilter final : public Filter {
+ public:
+  FrameFilter(const Selection& selection, const TraceContext& context, RecordSink& next);
+
+ private:
+  struct ThreadState {
+    std::vector<bool> is_dropped;  // For each open frame.
+    uint64_t depth = 0;            // Of those that are kept.
+  };
+
+  void take(const Record& record) override;
+
+  uint64_t deepest_;
+  Verdicts<FunctionId> is_wanted_;
+  PerId<ThreadId, ThreadState> threads_;
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <utility>
+
+#include "filters/filter.h"
+
+namespace pt2calls {
+
+// Holds a thread's record back until the thread has something to show.
+class IdleThreadFilter final : public Filter {
+ public:
+  using Filter::Filter;
+
+ private:
+  void take(const Record& record) override {
+    const bool is_thread = record.kind == RecordKind::kThread;
+    const bool is_due = std::exchange(is_held_[record.moment.thread], is_thread ? 1 : 0) != 0;
+    if (is_thread) return;
+    if (is_due) keep({.moment = record.moment, .kind = RecordKind::kThread});
+    keep(record);
+  }
+
+  PerId<ThreadId, uint8_t> is_held_;
+};
+
+}  // namespace pt2calls

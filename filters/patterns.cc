@@ -1,0 +1,45 @@
+#include "filters/patterns.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "base/function_names.h"
+
+namespace pt2calls {
+
+bool Patterns::match(std::span<const std::string> spellings) const {
+  return std::ranges::any_of(globs_, [&](const std::string& glob) {
+    return std::ranges::any_of(spellings, [&](const std::string& name) {
+      return name == glob || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+    });
+  });
+}
+
+bool Patterns::match_function(const Function& function) const {
+  return !empty() && match(spellings_of(function.name));
+}
+
+bool Patterns::match_module(const Module& module) const { return match(spellings_of(module)); }
+
+std::array<std::string, 3> spellings_of(const Module& module) {
+  const std::string& name = module.name;
+  return {
+      module.path, name,
+      name.starts_with('[') ? name.substr(1, name.size() - 2) : name.substr(0, name.find(".so"))};
+}
+
+Verdicts<FunctionId> functions_matching(const std::vector<std::string>& globs,
+                                        const CodeTables& code) {
+  return Verdicts<FunctionId>([patterns = Patterns(globs), &code](FunctionId function) {
+    return patterns.match_function(code.functions[function]);
+  });
+}
+
+Verdicts<SiteId> probes_matching(const std::vector<std::string>& globs, CodeNotes& notes) {
+  return Verdicts<SiteId>([patterns = Patterns(globs), &notes](SiteId site) {
+    return patterns.match_text(notes.probe_at(site));
+  });
+}
+
+}  // namespace pt2calls

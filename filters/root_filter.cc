@@ -1,0 +1,41 @@
+#include "filters/root_filter.h"
+
+#include <utility>
+
+namespace pt2calls {
+
+void RootFilter::take(const Record& record) {
+  if (record.kind == RecordKind::kThread) return keep(record);
+  ThreadState& thread = threads_[record.moment.thread];
+  const uint64_t now = context_.reading_at(record.moment);
+  if (thread.depth == 0) {
+    if (record.kind != RecordKind::kEnter) return;
+    const std::optional<uint64_t> left_at = std::exchange(thread.left_at, std::nullopt);
+    if (!left_at || record.via != Via::kJump) {
+      if (left_at) end_call(thread, *left_at);
+      if (!is_root_[record.function]) return;
+      thread = {.number = calls_++, .start = now};
+      thread.is_kept = !choice_.numbers || choice_.numbers->contains(thread.number);
+    }
+  }
+  if (thread.is_kept) keep(record);
+  if (record.kind == RecordKind::kEnter) ++thread.depth;
+  if (!record.is_exit() || --thread.depth > 0) return;
+  if (record.kind == RecordKind::kTailExit) {
+    thread.left_at = now;
+  } else {
+    end_call(thread, now);
+  }
+}
+
+void RootFilter::end() {
+  for (ThreadState& thread : threads_.values()) {
+    if (thread.left_at) end_call(thread, *thread.left_at);
+  }
+}
+
+void RootFilter::end_call(ThreadState& thread, uint64_t reading) const {
+  if (choice_.on_call) choice_.on_call({thread.number, reading - thread.start});
+}
+
+}  // namespace pt2calls

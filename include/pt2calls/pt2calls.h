@@ -1,0 +1,155 @@
+// Reads the calls in an Intel Processor Trace recording. Errors are std::runtime_error, with a
+// text for the user. Later releases may add members at the end of structures, and enumerators.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace pt2calls {
+
+// Where to look for the files that a recording names, beside their recorded paths.
+struct SearchOptions {
+  std::vector<std::string> vdso_files;
+  std::string symfs;
+  std::string build_id_cache;  // Empty means ~/.debug.
+  std::string debug_folder = "/usr/lib/debug";
+};
+
+// In nanoseconds from the first traced instruction.
+struct Period {
+  uint64_t from = 0;
+  std::optional<uint64_t> to;
+  bool skips_earlier = false;  // Without decoding it, so that stacks at `from` are inferred.
+};
+
+// Which records to keep. Names are globs, and an empty list or a zero keeps all.
+struct Selection {
+  std::optional<Period> period;
+  bool hides_plt = false;
+  std::vector<int32_t> pids;
+  std::vector<int32_t> tids;
+  std::vector<std::string> comms;
+  std::vector<std::string> probes;   // USDT probes to report, as provider:name; empty is none.
+  std::vector<std::string> between;  // A start probe and an end probe.
+  std::vector<std::string> roots;
+  uint64_t slowest = 0;  // Of the calls of `roots`.
+  uint64_t min_duration_ns = 0;
+  std::vector<std::string> only;
+  std::vector<std::string> exclude;
+  std::vector<std::string> modules;
+  std::vector<std::string> excluded_modules;
+  uint64_t depth = 0;
+};
+
+enum class EngineKind : uint8_t { kCached, kLibipt };
+
+// Of one pass over the trace. Some recordings and selections need several.
+struct Progress {
+  uint64_t bytes_done = 0;
+  uint64_t bytes = 0;
+  double seconds = 0;
+};
+
+struct Options {
+  SearchOptions search;
+  Selection selection;
+  unsigned jobs = 0;  // Threads that decode; zero is one for each core.
+  EngineKind engine = EngineKind::kCached;
+  std::vector<std::string> xray_patched;  // The functions that XRay had patched, if only some.
+  std::function<void(const Progress&)> on_progress;
+};
+
+// How a frame is entered or left.
+enum class Via : uint8_t {
+  // Enters that count as calls.
+  kCall,
+  kJump,  // Also of a tail-exit.
+  kSignal,
+  kStart,
+  // Enters of frames that were open already.
+  kInferred,
+  kInherited,
+  kResumed,
+  // Exits.
+  kReturn,
+  kUnwind,
+  kSuspend,
+  kExec,
+  kGap,
+  kEnd,
+};
+
+constexpr bool counts_as_call(Via via) { return via <= Via::kStart; }
+
+enum class GapCause : uint8_t {
+  kOverflow,
+  kTruncated,
+  kMissingCode,
+  kMismatch,
+  kBadPacket,
+  kFiltered,
+  kSnapshot,
+};
+
+// One record. In each thread every enter has one exit or tail-exit, and only the top frame exits.
+struct Event {
+  enum class Kind : uint8_t { kEnter, kExit, kTailExit, kGap, kThread, kProbe };
+
+  Kind kind = Kind::kEnter;
+  int32_t pid = -1;  // These three are -1 where the recording does not say.
+  int32_t tid = -1;
+  int32_t cpu = -1;
+  std::optional<uint64_t> time_ns;
+  uint64_t insns = 0;  // This and the next are the thread's running totals.
+  std::optional<uint64_t> off_cpu_ns;
+
+  uint32_t function = 0;  // Of an enter or exit, as are the next three. Numbered as they appear.
+  Via via = Via::kCall;
+  bool guess = false;
+  std::optional<uint64_t> call_site;     // A link-time address.
+  GapCause cause = GapCause::kOverflow;  // Of a gap.
+  std::string_view name;                 // Of a thread or a probe. Valid during the callback.
+};
+
+struct FunctionInfo {
+  std::string name;
+  std::string module;  // The recorded file's base name.
+  std::string path;
+  uint64_t address = 0;  // At link time.
+};
+
+struct Summary {
+  bool has_lost_trace = false;
+  std::vector<std::string> warnings;  // Each names its cause and its remedy.
+};
+
+class [[gnu::visibility("default")]] Reader {
+ public:
+  // `path` is a perf.data, a pack, or "-" for standard input.
+  explicit Reader(const std::string& path, const Options& options = {});
+  Reader(Reader&& other) noexcept;
+  Reader& operator=(Reader&& other) noexcept;
+  ~Reader();
+
+  // Then the calls are real, and the times are not.
+  [[nodiscard]] bool is_simulated() const;
+
+  // Gives `receive` the records of all threads in time order, on the calling thread. It may throw
+  // to stop early. Each call starts from the beginning.
+  Summary read(const std::function<void(const Event&)>& receive);
+
+  // For an id that an event has had. The result lives as long as the reader.
+  [[nodiscard]] const FunctionInfo& function(uint32_t id) const;
+
+ private:
+  friend struct ReaderAccess;
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace pt2calls

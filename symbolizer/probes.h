@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "symbolizer/elf_file.h"
+
+namespace pt2calls {
+
+// A USDT probe: a nop that a note names.
+struct Probe {
+  LinkAddress address;
+  std::string name;            // As provider:name.
+  bool has_semaphore = false;  // Then the program may skip it unless a tracer has enabled it.
+};
+
+// From .note.stapsdt, sorted by address. A note that points at no nop is left out.
+std::vector<Probe> read_probes(const ElfFile& file);
+
+}  // namespace pt2calls

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/output_file.h"
+#include "model/record.h"
+
+namespace pt2calls {
+
+struct ViewOptions {
+  bool shows_source = false;
+  bool folds = true;        // Whether the tree gives repeated calls one line.
+  bool folds_roots = true;  // Also those of the top level.
+  bool has_colour = false;
+  std::function<void(const std::string&)> warn;
+};
+
+using ViewMaker = std::unique_ptr<RecordSink>(const TraceContext& context,
+                                              const ViewOptions& options, OutputFile& out);
+
+// Each thread's calls, indented, with module and duration. It writes nothing before finish().
+ViewMaker make_tree_view;
+// One JSON object on a line for each record.
+ViewMaker make_jsonl_view;
+// Timelines: trace-event JSON, and Perfetto's protobuf.
+ViewMaker make_chrome_view;
+ViewMaker make_perfetto_view;
+// The time in each distinct stack: as text, and as an SVG.
+ViewMaker make_folded_view;
+ViewMaker make_flame_view;
+
+}  // namespace pt2calls

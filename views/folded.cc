@@ -1,0 +1,54 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "views/call_paths.h"
+namespace pt2calls {
+namespace {
+
+class FoldedView final : public CallPaths {
+ public:
+  FoldedView(const TraceContext& context, const ViewOptions& options, OutputFile& out)
+      : CallPaths(context, options), out_(out) {}
+
+ private:
+  void write() override {
+    std::string stack;
+    // Each path that is still to be written, with the length of its parent's text.
+    std::vector<std::pair<PathId, size_t>> pending{{kEmptyPath, 0}};
+    while (!pending.empty()) {
+      const auto [id, length] = pending.back();
+      pending.pop_back();
+      stack.resize(length);
+      if (id != kEmptyPath) {
+        std::string label = label_of(at(id));
+        std::ranges::replace(label, ';', ':');
+        stack += (length == 0 ? "" : ";") + label;
+      }
+      uint64_t own = at(id).total;
+      const std::vector<PathId> children = children_by_name(id);
+      for (auto child = children.rbegin(); child != children.rend(); ++child) {
+        own -= at(*child).total;
+        pending.emplace_back(*child, stack.size());
+      }
+      if (own == 0) continue;
+      out_.write(stack);
+      out_.write(fmt::format(" {}\n", own));
+    }
+  }
+
+  OutputFile& out_;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordSink> make_folded_view(const TraceContext& context,
+                                             const ViewOptions& options, OutputFile& out) {
+  return std::make_unique<FoldedView>(context, options, out);
+}
+
+}  // namespace pt2calls
