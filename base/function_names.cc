@@ -61,6 +61,7 @@ QualifiedName without_return_type(std::string_view name) {
       result.bare.clear();
     }
   }
+  if (result.bare.ends_with("::")) result.bare.resize(result.bare.size() - 2);  // Rust's `f::<T>`.
   if (result.bare.ends_with(' ')) result.bare.pop_back();
   result.with_arguments = name.substr(start);
   return result;

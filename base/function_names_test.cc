@@ -2,12 +2,17 @@
 
 #include <gmock/gmock.h>
 
+#include <array>
+#include <string>
+#include <vector>
+
 namespace pt2calls {
 namespace {
 
 TEST(Spellings, LeaveOutWhatAUserWouldNotType) {
   const std::vector<std::array<std::string, 3>> cases{
       {"main", "main", "main"},
+      {"m::f::<(i32, u8)>", "m::f::<(i32, u8)>", "m::f"},
       {"f.constprop.0.isra.0", "f", "f"},
       {"ns::f(int, void (*)(char)) const [clone .part.0]", "ns::f", "ns::f"},
       {"unsigned int ns::f<int, a<b> >(int)", "ns::f<int, a<b> >", "ns::f"},

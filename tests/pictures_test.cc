@@ -48,7 +48,8 @@ TEST_F(Pictures, ChromesSlicesAllEndAndAChildFollowsItsParent) {
     if (event["name"] == "thread_name") named.insert(event["tid"].get<int>());
     if (event["name"] == "process_sort_index") place_of[event["pid"]] = event["args"]["sort_index"];
     if (event["ph"] == "M") continue;
-    EXPECT_GE(event["ts"], std::exchange(last_time[event["tid"]], event["ts"]));
+    EXPECT_GT(event["ts"],
+              std::exchange(last_time.try_emplace(event["tid"], -1).first->second, event["ts"]));
     std::vector<std::string>& stack = open[event["tid"]];
     if (event["ph"] == "B") stack.push_back(event["name"]);
     if (event["ph"] != "E") continue;

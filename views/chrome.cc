@@ -1,7 +1,9 @@
 #include <fmt/compile.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,9 +20,7 @@ class ChromeView final : public TimelineView {
  public:
   ChromeView(const TraceContext& context, const ViewOptions& options, OutputFile& out)
       : TimelineView(context, options, {500'000, ", or use -f perfetto"}), out_(out) {
-    const Json about{{"clock", context.clock_name()}, {"simulated", context.simulated}};
-    out_.write(
-        fmt::format(R"({{"displayTimeUnit":"ns","otherData":{},"traceEvents":[)", to_text(about)));
+    out_.write(R"({"displayTimeUnit":"ns","traceEvents":[)");
   }
 
  private:
@@ -39,10 +39,16 @@ class ChromeView final : public TimelineView {
   void start_event(char phase, const Record& record, const Lane& lane) {
     separate();
     const uint64_t ns = context().reading_at(record.moment);
+    if (!origin_) origin_ = ns;
+    // Viewers sort events, and speedscope misnests those of one time. So each gets its own
+    // picosecond.
+    uint64_t& earliest = next_free_ps_[record.moment.thread];
+    const uint64_t ps = std::max((ns - std::min(ns, *origin_)) * 1000, earliest);
+    earliest = ps + 1;
     std::array<char, 96> text{};
     const char* end =
-        fmt::format_to(text.data(), FMT_COMPILE(R"({{"ph":"{}","pid":{},"tid":{},"ts":{}.{:03},)"),
-                       phase, lane.pid, lane.tid, ns / 1000, ns % 1000);
+        fmt::format_to(text.data(), FMT_COMPILE(R"({{"ph":"{}","pid":{},"tid":{},"ts":{}.{:06},)"),
+                       phase, lane.pid, lane.tid, ps / 1'000'000, ps % 1'000'000);
     out_.write({text.data(), end});
   }
 
@@ -57,7 +63,9 @@ class ChromeView final : public TimelineView {
     start_event(phase, record, lane);
     out_.write(label.fields);
     std::string args;
-    if (const auto via = unusual_via(record)) args += fmt::format(R"(,"{}":"{}")", via_key, *via);
+    // speedscope takes arguments for part of the name, so the frequent tail calls have none.
+    if (const auto via = unusual_via(record); via && record.via != Via::kJump)
+      args += fmt::format(R"(,"{}":"{}")", via_key, *via);
     if (record.guess) args += R"(,"guess":true)";
     if (phase == 'B' && !label.source.empty()) args += R"(,"source":)" + to_text(label.source);
     out_.write(args.empty() ? "}" : R"(,"args":{)" + args.substr(1) + "}}");
@@ -84,11 +92,16 @@ class ChromeView final : public TimelineView {
       write_metadata("process_name", process.pid, process.pid, {{"name", process.name}});
       write_metadata("process_sort_index", process.pid, process.pid, {{"sort_index", place++}});
     }
-    out_.write("\n]}\n");
+    const Json about{{"clock", context().clock_name()},
+                     {"simulated", context().simulated},
+                     {"origin_ns", origin_.value_or(0)}};
+    out_.write(fmt::format("\n],\"otherData\":{}}}\n", to_text(about)));
   }
 
   OutputFile& out_;
   bool is_first_ = true;
+  std::optional<uint64_t> origin_;
+  PerId<ThreadId, uint64_t> next_free_ps_;
   PerId<FunctionId, Label> labels_;
 };
 
