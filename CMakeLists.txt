@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(pt2calls VERSION 0.1.0 LANGUAGES CXX)
+project(pt2calls VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Shows every call in an Intel Processor Trace recording")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -18,15 +19,21 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(PT2CALLS_TESTS "Build the tests and the benchmark's tools" OFF)
+option(PT2CALLS_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(PT2CALLS_FUZZ "Build the fuzzers, which need clang and PT2CALLS_SANITIZE" OFF)
 option(PT2CALLS_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-foreach(folder base model x86 sideband symbolizer decoder calltree filters pipeline library xray views
+foreach(folder base model x86 sideband symbolizer inputs decoder calltree filters pipeline library xray views
                simulator cli)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/Install.cmake)
+if(PT2CALLS_FUZZ)
+  add_subdirectory(fuzz)
+endif()
 if(PT2CALLS_TESTS)
   add_subdirectory(tests)
 endif()

@@ -1,6 +1,10 @@
 // Across a gap, the old frames stay only as far as later return addresses bear them out.
 
 #include <algorithm>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
 
 #include "calltree/rules.h"
 
@@ -103,8 +107,9 @@ size_t plan_rejoin(Scene& scene, GapCause cause) {
     found = join(anchored_with_bridge(scene), fresh, sighting->site);
   const bool is_proved = found.has_value();
   if (!found) {
-    found = cause == GapCause::kMissingCode ? join_around_missing_code(scene, fresh, sighting->site)
-                                            : join_by_later_returns(scene, *sighting);
+    found = cause == GapCause::kMissingCode || cause == GapCause::kFiltered
+                ? join_around_missing_code(scene, fresh, sighting->site)
+                : join_by_later_returns(scene, *sighting);
   }
   const auto [kept, covered, matched] = *found;
   if (!is_proved && kept > 0 && covered == 0) fresh.front().floats = fresh.front().is_guess = true;
@@ -146,10 +151,13 @@ void on_gap(Scene& scene, GapCause cause) {
 void on_start_after_gap(Scene& scene, const Transfer& start) {
   ThreadState& thread = scene.thread();
   thread.phase = ThreadState::Phase::kRunning;
+  // A filter turns the trace on at the very branch into its range.
+  const bool is_called = thread.gap_cause == GapCause::kFiltered && scene.site(start.to).is_entry;
+  const Via innermost = is_called ? Via::kCall : Via::kInferred;
   if (scene.frames().empty()) {
-    infer_stack(scene, start.to, thread.gap_position);
+    infer_stack(scene, start.to, thread.gap_position, innermost);
   } else {
-    for (const Frame& frame : thread.frames_after_gap) scene.enter(frame, Via::kInferred);
+    enter_unseen(scene, thread.frames_after_gap, innermost);
   }
   if (Hindsight* notes = scene.notes(); notes != nullptr && thread.sighting_before_gap) {
     notes->sightings[*thread.sighting_before_gap].after_next_gap = notes->sightings.size() - 1;

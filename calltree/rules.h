@@ -2,7 +2,10 @@
 
 // The stack rules. Each group is one file. A rule that returns bool says whether it applied.
 
+#include <optional>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "calltree/scene.h"
 
@@ -57,7 +60,8 @@ void end_program(Scene& scene, Via via);
 // The frames that a sighting shows, outermost first.
 std::vector<Frame> frames_of(Scene& scene, const Sighting& sighting);
 // For a thread that has no frames. `lost_at` is the transfer that lost the old ones.
-void infer_stack(Scene& scene, SiteId site, TracePosition lost_at);
+void infer_stack(Scene& scene, SiteId site, TracePosition lost_at, Via innermost = Via::kInferred);
+void enter_unseen(Scene& scene, std::span<const Frame> frames, Via innermost);
 // The thread has come back to a frame that is not on its stack.
 void come_back_to_unseen(Scene& scene, const Transfer& transfer, bool by_return);
 

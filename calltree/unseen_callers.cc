@@ -2,6 +2,9 @@
 // The first pass lists them, so that the second can open them at the start.
 
 #include <algorithm>
+#include <optional>
+#include <span>
+#include <vector>
 
 #include "calltree/rules.h"
 
@@ -45,16 +48,20 @@ std::vector<Frame> frames_of(Scene& scene, const Sighting& sighting) {
   return frames;
 }
 
-void infer_stack(Scene& scene, SiteId site, TracePosition lost_at) {
+void enter_unseen(Scene& scene, std::span<const Frame> frames, Via innermost) {
+  for (const Frame& frame : frames)
+    scene.enter(frame, &frame == &frames.back() ? innermost : Via::kInferred);
+}
+
+void infer_stack(Scene& scene, SiteId site, TracePosition lost_at, Via innermost) {
   const Sighting* sighting = nullptr;
   if (scene.notes() != nullptr) {
     begin_sighting(scene, site, lost_at);
   } else {
     sighting = scene.hindsight().find_sighting(lost_at);
   }
-  for (const Frame& frame : frames_of(scene, sighting != nullptr ? *sighting : Sighting{site})) {
-    scene.enter(frame, Via::kInferred);
-  }
+  enter_unseen(scene, frames_of(scene, sighting != nullptr ? *sighting : Sighting{site}),
+               innermost);
 }
 
 void come_back_to_unseen(Scene& scene, const Transfer& transfer, bool by_return) {

@@ -3,6 +3,8 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -139,6 +141,8 @@ ExitStatus write_sleds(const ReadArguments& arguments, const CallsFormat& format
 }
 
 }  // namespace
+
+std::vector<std::string_view> calls_formats() { return names_of(kCallsFormats); }
 
 ExitStatus calls_command(const ReadArguments& arguments) {
   const CallsFormat& format = choose_format(arguments, kCallsFormats);

@@ -2,11 +2,14 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "pipeline/trace.h"
 
 namespace pt2calls {
+
+inline constexpr std::string_view kDefaultRecording = "perf.data";
 
 enum class ExitStatus : uint8_t {
   kDone = 0,
@@ -47,13 +50,16 @@ struct ReportArguments {
 
 // What every command that reads a recording or a log takes.
 struct ReadArguments {
-  std::string file = "perf.data";
+  std::string file{kDefaultRecording};
+  std::string raw_trace;  // Then `raw` applies.
+  RawTrace raw;
   std::string format;  // Empty if not given.
   std::string output = "-";
   Options trace;
   ViewArguments view;
   ReportArguments report;
   XrayArguments xray;
+  bool lists_instructions = false;
   bool is_strict = false;
   bool is_quiet = false;
 };
@@ -67,11 +73,17 @@ struct SimulateArguments {
   bool is_quiet = false;
 };
 
+// The default comes first.
+std::vector<std::string_view> calls_formats();
+std::vector<std::string_view> report_formats();
+
 // Each throws Error if it cannot do its job.
 ExitStatus calls_command(const ReadArguments& arguments);  // Also `symbolize`.
 ExitStatus diff_command(const ReadArguments& arguments);
 ExitStatus report_command(const ReadArguments& arguments);
 ExitStatus info_command(const ReadArguments& arguments);
+ExitStatus insns_command(const ReadArguments& arguments);
+ExitStatus pack_command(const ReadArguments& arguments);
 ExitStatus simulate_command(const SimulateArguments& arguments);
 
 }  // namespace pt2calls

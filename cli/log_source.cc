@@ -108,7 +108,8 @@ class LogSource final : public Source {
 std::unique_ptr<Source> open_source(const ReadArguments& arguments) {
   if (!arguments.xray.logs.empty())
     return std::make_unique<LogSource>(arguments, arguments.xray.logs);
-  if (!arguments.xray.program.empty() || xray::is_xray_log(arguments.file)) {
+  if (!arguments.xray.program.empty() ||
+      (!arguments.trace.raw && xray::is_xray_log(arguments.file))) {
     return std::make_unique<LogSource>(arguments, std::vector{arguments.file});
   }
   return std::make_unique<Reading>(arguments);

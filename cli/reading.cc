@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "cli/messages.h"
+#include "inputs/pack.h"
 #include "library/reader_access.h"
 #include "pipeline/threaded_sink.h"
 #include "pipeline/warnings.h"
@@ -20,7 +21,8 @@ Options with_progress(const ReadArguments& arguments, ProgressMeter& meter) {
   const std::string& format = arguments.format;
   const bool streams =
       arguments.output == "-" && (format == "jsonl" || format == "xray-yaml" || format == "chrome");
-  const bool shares_terminal = streams && isatty(STDOUT_FILENO) != 0;
+  const bool shares_terminal =
+      (streams || arguments.lists_instructions) && isatty(STDOUT_FILENO) != 0;
   if (!arguments.is_quiet && isatty(STDERR_FILENO) != 0 && !shares_terminal) {
     options.on_progress = [&meter](const Progress& progress) { meter.show(progress); };
   }
@@ -49,6 +51,14 @@ std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const 
   const SearchOptions& search = arguments_.trace.search;
   out->refuse_to_replace(arguments_.file == "-" ? "/dev/stdin" : trace_.recording().file.name());
   for (const std::string& vdso : search.vdso_files) out->refuse_to_replace(vdso);
+  out->refuse_to_replace(arguments_.file + "/" + std::string(kPackIndex));
+  for (const auto& [recorded, file] : trace_.symbolizer().plan().packed) {
+    out->refuse_to_replace(file.path);
+    if (!file.debug_path.empty()) out->refuse_to_replace(file.debug_path);
+  }
+  for (const auto& [module, made] : trace_.symbolizer().plan().made) {
+    if (!made.read_from.empty()) out->refuse_to_replace(made.read_from);
+  }
   for (const Module& module : trace_.recording().modules) {
     if (!module.path.starts_with('/')) continue;
     out->refuse_to_replace(module.path);

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "cli/progress_meter.h"
 #include "cli/source.h"
@@ -22,6 +23,9 @@ class Reading final : public Source {
   [[nodiscard]] const TraceContext& context() const override { return trace_.context(); }
   [[nodiscard]] std::unique_ptr<OutputFile> open_output(const std::string& path) const override;
   void read(RecordSink& sink) override;
+  void read_with_instructions(RecordSink& sink) {
+    shortfall_ = trace_.read_with_instructions(sink);
+  }
   void read_with_markers(RecordSink& sink) { shortfall_ = trace_.read_with_markers(sink); }
   ExitStatus conclude() override;
 
@@ -40,6 +44,13 @@ struct FormatName {
 
 // The index of the format that -f names, or that the output's ending chooses; else 0.
 size_t choose_format(const ReadArguments& arguments, std::span<const FormatName> formats);
+
+template <typename Format, size_t kCount>
+std::vector<std::string_view> names_of(const std::array<Format, kCount>& formats) {
+  std::vector<std::string_view> names(kCount);
+  for (size_t i = 0; i < kCount; ++i) names[i] = formats[i].name.name;
+  return names;
+}
 
 template <typename Format, size_t kCount>
 const Format& choose_format(const ReadArguments& arguments,

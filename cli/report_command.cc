@@ -3,6 +3,8 @@
 #include <array>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "cli/reading.h"
 #include "cli/terminal.h"
@@ -65,6 +67,8 @@ ExitStatus report_calls(const ReadArguments& arguments, const ReportFormat& form
 }
 
 }  // namespace
+
+std::vector<std::string_view> report_formats() { return names_of(kReportFormats); }
 
 ExitStatus report_command(const ReadArguments& arguments) {
   const ReportFormat& format = choose_format(arguments, kReportFormats);

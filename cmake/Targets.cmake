@@ -8,6 +8,13 @@ target_compile_options(project_options INTERFACE
   $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
   $<$<BOOL:${PT2CALLS_WERROR}>:-Werror>)
 
+if(PT2CALLS_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(project_options INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS
+    $<$<BOOL:${PT2CALLS_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  target_link_options(project_options INTERFACE ${sanitizers})
+endif()
+
 # Builds GoogleTest sources into one program, unoptimised: that costs more than it would save.
 function(add_test_program name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
@@ -17,6 +24,8 @@ function(add_test_program name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
+
+add_custom_target(unit-tests)
 
 # Makes the current folder a library, and its *_test.cc files a test program.
 function(add_folder name)
@@ -28,5 +37,6 @@ function(add_folder name)
   target_link_libraries(${name} PUBLIC project_options ${ARG_USES})
   if(PT2CALLS_TESTS AND tests)
     add_test_program(${name}_test SOURCES ${tests} USES ${name} ${ARG_TESTS_USE})
+    add_dependencies(unit-tests ${name}_test)
   endif()
 endfunction()

@@ -1,5 +1,6 @@
 #include "decoder/block_cache.h"
 
+#include <algorithm>
 #include <limits>
 
 namespace pt2calls {
@@ -73,7 +74,11 @@ void BlockCache::read_code(Block& block) const {
 Block* BlockCache::link(Block& block, bool taken) {
   Location location = location_of(block.last);
   const Instruction last = instruction_at(location).value_or(Instruction{});
+  const LinkAddress from = location.address;
   location.address = taken ? last.target_from(location.address) : location.address + last.size;
+  // What lies there can change, so it is looked up each time.
+  if (const auto beyond = location.image->address_beyond_island(from, location.address))
+    return at(*beyond, *space_);
   return block.next[taken ? 1 : 0] = at(location);
 }
 

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <vector>
 
 #include "decoder/location.h"
 #include "x86/instruction.h"
@@ -28,6 +29,9 @@ class BlockCache {
  public:
   BlockCache(Symbolizer& symbolizer, Marks reported)
       : symbolizer_(symbolizer), reported_(reported) {}
+
+  // Where branches between pieces of generated code are to lead.
+  void enter(const AddressSpace& space) { space_ = &space; }
 
   // The result may be unread.
   Block* at(Address address, const AddressSpace& space) {
@@ -62,6 +66,7 @@ class BlockCache {
 
   Symbolizer& symbolizer_;
   Marks reported_;
+  const AddressSpace* space_ = nullptr;
   std::vector<std::vector<Block>> pages_;
   PerId<SiteId, Block*> by_site_;
   std::vector<Recent> recent_{size_t{1} << kRecentBits};

@@ -1,4 +1,9 @@
 #include <algorithm>
+#include <array>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include "decoder/block_cache.h"
 #include "decoder/engine.h"
@@ -13,6 +18,9 @@ class ReturnStack {
   void push(Block* block) {
     entries_[top_++ % kCapacity] = block;
     size_ = std::min(size_ + 1, kCapacity);
+  }
+  void pop_if_top(const Block* block) {
+    if (size_ > 0 && entries_[(top_ - 1) % kCapacity] == block) pop();
   }
   // Null if empty.
   Block* pop() {
@@ -46,15 +54,18 @@ class CachedEngine final : public Engine {
     work_ = &work;
     transfers_ = &work.transfers;
     returns_.clear();
-    saw_deferral_ = false;
+    saw_deferral_ = has_left_filter_ = false;
   }
 
   uint64_t walk(const Run& run, const AddressSpace& space) override {
     space_ = &space;
+    blocks_.enter(space);
     if (follows_loss(run)) returns_.clear();
     cursor_ = {.block = blocks_.at(run.start.value_or(Address{}), space),
                .outcome = run.first_outcome,
                .target = work_->scanned.targets.data() + run.first_target};
+    // The return from code outside the filter was not traced.
+    if (std::exchange(has_left_filter_, false)) returns_.pop_if_top(cursor_.block);
     do {
       const std::optional<Failure> failure = walk_from_cursor(run);
       if (!failure) break;
@@ -156,8 +167,38 @@ class CachedEngine final : public Engine {
         add(TransferKind::kStop, block.last, *blocks_.successor(block, false), cursor_.insns);
         return std::nullopt;
       }
-      if (needs_trace(block.ending) || !follow_direct_branch(cursor_)) return Failure{};
+      if (needs_trace(block.ending)) {
+        if (run.end != RunEnd::kFiltered) return Failure{};
+        branch_to(run.end_address);
+        return leave_filter();
+      }
+      if (!follow_direct_branch(cursor_)) return Failure{};
+      if (block.ending != Flow::kNext && has_reached_filters_end(run)) return leave_filter();
     }
+  }
+
+  [[nodiscard]] bool has_reached_filters_end(const Run& run) const {
+    return (run.end == RunEnd::kFiltered || !work_->traced_ranges.empty()) &&
+           work_->leaves_filter(run, blocks_.location_of(cursor_.block->first),
+                                locate(run.end_address, *space_, symbolizer_));
+  }
+
+  // For a branch whose outcome is in the packet that ends the run.
+  void branch_to(Address address) {
+    const Target target{address};
+    Cursor at{.block = cursor_.block, .insns = cursor_.insns, .target = &target};
+    if (at.block->ending == Flow::kConditional) {
+      move_to(blocks_.at(address, *space_), TransferKind::kJump, at);
+      return;
+    }
+    if (at.block->ending == Flow::kReturn) returns_.pop();
+    follow_target(at);
+  }
+
+  std::optional<Failure> leave_filter() {
+    work_->fail({GapCause::kFiltered}, transfers_->size(), cursor_.insns);
+    has_left_filter_ = true;
+    return std::nullopt;
   }
 
   // The block to go on with in place of one that is not ready; null if there is no way on.
@@ -290,6 +331,7 @@ class CachedEngine final : public Engine {
   Cursor cursor_;
   size_t trusted_transfers_ = 0;
   bool saw_deferral_ = false;
+  bool has_left_filter_ = false;
 };
 
 }  // namespace

@@ -2,7 +2,12 @@
 
 #include <algorithm>
 #include <chrono>
+#include <deque>
+#include <optional>
 #include <queue>
+#include <span>
+#include <utility>
+#include <vector>
 
 #include "decoder/stream_cursor.h"
 
@@ -21,6 +26,7 @@ class Merger {
       : options_(options),
         total_bytes_(recording.trace_size()),
         sink_(sink),
+        config_(recording.config),
         has_timed_lives_(recording.config.clock && recording.sideband_has_time),
         threads_(recording.timeline.threads().size()),
         pool_(recording, symbolizer, options) {
@@ -67,7 +73,10 @@ class Merger {
     thread.last.cpu = cursor.stream().cpu;
     thread.last.off_cpu_ns = std::max(thread.last.off_cpu_ns, part.off_cpu_ns);
     if (part.execs && part.execs != thread.execs) {
-      if (thread.execs) send_event(part.thread, TransferKind::kExec, cursor.time());
+      const PerfTime time = config_.clock ? cursor.time() : PerfTime{};
+      if (thread.execs) send_event(part.thread, TransferKind::kExec, time);
+      if (config_.has_address_filter)
+        send_event(part.thread, TransferKind::kGap, time, GapCause::kFiltered);
       thread.execs = part.execs;
     }
 
@@ -77,6 +86,10 @@ class Merger {
     limit = std::min(limit, is_skipped ? options_.from - 1 : options_.until);
     const uint64_t base = thread.last.insns_base - cursor.insns_taken();
     const std::span<Transfer> transfers = cursor.take_until(limit);
+    // With no clock, times only put the streams in order.
+    if (!config_.clock) {
+      for (Transfer& transfer : transfers) transfer.time = {};
+    }
     // A TSC packet can be slightly earlier than the estimate before it.
     for (auto late = transfers.begin(); late != transfers.end() && late->time < now_; ++late) {
       late->time = now_;
@@ -126,9 +139,10 @@ class Merger {
     }
   }
 
-  void send_event(ThreadId thread, TransferKind kind, PerfTime time) {
+  void send_event(ThreadId thread, TransferKind kind, PerfTime time,
+                  GapCause cause = GapCause::kTruncated) {
     now_ = std::max(now_, time);
-    const Transfer event{.time = now_, .kind = kind};
+    const Transfer event{.time = now_, .kind = kind, .cause = cause};
     Stretch stretch = threads_[index_of(thread)].last;
     stretch.thread = thread;
     stretch.transfers = {&event, 1};
@@ -140,6 +154,7 @@ class Merger {
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   uint64_t transfers_since_report_ = 0;
   TransferSink& sink_;
+  const TraceConfig& config_;
   bool has_timed_lives_;
   std::span<const LifeEvent> life_events_;
   std::vector<ThreadState> threads_;

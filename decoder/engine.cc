@@ -1,5 +1,8 @@
 #include "decoder/engine.h"
 
+#include <algorithm>
+#include <optional>
+
 namespace pt2calls {
 
 void SegmentWork::fail(Failure failure, size_t first_doubtful, uint64_t insns) {
@@ -10,7 +13,18 @@ void SegmentWork::fail(Failure failure, size_t first_doubtful, uint64_t insns) {
   last_failure = failure;
 }
 
+bool SegmentWork::leaves_filter(const Run& run, Location target, Location run_end) const {
+  if (run.end == RunEnd::kFiltered) return target == run_end;
+  // By erratum SKL014 the packet lacks its address, and looks like that of a system call.
+  if (run.end != RunEnd::kSystemCall || traced_ranges.empty()) return false;
+  const std::optional<FileOffset> offset = target.image->file_offset(target.address);
+  return std::ranges::none_of(traced_ranges, [&](const TracedRange& range) {
+    return range.module == target.image->module() && offset && *offset - range.start < range.size;
+  });
+}
+
 void SegmentWork::count_lost_bytes(Failure failure, uint64_t bytes) {
+  if (failure.cause == GapCause::kFiltered) return;
   (failure.cause == GapCause::kMissingCode ? losses.missing_code[failure.module]
                                            : losses.mismatch) += bytes;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "decoder/decoder.h"
@@ -30,11 +31,14 @@ struct SegmentWork {
   std::vector<uint64_t>& progress;   // For each outcome, the run's instructions up to its branch.
   Losses& losses;
   const DecodeOptions& options;
+  std::span<const TracedRange> traced_ranges;
   // A failure empties the return stack, so later compressed returns fail for the same reason.
   Failure last_failure;
 
   // Records a gap, and drops the transfers from `first_doubtful` on if the code cannot be right.
   void fail(Failure failure, size_t first_doubtful, uint64_t insns);
+  // Whether a direct branch to `target`, after a run's last outcome, is what ended it.
+  [[nodiscard]] bool leaves_filter(const Run& run, Location target, Location run_end) const;
   void count_lost_bytes(Failure failure, uint64_t bytes);
   // For a marked instruction: adds the transfers that are wanted, and says whether it is patched.
   bool cross_mark(Location location, FunctionId function, const AddressSpace& space,

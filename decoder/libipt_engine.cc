@@ -1,4 +1,8 @@
 #include <algorithm>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <vector>
 
 #include "decoder/engine.h"
 #include "decoder/errata.h"
@@ -32,7 +36,7 @@ class LibiptEngine final : public Engine {
   uint64_t walk(const Run& run, const AddressSpace& space) override {
     space_ = &space;
     now_ = {.outcome = run.first_outcome, .trusted_offset = run.begin_offset};
-    if (!decoder_ || !run.follows_previous) restart(run);
+    if (!decoder_ || !(run.follows_previous || run.follows_kernel)) restart(run);
     now_.trusted_transfers = work_->transfers.size();
     if (const std::optional<Failure> failure = follow(run)) {
       // libipt 2.0 cannot resume within a run.
@@ -69,17 +73,29 @@ class LibiptEngine final : public Engine {
   // Gives libipt this run and those that follow on from it, behind a header of our own. It would
   // stumble on a real one that lacks MODE.Exec, and on the errata of CPUs that it does not know.
   void restart(const Run& run) {
-    const Run* last = &run;
-    while (last != &work_->scanned.runs.back() && last[1].follows_previous) ++last;
     const Address start = run.start.value_or(Address{});
     trace_ = trace_starting_at(start.value, locate(start, *space_, symbolizer_).image->width());
     const auto packets = work_->segment.bytes.begin();
-    trace_.insert(trace_.end(), packets + run.begin_offset, packets + last->end_offset);
+    uint32_t from = run.begin_offset;
+    for (const Run* last = &run;; ++last) {
+      const Run* next = last == &work_->scanned.runs.back() ? nullptr : last + 1;
+      if (next != nullptr && next->follows_previous) continue;
+      trace_.insert(trace_.end(), packets + from, packets + last->end_offset);
+      if (next == nullptr || !next->follows_kernel) break;
+      skip_kernel_to(next->start.value_or(Address{}));
+      from = next->begin_offset;
+    }
     pt_config config = config_for(trace_);
     config.errata = errata_;
     config.errata.bdm70 = 0;
     decoder_ = make_insn_decoder(config, &read_code, this);
     status_ = pt_insn_sync_set(decoder_.get(), 0);
+  }
+
+  // What a trace of user space alone would have in the kernel's place: TIP.PGD, and a full TIP.PGE.
+  void skip_kernel_to(Address resumes_at) {
+    trace_.insert(trace_.end(), {0x01, 0xd1});
+    std::ranges::copy(raw_bytes(resumes_at), std::back_inserter(trace_));
   }
 
   static int read_code(uint8_t* buffer, size_t size, const pt_asid* /*asid*/, uint64_t ip,
@@ -101,7 +117,7 @@ class LibiptEngine final : public Engine {
   }
 
   std::optional<Failure> follow(const Run& run) {
-    for (;;) {
+    for (std::optional<Failure> failure;;) {
       const bool is_out_of_trace = now_.outcome == run.end_outcome;
       if (const std::optional<Address> stop = read_events()) {
         if (!is_out_of_trace || run.end != RunEnd::kAtAddress) return Failure{};
@@ -112,6 +128,7 @@ class LibiptEngine final : public Engine {
       status_ = pt_insn_next(decoder_.get(), &decoded, sizeof decoded);
       const Location here = arrive(Address{decoded.ip}, run);
       if (is_out_of_trace && run.end == RunEnd::kLost) return std::nullopt;
+      if (is_out_of_trace && has_left_filter(run, here)) return Failure{GapCause::kFiltered};
       if (is_out_of_trace && run.end == RunEnd::kAtAddress && decoded.ip == run.end_address.value) {
         return stop_before(here, run);
       }
@@ -120,18 +137,35 @@ class LibiptEngine final : public Engine {
 
       if (here.is_marked(work_->options.reported))
         work_->cross_mark(here, now_.function, *space_, now_.insns);
-      const Instruction instruction = describe(decoded);
-      ++now_.insns;
-      if (is_out_of_trace && run.end == RunEnd::kSystemCall && instruction.flow == Flow::kFar) {
-        add(TransferKind::kStop, here.site(), after(here, instruction).site());
-        return std::nullopt;
-      }
-      if (status_ == -pte_retstack_empty) return work_->last_failure;
-      // The loss took a target that the processor had deferred.
-      if (status_ == -pte_eos && run.end == RunEnd::kLost) return std::nullopt;
-      if (status_ < 0 || !account_for(instruction, run)) return Failure{};
-      now_.previous = {here, instruction};
+      if (execute(run, here, describe(decoded), failure)) return failure;
     }
+  }
+
+  [[nodiscard]] bool has_left_filter(const Run& run, Location here) const {
+    const Flow flow = now_.previous ? now_.previous->instruction.flow : Flow::kNext;
+    return (flow == Flow::kJump || flow == Flow::kCall) &&
+           work_->leaves_filter(run, here, locate(run.end_address, *space_, symbolizer_));
+  }
+
+  // True if the run is over, for better or worse.
+  bool execute(const Run& run, Location here, const Instruction& instruction,
+               std::optional<Failure>& failure) {
+    const bool is_out_of_trace = now_.outcome == run.end_outcome;
+    ++now_.insns;
+    now_.previous = {here, instruction};
+    if (is_out_of_trace && run.end == RunEnd::kSystemCall && instruction.flow == Flow::kFar) {
+      add(TransferKind::kStop, here.site(), after(here, instruction).site());
+    } else if (is_out_of_trace && run.end == RunEnd::kFiltered && needs_trace(instruction.flow)) {
+      arrive(run.end_address, run);
+      failure = {GapCause::kFiltered};
+    } else if (status_ == -pte_retstack_empty) {
+      failure = work_->last_failure;
+    } else if (status_ != -pte_eos ||
+               run.end != RunEnd::kLost) {  // Else the loss took a deferred target.
+      if (status_ >= 0 && account_for(instruction, run)) return false;
+      failure = Failure{};
+    }
+    return true;
   }
 
   std::optional<Address> read_events() {

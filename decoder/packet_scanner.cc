@@ -1,8 +1,11 @@
 #include "decoder/packet_scanner.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 #include "decoder/errata.h"
 #include "decoder/packet_clock.h"
@@ -54,6 +57,7 @@ class Scanner {
   Scanner(const Segment& segment, const TraceConfig& config, ScannedSegment& out)
       : segment_(segment),
         errata_(errata_of(config.cpu)),
+        is_snapshot_(config.is_snapshot),
         out_(out),
         runs_(out, config),
         clock_(config, segment.reference) {}
@@ -212,12 +216,14 @@ class Scanner {
     const bool has_time = next.tsc && clock_.on_tsc(*next.tsc);
     if (segment_.loss_after) runs_.lose(*segment_.loss_after, position);
     if (has_time && next.ip) runs_.on_time(clock_.now(), false, outcomes_);
-    runs_.end_segment(next.ip, next.cause_if_no_ip, position);
+    const bool ends_snapshot = is_snapshot_ && next.cause_if_no_ip == GapCause::kTruncated;
+    runs_.end_segment(next.ip, ends_snapshot ? GapCause::kSnapshot : next.cause_if_no_ip, position);
     if (has_time) runs_.on_time(clock_.now(), false, outcomes_);
   }
 
   const Segment& segment_;
   pt_errata errata_;
+  bool is_snapshot_;
   ScannedSegment& out_;
   RunBuilder runs_;
   PacketClock clock_;

@@ -1,18 +1,25 @@
 #include "decoder/run_builder.h"
 
+#include <algorithm>
 #include <utility>
+#include <vector>
 
 namespace pt2calls {
 
 void RunBuilder::open(std::optional<Address> start, ScanPosition at, bool follows_previous) {
   awaits_resume_ = may_be_false_start_ = false;
-  if (start && is_kernel(*start)) return;
+  is_in_kernel_ = start && is_kernel(*start);
+  if (is_in_kernel_) {
+    ended_cleanly_ = false;
+    return;
+  }
   out_.runs.push_back({.start = start,
                        .first_outcome = at.outcomes,
                        .first_target = static_cast<uint32_t>(out_.targets.size()),
                        .first_anchor = static_cast<uint32_t>(out_.anchors.size()),
                        .begin_offset = at.packet_end,
                        .follows_previous = follows_previous,
+                       .follows_kernel = std::exchange(ended_in_kernel_, false),
                        .earliest = now_,
                        .starts_at_earliest = now_is_exact_});
   is_running_ = true;
@@ -47,6 +54,7 @@ void RunBuilder::leave_user_code(uint32_t end_offset, uint32_t outcomes) {
 }
 
 void RunBuilder::lose(GapCause cause, ScanPosition at) {
+  ended_in_kernel_ = false;
   if (!is_running_) {
     const bool is_lost_already = awaits_resume_ && first_without_latest_ < out_.runs.size();
     if (is_lost_already) return;
@@ -75,7 +83,8 @@ void RunBuilder::on_time(Tsc time, bool is_cycle_exact, uint32_t outcomes) {
 }
 
 void RunBuilder::on_stray_tnt(ScanPosition at) {
-  if (is_running_ || !(awaits_resume_ || config_.includes_kernel)) lose(GapCause::kBadPacket, at);
+  if (is_running_ || !(awaits_resume_ || (config_.includes_kernel && is_in_kernel_)))
+    lose(GapCause::kBadPacket, at);
 }
 
 void RunBuilder::on_other_tip(std::optional<Address> ip, ScanPosition at) {
@@ -88,6 +97,7 @@ void RunBuilder::on_other_tip(std::optional<Address> ip, ScanPosition at) {
   } else if (is_kernel(*ip)) {
     leave_user_code(at.packet_begin, at.outcomes);
     ++out_.kernel_stretches;
+    is_in_kernel_ = ended_in_kernel_ = true;
   } else {
     leave_user_code(at.packet_end, at.outcomes);
     open(ip, at, true);
@@ -110,11 +120,11 @@ void RunBuilder::on_disable(std::optional<Address> ip, ScanPosition at) {
   // By erratum APL11 this can follow an overflow though nothing runs.
   if (!is_running_) return;
   if (ip && !is_kernel(*ip) && !interrupted_at_) {
-    lose(GapCause::kFiltered, at);
+    close(RunEnd::kFiltered, at.packet_begin, at.outcomes).end_address = *ip;
     return;
   }
   leave_user_code(at.packet_end, at.outcomes);
-  ended_cleanly_ = !config_.includes_kernel;
+  ended_cleanly_ = true;
 }
 
 void RunBuilder::on_fup(std::optional<Address> ip, ScanPosition at) {

@@ -50,6 +50,8 @@ class RunBuilder {
   bool is_running_ = false;
   bool may_be_false_start_ = false;  // The open run began at a FUP that an erratum can fake.
   bool ended_cleanly_ = false;
+  bool ended_in_kernel_ = false;  // And nothing was lost since.
+  bool is_in_kernel_ = false;
   bool awaits_resume_ = false;  // After an overflow.
   bool ignores_fup_ = false;
   std::optional<Address> interrupted_at_;

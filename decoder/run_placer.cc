@@ -11,10 +11,20 @@ PerfTime perf_time_of(Tsc time, const TraceConfig& config) {
 
 RunPlacer::RunPlacer(const Recording& recording, const TraceStream& stream)
     : recording_(recording),
+      stops_(stream.stops),
       has_time_(recording.config.clock && recording.sideband_has_time),
       whole_stream_{.thread = recording.timeline.thread_with(stream.tid)},
       slices_(recording.timeline.slices_on(stream.cpu)) {
   if (!has_time_ || slices_.empty()) slices_ = {&whole_stream_, 1};
+}
+
+PerfTime RunPlacer::move_to(uint64_t position) {
+  if (stops_.empty()) return {};
+  const auto next = std::ranges::lower_bound(stops_, position, {}, &TraceStop::position);
+  const TraceStop& stop = next == stops_.end() ? stops_.back() : *next;
+  const ThreadId thread = recording_.timeline.thread_with(stop.tid);
+  if (thread != Timeline::kUnknownThread) whole_stream_.thread = thread;
+  return stop.time;
 }
 
 std::span<const Slice> RunPlacer::slices_between(PerfTime from, PerfTime until) const {

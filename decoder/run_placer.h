@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "decoder/scanned_segment.h"
@@ -27,6 +28,10 @@ class RunPlacer {
  public:
   RunPlacer(const Recording& recording, const TraceStream& stream);
 
+  // Where the trace has no time, the kernel's stops tell who ran at this position in the buffer.
+  // Returns a time that orders the runs of different CPUs.
+  PerfTime move_to(uint64_t position);
+
   // `resumes_previous` tells whether the run starts where the one before it stopped.
   Placement place(const Run& run, std::span<const Anchor> anchors,
                   const std::function<bool(const Placement& previous)>& resumes_previous);
@@ -43,6 +48,7 @@ class RunPlacer {
   [[nodiscard]] Placement last_resort(Address start, PerfTime time) const;
 
   const Recording& recording_;
+  std::span<const TraceStop> stops_;
   bool has_time_;
   Slice whole_stream_;  // Serves where nothing says when threads switch.
   std::span<const Slice> slices_;

@@ -24,6 +24,7 @@ struct Anchor {
 enum class RunEnd : uint8_t {
   kSystemCall,  // At the first far transfer after the last outcome.
   kAtAddress,   // Before the instruction at `end_address`, for `stop_reason`.
+  kFiltered,    // At the first branch after the last outcome that can lead to `end_address`.
   kLost,        // Some time after the last outcome, for `loss`.
 };
 
@@ -42,7 +43,8 @@ struct Run {
   uint32_t end_anchor = 0;
   uint32_t begin_offset = 0;  // Just after the packet that gave `start`.
   uint32_t end_offset = 0;
-  bool follows_previous = false;  // Only timing lies between the run before and this one.
+  bool follows_previous = false;  // Only timing lies between the run before and this one,
+  bool follows_kernel = false;    // or else only the kernel's own trace.
 
   Tsc earliest;  // The last time given before its start.
   bool starts_at_earliest = false;

@@ -2,15 +2,16 @@
 
 #include <algorithm>
 #include <cstring>
+#include <span>
 #include <string_view>
+#include <utility>
 
 #include "base/bytes.h"
 
 namespace pt2calls {
 namespace {
 
-constexpr std::string_view kPsbBytes =
-    "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
+using perf::kPsbBytes;
 constexpr size_t kLookAhead = 256;
 constexpr size_t kReadSize = size_t{1} << 16;
 
@@ -39,6 +40,7 @@ bool SegmentReader::read_more() {
   reference_ = chunk.reference;
   read_of_chunk_ += count;
   bytes_read_ += count;
+  position_read_to_ = chunk.position + read_of_chunk_;
   if (read_of_chunk_ == chunk.size) {
     at_loss_ = chunk.loss_after;
     read_of_chunk_ = 0;
@@ -85,6 +87,7 @@ bool SegmentReader::next(Segment& segment) {
   segment.unusable_bytes = skip_to_psb();
   if (held() == 0) return false;
   segment.reference = reference_;
+  segment.position = position_read_to_ - held();
   const std::optional<size_t> next_psb = find_psb(kPsbBytes.size(), kLargestSegment);
   segment.size = next_psb.value_or(held());
   segment.loss_after.reset();

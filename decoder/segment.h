@@ -15,6 +15,7 @@ struct Segment {
   // The segment, then the start of the next one, whose header tells where and when this one ends.
   std::vector<uint8_t> bytes;
   size_t size = 0;
+  uint64_t position = 0;  // In its buffer, as the kernel counts.
   Tsc reference;
   std::optional<GapCause> loss_after;
   uint64_t unusable_bytes = 0;  // Around it, for want of a PSB before them.
@@ -51,6 +52,7 @@ class SegmentReader {
   uint64_t read_of_chunk_ = 0;
   bool at_loss_ = false;  // The buffer ends where trace is missing.
   Tsc reference_;
+  uint64_t position_read_to_ = 0;
   std::vector<uint8_t> buffer_;
   size_t start_ = 0;
 };

@@ -1,5 +1,8 @@
 #include "decoder/segment_decoder.h"
 
+#include <algorithm>
+#include <span>
+
 #include "decoder/location.h"
 #include "decoder/packet_scanner.h"
 #include "decoder/run_timing.h"
@@ -22,13 +25,25 @@ void SegmentDecoder::decode(const Segment& segment, const TraceStream& stream,
   out.transfers.clear();
   out.parts.clear();
   out.losses = {.bad_packets = scanned_.bad_bytes, .kernel_stretches = scanned_.kernel_stretches};
-  SegmentWork work{segment, scanned_, out.transfers, progress_, out.losses, options_};
+  SegmentWork work{segment,
+                   scanned_,
+                   out.transfers,
+                   progress_,
+                   out.losses,
+                   options_,
+                   recording_.config.traced_ranges};
   engine_->begin_segment(work);
   RunPlacer placer(recording_, stream);
   now_ = {};
   for (const Run& run : scanned_.runs) {
+    const bool is_untimed = !recording_.config.clock;
+    const PerfTime order =
+        is_untimed ? placer.move_to(segment.position + run.begin_offset) : PerfTime{};
+    const size_t first = out.transfers.size();
     if (run.start) decode_run(run, placer, out);
     if (run.end == RunEnd::kLost) add_gaps_of_other_turns(run, placer, out);
+    for (size_t i = first; is_untimed && i < out.transfers.size(); ++i)
+      out.transfers[i].time = order;
   }
   out.losses.runs_of_uncertain_thread = placer.uncertain_runs();
 }

@@ -1,1 +1,10 @@
 add_folder(library USES pipeline)
+
+# What is installed: the same objects, with nothing exported but the public header's class.
+add_library(pt2calls-shared SHARED $<TARGET_OBJECTS:library>)
+target_link_libraries(pt2calls-shared PRIVATE pipeline)
+target_link_options(pt2calls-shared PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)
+target_compile_features(pt2calls-shared INTERFACE cxx_std_20)
+set_target_properties(pt2calls-shared PROPERTIES
+  OUTPUT_NAME pt2calls EXPORT_NAME pt2calls VERSION ${PROJECT_VERSION} SOVERSION 0)

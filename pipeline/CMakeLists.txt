@@ -1,1 +1,1 @@
-add_folder(pipeline USES decoder calltree filters)
+add_folder(pipeline USES inputs decoder calltree filters)

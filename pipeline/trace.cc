@@ -24,13 +24,14 @@ unsigned available_cores() {
 
 uint64_t Shortfall::all_gaps() const { return std::reduce(gaps.begin(), gaps.end()); }
 
-Trace::Trace(const std::string& path, const Options& options)
+Trace::Trace(Input input, const Options& options)
     : options_(options),
       decoding_{.engine = options.engine,
                 .jobs = std::min(options.jobs == 0 ? available_cores() : options.jobs, kMostJobs),
                 .on_progress = options.on_progress},
-      recording_(read_recording(path)),
-      symbolizer_(recording_.modules, {options.search, recording_.provenance.kernel_release}),
+      recording_(std::move(input.recording)),
+      raw_(std::move(input.raw)),
+      symbolizer_(recording_.modules, std::move(input.plan)),
       context_{.code = symbolizer_.tables(),
                .notes = symbolizer_,
                .threads = recording_.timeline.threads(),

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "decoder/decoder.h"
+#include "inputs/input.h"
 #include "model/record.h"
 #include "pipeline/patch_solver.h"
 
@@ -24,9 +27,11 @@ struct Shortfall {
 class Trace {
  public:
   // Throws Error if the file cannot be used.
-  Trace(const std::string& path, const Options& options);
+  Trace(const std::string& path, const Options& options)
+      : Trace(open_input(path, options), options) {}
 
   [[nodiscard]] const Recording& recording() const { return recording_; }
+  [[nodiscard]] const std::optional<RawSetup>& raw() const { return raw_; }
   [[nodiscard]] Symbolizer& symbolizer() { return symbolizer_; }
   [[nodiscard]] const TraceContext& context() const { return context_; }
 
@@ -48,6 +53,8 @@ class Trace {
   [[nodiscard]] bool is_said_to_be_patched(Image& image, uint32_t function);
 
  private:
+  Trace(Input input, const Options& options);
+
   void find_patches();
   PerfTime start_time();
   Shortfall read_selection(Marks reported, RecordSink& sink);
@@ -56,6 +63,7 @@ class Trace {
   Options options_;
   DecodeOptions decoding_;
   Recording recording_;
+  std::optional<RawSetup> raw_;
   Symbolizer symbolizer_;
   TraceContext context_;
   PatchHint hint_;

@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <string_view>
+#include <utility>
+
 #include "base/text.h"
+#include "inputs/jit_code.h"
 
 namespace pt2calls {
 namespace {
@@ -13,22 +17,38 @@ std::string share_of_trace(uint64_t bytes, const Recording& recording) {
       100 * static_cast<double>(bytes) / static_cast<double>(recording.trace_size()));
 }
 
+std::string jit_advice(Trace& trace) {
+  for (uint32_t id = 0; const Module& module : trace.recording().modules) {
+    const bool is_found = trace.symbolizer().plan().made.contains(ModuleId{id++});
+    if (!is_jit_dump(module)) continue;
+    return printable(module.path) +
+           (is_found ? " lacks this code."
+                     : " would have it, but was not found. Put it beside the recording.");
+  }
+  return "If a JIT made it, have that write a jit-PID.dump, as with node --perf-prof or python -X "
+         "perf_jit.";
+}
+
 std::string missing_code_warning(Trace& trace, ModuleId id, uint64_t bytes) {
   const Module& module = trace.context().code.modules[id];
   const std::string cost = share_of_trace(bytes, trace.recording());
+  if (id == trace.symbolizer().unmapped().module() && trace.raw()) {
+    return fmt::format(
+        "{}: code ran at addresses that no --elf or --raw covers, which cost {}.\nThe calls into "
+        "it show them, as [unknown]+ADDRESS.",
+        trace.recording().file.name(), cost);
+  }
   if (id == trace.symbolizer().unmapped().module()) {
     return fmt::format(
         "{}: code ran where the recording shows no mapping, which cost {}.\nperf may have lost "
         "records: give it more room with -m 1024.",
         trace.recording().file.name(), cost);
   }
-  if (is_anonymous(module)) {
-    return fmt::format(
-        "{}: code ran in memory with no file behind it, which cost {}.\nIt was probably made by a "
-        "JIT: turn that off to see these calls.",
-        printable(module.path), cost);
-  }
   const FoundFile& file = trace.symbolizer().image(id).file();
+  if (is_anonymous(module) || file.source == FileSource::kMade) {
+    return fmt::format("{}: code ran in memory with no file behind it, which cost {}.\n{}",
+                       printable(module.path), cost, jit_advice(trace));
+  }
   std::string text = fmt::format(
       "{} ({}) {}, which cost {}.", printable(module.path),
       module.build_id.empty() ? "no build-id recorded" : "build-id " + module.build_id,
@@ -101,6 +121,13 @@ Summary summarize(Trace& trace, const Shortfall& shortfall) {
   if (shortfall.losses.before_sync > 0 && !recording.config.is_snapshot) {
     warn(share_of_trace(shortfall.losses.before_sync, recording) +
          " had no sync point before it, and could not be read.");
+  }
+  // The first thread stands for none.
+  if (!recording.config.clock && recording.streams.front().cpu != kNoCpu &&
+      recording.timeline.threads().size() > 2) {
+    warn(
+        "the trace has no time stamps, so where threads took turns on a CPU, which one ran is a "
+        "guess.\nRecord without tsc=0, or with --per-thread.");
   }
   if (shortfall.losses.runs_of_uncertain_thread > 0) {
     warn(

@@ -14,14 +14,13 @@ void AddressSpace::map(const Mapping& mapping) {
   const auto [first, last] = overlapping(mapping.start, mapping.end);
   std::vector<Mapping> replacement;
   if (first != last && first->start < mapping.start) {
-    replacement.push_back(
-        {first->start, mapping.start, first->offset, first->module, first->is_writable});
+    replacement.emplace_back(*first).end = mapping.start;
   }
   replacement.push_back(mapping);
   if (first != last && std::prev(last)->end > mapping.end) {
-    const Mapping& old = *std::prev(last);
-    replacement.push_back(
-        {mapping.end, old.end, old.offset_of(mapping.end), old.module, old.is_writable});
+    Mapping& rest = replacement.emplace_back(*std::prev(last));
+    rest.offset = rest.offset_of(mapping.end);
+    rest.start = mapping.end;
   }
   mappings_.insert(mappings_.erase(first, last), replacement.begin(), replacement.end());
 }
@@ -45,9 +44,24 @@ std::optional<EditionId> AddressSpace::edition_of(ModuleId module) const {
   return found == editions_.end() ? std::nullopt : std::optional(found->second);
 }
 
+void AddressSpace::show(const GeneratedCode::View& view) {
+  std::erase_if(generated_, [&](const GeneratedCode::View& old) { return old.code == view.code; });
+  generated_.insert(generated_.begin(), view);
+}
+
+bool AddressSpace::shows(const GeneratedCode& code) const {
+  return std::ranges::any_of(
+      generated_, [&](const GeneratedCode::View& view) { return view.code.get() == &code; });
+}
+
 const Mapping* AddressSpace::find(Address address) const {
   const auto found = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
-  return found != mappings_.end() && found->start <= address ? &*found : nullptr;
+  const Mapping* mapped = found != mappings_.end() && found->start <= address ? &*found : nullptr;
+  if (mapped != nullptr && !mapped->is_anonymous) return mapped;
+  for (const GeneratedCode::View& view : generated_) {
+    if (const Mapping* load = view.find(address)) return load;
+  }
+  return mapped;
 }
 
 }  // namespace pt2calls

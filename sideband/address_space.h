@@ -2,21 +2,13 @@
 
 #include <map>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "model/units.h"
+#include "sideband/generated_code.h"
 
 namespace pt2calls {
-
-struct Mapping {
-  Address start;
-  Address end;
-  FileOffset offset;
-  ModuleId module{};
-  bool is_writable = false;
-
-  [[nodiscard]] FileOffset offset_of(Address address) const { return offset + (address - start); }
-};
 
 // The executable mappings of a process.
 class AddressSpace {
@@ -31,6 +23,10 @@ class AddressSpace {
   [[nodiscard]] std::optional<EditionId> edition_of(ModuleId module) const;
   void set_edition(ModuleId module, EditionId edition) { editions_[module] = edition; }
 
+  // Takes the place of an earlier view of the same code.
+  void show(const GeneratedCode::View& view);
+  [[nodiscard]] bool shows(const GeneratedCode& code) const;
+
   [[nodiscard]] const Mapping* find(Address address) const;
   [[nodiscard]] const std::vector<Mapping>& mappings() const { return mappings_; }
 
@@ -40,6 +36,7 @@ class AddressSpace {
 
   std::vector<Mapping> mappings_;  // Sorted and disjoint.
   std::map<ModuleId, EditionId> editions_;
+  std::vector<GeneratedCode::View> generated_;  // The newest first.
 };
 
 }  // namespace pt2calls

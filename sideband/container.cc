@@ -1,6 +1,8 @@
 #include "sideband/container.h"
 
 #include <algorithm>
+#include <string_view>
+#include <utility>
 
 #include "base/byte_reader.h"
 #include "sideband/compressed_records.h"
@@ -17,6 +19,8 @@ Bytes bytes_of(Bytes file, perf::Section section) {
 [[noreturn]] void refuse_foreign_file(const MappedFile& file) {
   const std::string_view text = as_text(file.bytes());
   std::string_view what = "not a perf.data file";
+  if (text.substr(0, size_t{1} << 17).find(perf::kPsbBytes) != std::string_view::npos)
+    what = "this looks like a raw trace, which is read with --pt FILE --elf PROGRAM";
   if (text.empty()) what = "the file is empty";
   if (text.starts_with("\177ELF")) what = "this is a program, not a recording";
   if (text.starts_with("2ELIFREP")) what = "recorded on a big-endian machine, so not with Intel PT";

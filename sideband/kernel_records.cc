@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "base/byte_reader.h"
@@ -72,6 +73,7 @@ void KernelRecords::add(const PerfRecord& record) {
   Bytes fields = record.body;
   TaskEvent event = take_trailer(fields);
   ByteReader body(fields);
+  const PerfTime last_time = std::exchange(last_time_on_[event.cpu], event.time);
   switch (record.type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
@@ -79,12 +81,16 @@ void KernelRecords::add(const PerfRecord& record) {
       return;
     case PERF_RECORD_LOST:
       lost_records += read_at<uint64_t>(fields, 8);
-      return;
+      if (event.cpu == kNoCpu) return;
+      events.push_back({.time = std::min(last_time, event.time),
+                        .cpu = event.cpu,
+                        .what = TaskEvent::Lost{event.time}});
+      event.what = TaskEvent::SwitchedIn{};
+      break;
     case PERF_RECORD_AUX:
-      if ((read_at<uint64_t>(fields, 16) & PERF_AUX_FLAG_TRUNCATED) != 0) {
-        const uint64_t end = read_at<uint64_t>(fields, 0) + read_at<uint64_t>(fields, 8);
-        truncations.push_back({event.cpu, event.tid, end});
-      }
+      stops.push_back({event.cpu, event.tid,
+                       read_at<uint64_t>(fields, 0) + read_at<uint64_t>(fields, 8),
+                       (read_at<uint64_t>(fields, 16) & PERF_AUX_FLAG_TRUNCATED) != 0, event.time});
       return;
     case PERF_RECORD_COMM:
       read_task(body, event);
@@ -145,6 +151,7 @@ void KernelRecords::add_mapping(const PerfRecord& record, Bytes body, TaskEvent 
     // The name does not tell the 32-bit vdso from the 64-bit one, but the address does.
     if (mapping.end <= Address{uint64_t{1} << 32}) path = "[vdso32]";
   }
+  mapping.since = event.time;
   mapping.module = module_for(std::move(path), std::move(build_id));
   event.what = TaskEvent::Mapped{mapping};
   events.push_back(std::move(event));

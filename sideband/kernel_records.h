@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "model/code.h"
@@ -22,7 +23,7 @@ class KernelRecords {
 
   std::vector<TaskEvent> events;
   std::vector<Module> modules;
-  std::vector<Truncation> truncations;
+  std::vector<TraceStop> stops;
   uint64_t lost_records = 0;
   bool has_switches = false;
 
@@ -34,6 +35,7 @@ class KernelRecords {
   ModuleId module_for(std::string path, std::string build_id);
 
   const std::vector<EventAttr>& attrs_;
+  absl::flat_hash_map<int32_t, PerfTime> last_time_on_;
   size_t indexed_attrs_ = 0;
   absl::flat_hash_map<uint64_t, size_t> attr_by_id_;
   absl::flat_hash_map<std::pair<std::string, std::string>, ModuleId> module_ids_;

@@ -48,6 +48,7 @@ enum ToolRecord : uint8_t {
   kBuildIdRecord = 67,
   kAuxtraceInfoRecord = 70,
   kAuxtraceRecord = 71,
+  kTimeConversionRecord = 79,
   kFeatureRecord = 80,
   kCompressedRecord = 81,
   kPaddedCompressedRecord = 83,
@@ -96,6 +97,10 @@ enum PtInfoWord : uint8_t {
   kFilterLength,
   kPtInfoWords,
 };
+
+// The packet from which a trace can be decoded.
+inline constexpr std::string_view kPsbBytes =
+    "\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82";
 
 // Bits of the Intel PT event's attr.config.
 inline constexpr uint64_t kConfigPt = 1U << 0;

@@ -1,9 +1,15 @@
 #include "sideband/recording.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
+#include <sstream>
+#include <string_view>
+#include <system_error>
+#include <utility>
 
 #include "base/byte_reader.h"
+#include "base/text.h"
 #include "sideband/container.h"
 #include "sideband/features.h"
 #include "sideband/kernel_records.h"
@@ -16,13 +22,34 @@ constexpr std::string_view kHowToRecord = "Record with: perf record -e intel_pt/
 struct AuxtraceInfo {
   uint32_t kind = 0;
   std::array<uint64_t, perf::kPtInfoWords> words{};
+  std::string filter;
 };
 
 AuxtraceInfo read_auxtrace_info(Bytes body) {
   AuxtraceInfo info{read_at<uint32_t>(body, 0)};
   ByteReader reader(body, 8);
   for (uint64_t& word : info.words) word = reader.remaining() >= 8 ? reader.read<uint64_t>() : 0;
+  info.filter = reader.padded_string(std::min(reader.remaining(), info.words[perf::kFilterLength]));
   return info;
+}
+
+// From "filter 0x1130/0x40@./prog,filter ...", in which perf has turned symbols into offsets.
+std::vector<TracedRange> traced_ranges(const std::string& filter,
+                                       const std::vector<Module>& modules) {
+  std::vector<TracedRange> ranges;
+  std::istringstream text(filter);
+  for (std::string action; text >> action;) {
+    TracedRange range;
+    char slash = 0;
+    char at = 0;
+    std::string path;
+    std::getline(text >> std::hex >> range.start.value >> slash >> range.size >> at, path, ',');
+    const auto module = std::ranges::find(modules, base_name(path), &Module::name);
+    if (!text || action != "filter" || at != '@' || module == modules.end()) return {};
+    range.module = static_cast<ModuleId>(module - modules.begin());
+    ranges.push_back(range);
+  }
+  return ranges;
 }
 
 std::string_view name_of_trace(uint32_t auxtrace_kind) {
@@ -110,7 +137,7 @@ uint64_t Recording::trace_size() const {
   return total;
 }
 
-Recording read_recording(const std::string& path) {
+Recording read_recording(const std::string& path, const Amendment& amend) {
   Recording recording{.file = open_perf_data(path)};
   Container container(recording.file);
   KernelRecords kernel(container.attrs());
@@ -142,7 +169,8 @@ Recording read_recording(const std::string& path) {
   }
   recording.config = trace_config(event, info);
   recording.config.cpu = parse_cpu_id(recording.provenance.cpu_id);
-  recording.streams = join_chunks(chunks, kernel.truncations, recording.config.is_snapshot);
+  recording.streams = recording.config.is_snapshot ? join_snapshots(chunks, recording.file)
+                                                   : join_chunks(chunks, kernel.stops);
   if (recording.trace_size() == 0) {
     throw Error("{}: Intel PT was on, but the file holds no trace: {}", recording.file.name(),
                 container.ends_early() ? container.damage().front()
@@ -160,6 +188,8 @@ Recording read_recording(const std::string& path) {
   }
   recording.sideband_has_time =
       std::ranges::any_of(kernel.events, [](const TaskEvent& task) { return task.time.value > 0; });
+  recording.config.traced_ranges = traced_ranges(info.filter, recording.modules);
+  if (amend) amend(recording, kernel.events);
   recording.timeline = Timeline(std::move(kernel.events));
   recording.has_switches = kernel.has_switches;
   recording.lost_records = kernel.lost_records;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -37,6 +38,8 @@ struct Recording {
 };
 
 // `path` may be "-", or a folder made by `perf record --kcore`. Throws Error if it cannot be used.
-Recording read_recording(const std::string& path);
+// `amend` may add what other files tell to the modules and events, before the timeline is made.
+using Amendment = std::function<void(Recording&, std::vector<TaskEvent>&)>;
+Recording read_recording(const std::string& path, const Amendment& amend = {});
 
 }  // namespace pt2calls

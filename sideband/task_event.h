@@ -24,12 +24,20 @@ struct TaskEvent {
   struct Exited {};
   struct SwitchedIn {};
   struct SwitchedOut {};
+  // The kernel had no room for the records of this CPU.
+  struct Lost {
+    PerfTime until;
+  };
+  // The process's JIT has got this far.
+  struct Generated {
+    GeneratedCode::View view;
+  };
 
   PerfTime time;
   int32_t cpu = kNoCpu;
   int32_t pid = -1;
   int32_t tid = -1;
-  std::variant<Mapped, Named, Forked, Exited, SwitchedIn, SwitchedOut> what;
+  std::variant<Mapped, Named, Forked, Exited, SwitchedIn, SwitchedOut, Lost, Generated> what;
 };
 
 }  // namespace pt2calls

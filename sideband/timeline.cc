@@ -3,6 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 namespace pt2calls {
 
@@ -17,6 +19,7 @@ class Timeline::Replay {
 
  private:
   struct Life {
+    PerfTime born;
     std::optional<PerfTime> left_cpu;
     uint64_t off_cpu_ns = 0;
     int32_t cpu = kNoCpu;
@@ -98,6 +101,7 @@ class Timeline::Replay {
     const ThreadId child = add_thread(event.pid, event.tid, process_with(event.pid));
     Thread& thread = timeline_.threads_[index_of(child)];
     thread.parent = parent;
+    lives_[index_of(child)].born = event.time;
     thread.names.push_back({event.time, timeline_.threads_[index_of(parent)].comm_at(event.time)});
     timeline_.life_events_.push_back({event.time, child, TransferKind::kFork});
   }
@@ -107,6 +111,7 @@ class Timeline::Replay {
     if (found == alive_.end()) return;
     const ThreadId thread = found->second;
     alive_.erase(found);
+    if (lives_[index_of(thread)].cpu == kNoCpu) doubt_absence(thread, event.time);
     // An exiting task gets no switch-out record.
     free_cpu(lives_[index_of(thread)].cpu, event.time);
     timeline_.life_events_.push_back({event.time, thread, TransferKind::kThreadExit});
@@ -116,6 +121,8 @@ class Timeline::Replay {
     // System-wide switch records also name tasks that were never traced.
     if (event.tid >= 0 && process_by_pid_.contains(event.pid)) {
       take_cpu(event, thread_of(event));
+    } else if (lost_until_ != PerfTime{}) {
+      give_cpu_to_unknown(event);  // Its fork may be among the lost records.
     } else {
       free_cpu(event.cpu, event.time);
     }
@@ -125,11 +132,39 @@ class Timeline::Replay {
     free_cpu(event.cpu, event.time);
   }
 
+  void on(const TaskEvent& event, TaskEvent::Lost lost) {
+    lost_until_ = std::max(lost_until_, lost.until);
+    give_cpu_to_unknown(event);
+  }
+
+  void on(const TaskEvent& event, const TaskEvent::Generated& generated) {
+    std::vector<Epoch>& epochs = timeline_.processes_[process_with(event.pid)];
+    const bool is_first = known_jits_.insert(generated.view.code.get()).second;
+    if (!is_first && !epochs.back().space.shows(*generated.view.code)) return;  // An exec ended it.
+    if (!is_first) epochs.push_back({event.time, epochs.back().execs, epochs.back().space});
+    epochs.back().space.show(generated.view);
+  }
+
+  void give_cpu_to_unknown(const TaskEvent& event) {
+    free_cpu(event.cpu, event.time);
+    timeline_.slices_[event.cpu].push_back({.from = event.time, .thread = kUnknownThread});
+  }
+
+  // A thread that was on no known CPU while records were lost may have run meanwhile.
+  void doubt_absence(ThreadId thread, PerfTime back_at) {
+    const Life& life = lives_[index_of(thread)];
+    if (lost_until_ == PerfTime{} || back_at == PerfTime{} ||
+        life.left_cpu.value_or(life.born) > lost_until_)
+      return;
+    timeline_.life_events_.push_back({back_at - 1, thread, TransferKind::kGap});
+  }
+
   void take_cpu(const TaskEvent& event, ThreadId thread) {
     Life& life = lives_[index_of(thread)];
     if (event.cpu == kNoCpu || life.cpu == event.cpu) return;
     free_cpu(life.cpu, event.time);
     free_cpu(event.cpu, event.time);
+    doubt_absence(thread, event.time);
     if (life.left_cpu) life.off_cpu_ns += event.time - *life.left_cpu;
     life.cpu = event.cpu;
     timeline_.slices_[event.cpu].push_back({event.time, PerfTime::max(), thread, life.off_cpu_ns});
@@ -147,6 +182,8 @@ class Timeline::Replay {
 
   Timeline& timeline_;
   std::vector<Life> lives_;
+  PerfTime lost_until_;
+  std::set<const GeneratedCode*> known_jits_;
   absl::flat_hash_map<int32_t, ThreadId> alive_;
   absl::flat_hash_map<int32_t, uint32_t> process_by_pid_;
 };
@@ -155,6 +192,33 @@ Timeline::Timeline(std::vector<TaskEvent> events) {
   std::ranges::stable_sort(events, {}, &TaskEvent::time);
   Replay replay(*this);
   for (const TaskEvent& event : events) replay.apply(event);
+}
+
+Timeline Timeline::of_one_space(AddressSpace space) {
+  Timeline timeline;
+  timeline.processes_.front().front().space = std::move(space);
+  return timeline;
+}
+
+std::optional<Address> Timeline::address_of(ThreadId thread, PerfTime time, ModuleId module,
+                                            FileOffset offset) const {
+  const auto address_in = [&](const Epoch& epoch) {
+    const Mapping* best = nullptr;
+    for (const Mapping& mapping : epoch.space.mappings()) {
+      if (mapping.module != module || offset - mapping.offset >= mapping.end - mapping.start)
+        continue;
+      // Nothing reports that a library was unloaded, so the last loading counts.
+      if (best == nullptr ||
+          (mapping.since <= time && (mapping.since > best->since || best->since > time)))
+        best = &mapping;
+    }
+    return best == nullptr ? std::nullopt : std::optional(best->start + (offset - best->offset));
+  };
+  const std::span<const Epoch> epochs = epochs_of(thread);
+  std::optional<Address> address =
+      address_in(*std::prev(std::ranges::upper_bound(epochs, time, {}, &Epoch::since)));
+  for (size_t i = epochs.size(); !address && i-- > 0;) address = address_in(epochs[i]);
+  return address;
 }
 
 std::span<const Epoch> Timeline::epochs_of(ThreadId thread) const {

@@ -34,7 +34,7 @@ struct Slice {
   uint64_t off_cpu_ns = 0;  // The thread's total before this slice.
 };
 
-// A fork, a rename or an exit.
+// A fork, a rename or an exit; or a gap, where the thread may have run unseen.
 struct LifeEvent {
   PerfTime time;
   ThreadId thread{};
@@ -44,11 +44,13 @@ struct LifeEvent {
 // Which thread ran where, with which mappings. Immutable once made.
 class Timeline {
  public:
-  // Stands for whoever ran when the recording does not say. It has no mappings.
+  // Stands for whoever ran when the recording does not say. It has no mappings of its own.
   static constexpr ThreadId kUnknownThread{0};
 
   Timeline() : Timeline(std::vector<TaskEvent>{}) {}
   explicit Timeline(std::vector<TaskEvent> events);
+  // For a trace with no sideband, all of which is the unknown thread's.
+  static Timeline of_one_space(AddressSpace space);
 
   [[nodiscard]] std::span<const Thread> threads() const { return threads_; }
   // All in time order. Every thread has at least one epoch.
@@ -57,6 +59,10 @@ class Timeline {
   [[nodiscard]] std::span<const LifeEvent> life_events() const { return life_events_; }
 
   [[nodiscard]] std::span<const Edition> editions() const { return editions_; }  // By id.
+
+  // Where the thread had this byte of a file at about that time.
+  [[nodiscard]] std::optional<Address> address_of(ThreadId thread, PerfTime time, ModuleId module,
+                                                  FileOffset offset) const;
 
   // The first thread that had `tid`, or kUnknownThread.
   [[nodiscard]] ThreadId thread_with(int32_t tid) const;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "model/units.h"
 
@@ -24,6 +25,13 @@ struct CpuModel {
   uint8_t stepping = 0;
 };
 
+// A part of a file to which an address filter limits the trace.
+struct TracedRange {
+  ModuleId module{};
+  FileOffset start;
+  uint64_t size = 0;
+};
+
 // How the trace was made, as far as decoding depends on it.
 struct TraceConfig {
   std::optional<CpuModel> cpu;
@@ -38,6 +46,7 @@ struct TraceConfig {
   uint64_t tsc_ctc_numerator = 0;  // TSC ticks per tick of the crystal clock, as a fraction.
   uint64_t tsc_ctc_denominator = 0;
   uint64_t non_turbo_ratio = 0;
+  std::vector<TracedRange> traced_ranges;  // Empty if there is no filter, or it is of another kind.
 };
 
 }  // namespace pt2calls

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/mapped_file.h"
 #include "model/units.h"
 #include "sideband/perf_format.h"
 
@@ -13,6 +14,16 @@ struct TraceChunk {
   uint64_t size = 0;
   Tsc reference;            // A reading of the full TSC, of which packets hold 56 bits.
   bool loss_after = false;  // Trace is missing between this chunk and the next.
+  uint64_t position = 0;    // In its buffer, as the kernel counts.
+};
+
+// The kernel stopped tracing at `position` in the buffer of `cpu` or `tid`.
+struct TraceStop {
+  int32_t cpu = kNoCpu;
+  int32_t tid = -1;
+  uint64_t position = 0;
+  bool is_truncated = true;  // For lack of room, not for a switch of threads.
+  PerfTime time;
 };
 
 // The trace of one buffer: of a CPU, or of a thread if `cpu` is kNoCpu.
@@ -20,6 +31,7 @@ struct TraceStream {
   int32_t cpu = kNoCpu;
   int32_t tid = -1;
   std::vector<TraceChunk> chunks;
+  std::vector<TraceStop> stops;  // By position. They say who ran, where no time stamps do.
 
   [[nodiscard]] uint64_t size() const;
 };
@@ -29,15 +41,12 @@ struct AuxtraceChunk {
   FileOffset offset;
 };
 
-// The kernel stopped tracing at `position` in the buffer of `cpu` or `tid`, for lack of room.
-struct Truncation {
-  int32_t cpu = kNoCpu;
-  int32_t tid = -1;
-  uint64_t position = 0;
-};
-
 // Sorts chunks into their buffers, strips their padding and marks where trace is missing.
 std::vector<TraceStream> join_chunks(const std::vector<AuxtraceChunk>& chunks,
-                                     const std::vector<Truncation>& truncations, bool is_snapshot);
+                                     const std::vector<TraceStop>& stops);
+
+// Likewise for snapshots, of which each may repeat the end of the one before.
+std::vector<TraceStream> join_snapshots(const std::vector<AuxtraceChunk>& chunks,
+                                        const MappedFile& file);
 
 }  // namespace pt2calls

@@ -15,12 +15,12 @@ AuxtraceChunk chunk(uint32_t buffer, uint64_t offset, uint64_t size, uint64_t in
 }
 
 auto piece(uint64_t in_file, uint64_t size, bool loss_after) {
-  return FieldsAre(FileOffset{in_file}, size, Tsc{}, loss_after);
+  return FieldsAre(FileOffset{in_file}, size, Tsc{}, loss_after, ::testing::_);
 }
 
 TEST(JoinChunks, StripsPaddingAndKeepsBuffersApart) {
   const auto streams =
-      join_chunks({chunk(0, 0, 16, 100), chunk(1, 0, 8, 200), chunk(0, 13, 8, 300)}, {}, false);
+      join_chunks({chunk(0, 0, 16, 100), chunk(1, 0, 8, 200), chunk(0, 13, 8, 300)}, {});
   ASSERT_EQ(streams.size(), 2);
   EXPECT_EQ(streams[0].cpu, 4);
   EXPECT_THAT(streams[0].chunks, ElementsAre(piece(100, 13, false), piece(300, 8, false)));
@@ -28,14 +28,14 @@ TEST(JoinChunks, StripsPaddingAndKeepsBuffersApart) {
 }
 
 TEST(JoinChunks, AHoleInTheOffsetsIsALoss) {
-  EXPECT_THAT(join_chunks({chunk(0, 0, 16, 100), chunk(0, 64, 8, 300)}, {}, false)[0].chunks,
+  EXPECT_THAT(join_chunks({chunk(0, 0, 16, 100), chunk(0, 64, 8, 300)}, {})[0].chunks,
               ElementsAre(piece(100, 16, true), piece(300, 8, false)));
 }
 
 TEST(JoinChunks, ATruncationCutsItsOwnBufferWhereverItFalls) {
   const auto streams =
       join_chunks({chunk(0, 0, 32, 100), chunk(0, 32, 8, 200), chunk(1, 0, 32, 300)},
-                  {{.cpu = 4, .position = 10}, {.cpu = 4, .position = 32}}, false);
+                  {{.cpu = 4, .position = 10}, {.cpu = 4, .position = 32}});
   EXPECT_THAT(streams[0].chunks,
               ElementsAre(piece(100, 10, true), piece(110, 22, true), piece(200, 8, false)));
   EXPECT_THAT(streams[1].chunks, ElementsAre(piece(300, 32, false)));

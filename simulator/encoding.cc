@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <string>
 
 #include "base/error.h"
 
@@ -28,6 +29,9 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"per_thread", &Encoding::per_thread},
     {"untimed_sideband", &Encoding::untimed_sideband},
     {"system_wide", &Encoding::system_wide},
+    {"kernel", &Encoding::kernel},
+    {"filter_offset", &Encoding::filter_offset, 0, kHuge},
+    {"filter_size", &Encoding::filter_size, 0, kHuge},
     {"cpus", &Encoding::cpus, 1, 1024},
     {"interrupt_every", &Encoding::interrupt_every, 0, kHuge},
     {"migrate_every", &Encoding::migrate_every, 0, kHuge},
@@ -42,6 +46,7 @@ constexpr auto kSettings = std::to_array<Setting>({
     {"lasting_returns", &Encoding::lasting_returns},
     {"popping_returns", &Encoding::popping_returns},
     {"bdm70", &Encoding::bdm70},
+    {"skl014", &Encoding::skl014},
     {"skip", &Encoding::skip, 0, kHuge},
     {"overflow_every", &Encoding::overflow_every, 0, kHuge},
     {"truncate_every", &Encoding::truncate_every, 0, kHuge},

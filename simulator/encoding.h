@@ -21,6 +21,9 @@ struct Encoding {
   uint64_t per_thread = 0;
   uint64_t untimed_sideband = 0;  // As --per-thread without -T.
   uint64_t system_wide = 0;       // Switch records for all tasks, as for root.
+  uint64_t kernel = 0;            // The kernel is traced too. Its branches are made up.
+  uint64_t filter_offset = 0;     // With a size, only this part of the program's file is traced.
+  uint64_t filter_size = 0;
 
   // The kernel.
   uint64_t cpus = 2;
@@ -39,12 +42,16 @@ struct Encoding {
   uint64_t lasting_returns = 0;  // Returns are compressed across visits to the kernel.
   uint64_t popping_returns = 0;  // An uncompressed return drops one call, not all; libipt fails.
   uint64_t bdm70 = 0;            // A PSB in the kernel has a FUP, as by that erratum.
+  uint64_t skl014 = 0;           // A direct branch out of the filter has no address, likewise.
 
   // Losses, in instructions.
   uint64_t skip = 0;  // At the start.
   uint64_t overflow_every = 0;
   uint64_t truncate_every = 0;
   uint64_t loss_length = 300;
+
+  // perf asks for them only where it could match them to the trace.
+  [[nodiscard]] bool has_switch_records() const { return per_thread == 0 && tsc != 0; }
 };
 
 // From "cpus=4,cyc"; a bare name is 1. Throws Error on an unknown name or a value out of range.

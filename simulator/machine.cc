@@ -1,5 +1,7 @@
 #include "simulator/machine.h"
 
+#include <algorithm>
+#include <string_view>
 #include <utility>
 
 namespace pt2calls {
@@ -18,14 +20,16 @@ Machine::Machine(const Encoding& encoding, std::vector<std::string> command, Out
       writer_(encoding_, std::move(command), out),
       next_interrupt_(dice_.around(encoding.interrupt_every)),
       next_overflow_(encoding.skip + dice_.around(encoding.overflow_every)),
-      next_truncation_(encoding.skip + dice_.around(encoding.truncate_every)) {}
+      next_truncation_(encoding.skip + dice_.around(encoding.truncate_every)) {
+  if (encoding.filter_size != 0) filter_.end = {};  // Until the program is mapped.
+}
 
 Machine::Task& Machine::task_with(int32_t pid, int32_t tid) {
   return tasks_.try_emplace(tid, Task{pid, tid}).first->second;
 }
 
 Machine::Cpu& Machine::add_cpu(int32_t number, int32_t tid) {
-  Cpu& cpu = cpus_.emplace_back(encoding_, dice_, now_);
+  Cpu& cpu = cpus_.emplace_back(encoding_, dice_, now_, filter_);
   cpu.next_chunk = {.buffer = static_cast<uint32_t>(cpus_.size() - 1), .tid = tid, .cpu = number};
   if (totals_.insns < encoding_.skip) {
     cpu.unit.begin_loss();
@@ -68,7 +72,8 @@ void Machine::stop_tracing(Cpu& cpu, bool is_truncated) {
 }
 
 void Machine::switch_to(Cpu& cpu, Task* next) {
-  const bool writes_switches = std::exchange(has_run_a_task_, true) && encoding_.per_thread == 0;
+  const bool writes_switches =
+      std::exchange(has_run_a_task_, true) && encoding_.has_switch_records();
   const bool keeps_tracing = cpu.task != nullptr && next != nullptr && encoding_.silent_switch != 0;
   if (cpu.unit.user_ip()) cpu.unit.interrupt();
   spend_in_kernel();
@@ -159,6 +164,13 @@ void Machine::write_chunk(Cpu& cpu, size_t size) {
   cpu.next_chunk.offset += size;
 }
 
+void Machine::add_mapping(const RecordOrigin& origin, const MappedCode& code) {
+  writer_.add_mapping(origin, code);
+  if (encoding_.filter_size == 0 || code.path != writer_.program()) return;
+  filter_.start = code.start + (FileOffset{encoding_.filter_offset} - code.offset);
+  filter_.end = filter_.start + encoding_.filter_size;
+}
+
 void Machine::on_action(const KernelAction& action) {
   std::visit([&](const auto& what) { apply(task_with(action.pid, action.tid), what); },
              action.what);
@@ -167,7 +179,7 @@ void Machine::on_action(const KernelAction& action) {
 void Machine::apply(Task& task, const KernelAction::Attach& attach) {
   const RecordOrigin made_up{task.pid, task.tid};
   writer_.add_comm(made_up, attach.comm, false);
-  for (const MappedCode& code : attach.code) writer_.add_mapping(made_up, code);
+  for (const MappedCode& code : attach.code) add_mapping(made_up, code);
 }
 
 void Machine::apply(Task& task, const KernelAction::Exec& exec) {
@@ -188,7 +200,7 @@ void Machine::apply(Task& task, const KernelAction::Rename& rename) {
 }
 
 void Machine::apply(Task& task, const MappedCode& code) {
-  writer_.add_mapping(origin_on(put_on_cpu(task)), code);
+  add_mapping(origin_on(put_on_cpu(task)), code);
 }
 
 void Machine::apply(Task& task, const KernelAction::Fork& fork) {

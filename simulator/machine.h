@@ -2,6 +2,9 @@
 
 #include <deque>
 #include <map>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "simulator/perf_writer.h"
 #include "simulator/simulated_clock.h"
@@ -22,6 +25,7 @@ class Machine final : public RunSink {
 
   void on_step(const Step& step) override;
   void on_action(const KernelAction& action) override;
+  [[nodiscard]] std::optional<Tsc> clock() const override { return now_; }
   void finish();
 
   [[nodiscard]] const Totals& totals() const { return totals_; }
@@ -32,7 +36,8 @@ class Machine final : public RunSink {
 
   // With one buffer for each thread, each thread has a Cpu to itself.
   struct Cpu {
-    Cpu(const Encoding& encoding, Dice& dice, const Tsc& now) : unit(encoding, dice, now) {}
+    Cpu(const Encoding& encoding, Dice& dice, const Tsc& now, const TraceUnit::Range& filter)
+        : unit(encoding, dice, now, filter) {}
 
     TraceUnit unit;
     perf::Auxtrace next_chunk;
@@ -60,6 +65,7 @@ class Machine final : public RunSink {
   void stop_tracing(Cpu& cpu, bool is_truncated);
   void return_to_user_code(Task& task, const Step& step);
   void lose_trace_now_and_then(Cpu& cpu);
+  void add_mapping(const RecordOrigin& origin, const MappedCode& code);
   void write_chunk(Cpu& cpu, size_t size);
 
   void apply(Task& task, const KernelAction::Attach& attach);
@@ -74,6 +80,7 @@ class Machine final : public RunSink {
   Dice dice_;
   PerfWriter writer_;
   Tsc now_ = simulated::kBoot;
+  TraceUnit::Range filter_;
   std::deque<Cpu> cpus_;
   std::map<int32_t, Task> tasks_;
   Task* last_task_ = nullptr;

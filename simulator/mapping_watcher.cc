@@ -1,6 +1,7 @@
 #include "simulator/mapping_watcher.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "simulator/process_maps.h"
 #include "symbolizer/elf_file.h"
@@ -32,6 +33,14 @@ std::vector<MappedCode> MappingWatcher::new_code(int32_t pid, const Tracee& thre
   }
   if (!present.empty()) known_[pid] = std::move(present);
   return added;
+}
+
+bool MappingWatcher::stamps_generated_code(int32_t pid, Address ip) {
+  const auto any = [&](const auto& test) { return std::ranges::any_of(known_[pid], test); };
+  return any([](const MappedCode& code) { return code.path.ends_with(".dump"); }) &&
+         !any([&](const MappedCode& code) {
+           return code.holds(ip) && code.path.starts_with("[vdso");
+         });
 }
 
 // Returns its build-id.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <string>
+#include <vector>
 
 #include "simulator/stepper.h"
 #include "simulator/tracee.h"
@@ -14,6 +16,8 @@ class MappingWatcher {
 
   // What the process has mapped since it was last looked at.
   std::vector<MappedCode> new_code(int32_t pid, const Tracee& thread);
+  // Whether an rdtsc here may be for a JIT dump, whose times must be those of the trace.
+  bool stamps_generated_code(int32_t pid, Address ip);
   void on_fork(int32_t parent, int32_t child) { known_[child] = known_[parent]; }
   void on_exec(int32_t pid) { known_.erase(pid); }
 

@@ -2,7 +2,12 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <array>
 #include <bit>
+#include <filesystem>
+#include <system_error>
+#include <utility>
 
 #include "base/error.h"
 #include "simulator/simulated_clock.h"
@@ -72,6 +77,7 @@ void PerfWriter::write_attrs() {
 
   perf_event_attr trace = dummy;
   trace.type = kPtPmuType;
+  trace.exclude_kernel = encoding_.kernel == 0;
   const auto psb_period = static_cast<uint64_t>(std::bit_width(encoding_.psb_bytes >> 12));
   trace.config =
       perf::kConfigPt | perf::kConfigBranch | encoding_.tsc * perf::kConfigTsc |
@@ -83,7 +89,7 @@ void PerfWriter::write_attrs() {
   perf_event_attr switches = dummy;
   switches.context_switch = 1;
   std::vector attrs{trace, tracking};
-  if (encoding_.per_thread == 0) attrs.push_back(switches);
+  if (encoding_.has_switch_records()) attrs.push_back(switches);
 
   const uint64_t ids_offset = out_.size();
   for (uint64_t id = 1; id <= attrs.size(); ++id) out_.write(raw_bytes(id));
@@ -104,7 +110,7 @@ void PerfWriter::write_auxtrace_info() {
   words[perf::kHasTimeZero] = 1;
   words[perf::kTscMask] = perf::kConfigTsc;
   words[perf::kNoRetCompMask] = perf::kConfigNoRetComp;
-  words[perf::kSwitchSource] = encoding_.per_thread != 0 ? 0 : 2 + encoding_.system_wide;
+  words[perf::kSwitchSource] = encoding_.has_switch_records() ? 2 + encoding_.system_wide : 0;
   words[perf::kPerCpuBuffers] = 1 - encoding_.per_thread;
   words[perf::kMtcMask] = perf::kConfigMtc;
   words[perf::kMtcPeriodMask] = uint64_t{0xf} << perf::kConfigMtcPeriodShift;
@@ -112,7 +118,21 @@ void PerfWriter::write_auxtrace_info() {
   words[perf::kTscCtcDenominator] = 2;
   words[perf::kCycMask] = perf::kConfigCyc;
   words[perf::kNonTurboRatio] = simulated::kNonTurboRatio;
-  out_.write(record(perf::kAuxtraceInfoRecord, 0, packed(uint64_t{perf::kAuxtraceIntelPt}, words)));
+  const std::string filter = encoding_.filter_size == 0
+                                 ? ""
+                                 : fmt::format("filter {:#x}/{:#x}@{}", encoding_.filter_offset,
+                                               encoding_.filter_size, program());
+  words[perf::kFilterLength] = filter.size();
+  out_.write(record(perf::kTimeConversionRecord, 0, packed(simulated::kClock)));
+  out_.write(record(
+      perf::kAuxtraceInfoRecord, 0,
+      packed(uint64_t{perf::kAuxtraceIntelPt}, words) + (filter.empty() ? "" : padded(filter))));
+}
+
+std::string PerfWriter::program() const {
+  std::error_code absent;
+  return command_.empty() ? ""
+                          : std::filesystem::weakly_canonical(command_.front(), absent).string();
 }
 
 void PerfWriter::add_record(uint32_t type, uint16_t misc, std::string body,

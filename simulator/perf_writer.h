@@ -2,6 +2,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/output_file.h"
@@ -38,6 +39,9 @@ class PerfWriter {
   // Pads the chunk, and fills in its size.
   void write_chunk(perf::Auxtrace chunk, std::string_view trace);
   void finish();
+
+  // The file that an address filter is for.
+  [[nodiscard]] std::string program() const;
 
  private:
   enum class Event : uint8_t { kTrace = 1, kTracking, kSwitches };

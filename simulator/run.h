@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -68,6 +70,8 @@ class RunSink {
   virtual ~RunSink() = default;
   virtual void on_step(const Step& step) = 0;
   virtual void on_action(const KernelAction& action) = 0;
+  // The simulated processor's, if the run is played as it happens.
+  [[nodiscard]] virtual std::optional<Tsc> clock() const { return std::nullopt; }
 };
 
 // Keeps a run, because capturing is slow and encoding is not.

@@ -17,7 +17,7 @@ using Chooser = std::function<std::optional<LinkAddress>(const FoundFile&)>;
 std::optional<Address> find_in_mapped_files(const Tracee& tracee, const Chooser& choose) {
   for (const auto& [code, is_executable] : read_process_maps(tracee.tid())) {
     if (!is_executable) continue;
-    const FoundFile file = find_file({.path = code.path}, {});
+    const FoundFile file = find_file({}, {.path = code.path}, {});
     const std::optional<LinkAddress> linked = file.elf ? choose(file) : std::nullopt;
     const std::optional<FileOffset> offset = linked ? file.elf->file_offset(*linked) : std::nullopt;
     if (offset && *offset - code.offset < code.end - code.start) {

@@ -4,10 +4,13 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <deque>
 #include <map>
+#include <optional>
+#include <utility>
 
 #include "base/error.h"
 #include "simulator/mapping_watcher.h"
@@ -93,6 +96,7 @@ class Stepper {
     std::optional<Address> breakpoint;  // Before recording starts.
     Awaited awaited = Awaited::kNothing;
     Step step;
+    bool reads_tsc = false;
     int signal = 0;
     user_regs_struct registers{};
   };
@@ -245,7 +249,16 @@ class Stepper {
       task.step.next = ip;
       task.step.stack_pointer = Address{task.registers.rsp};
       sink_.on_step(task.step);
+      if (task.reads_tsc) replace_tsc(task);
     }
+  }
+
+  void replace_tsc(Task& task) {
+    const std::optional<Tsc> now = sink_.clock();
+    if (!now || !mappings_.stamps_generated_code(task.pid, task.step.start)) return;
+    task.registers.rax = now->value & UINT32_MAX;
+    task.registers.rdx = now->value >> 32;
+    task.tracee.set_registers(task.registers);
   }
 
   void report_system_call_effects(Task& task) {
@@ -285,6 +298,8 @@ class Stepper {
     // What cannot be decoded is about to fault.
     const Instruction instruction =
         InstructionDecoder::of_this_thread(width).decode(code).value_or(Instruction{});
+    task.reads_tsc =
+        as_text(code).starts_with("\x0f\x31") || as_text(code).starts_with("\x0f\x01\xf9");
     task.step = {.start = ip,
                  .last = ip,
                  .end = ip + instruction.size,

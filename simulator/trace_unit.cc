@@ -1,5 +1,6 @@
 #include "simulator/trace_unit.h"
 
+#include <array>
 #include <utility>
 
 #include "simulator/simulated_clock.h"
@@ -8,6 +9,7 @@ namespace pt2calls {
 namespace {
 
 constexpr size_t kReturnStackSize = 64;
+constexpr Address kKernelCode{0xffff'ffff'8100'0000};
 
 uint64_t cycles_at(Tsc time) {
   return time.value * simulated::kCoreRatio / simulated::kNonTurboRatio;
@@ -76,6 +78,11 @@ void TraceUnit::add_psb(std::optional<Address> ip, Tsc time) {
   return_addresses_.clear();
 }
 
+std::optional<Address> TraceUnit::traced_ip() const {
+  if (!user_ip_ && encoding_.kernel != 0) return kKernelCode;
+  return is_filtered_out_ ? std::nullopt : user_ip_;
+}
+
 void TraceUnit::catch_up_with_clock() {
   const uint64_t period = simulated::kTicksPerCrystalTick << encoding_.mtc_period;
   while (next_mtc_ <= now_) {
@@ -84,7 +91,7 @@ void TraceUnit::catch_up_with_clock() {
     add_cyc(time);
     add({.type = ppt_mtc, .payload = {.mtc = {static_cast<uint8_t>(time.value / period)}}});
     // A CPU that waits long with PT on makes nothing but these, and needs its PSBs too.
-    if (bytes_since_psb_ >= 2 * encoding_.psb_bytes) add_psb(user_ip_, time);
+    if (bytes_since_psb_ >= 2 * encoding_.psb_bytes) add_psb(traced_ip(), time);
   }
 }
 
@@ -94,10 +101,17 @@ void TraceUnit::turn_on() {
   } else {
     add_time_stamp(now_);
   }
+  if (encoding_.kernel == 0) return;
+  if (!is_losing_) packets_.add_exec_mode(CodeWidth::k64Bit);
+  add_ip(ppt_tip_pge, kKernelCode);
 }
 
 void TraceUnit::turn_off() {
   catch_up_with_clock();
+  if (encoding_.kernel != 0) {
+    add_ip(ppt_fup, kKernelCode);
+    add_ip(ppt_tip_pgd, std::nullopt);
+  }
   next_mtc_ = Tsc::max();
 }
 
@@ -105,25 +119,47 @@ void TraceUnit::enter_user_code(Address ip, CodeWidth width) {
   catch_up_with_clock();
   width_ = width;
   if (bytes_since_psb_ >= encoding_.psb_bytes) {
-    add_psb(encoding_.bdm70 != 0 ? std::optional(ip) : std::nullopt, now_);
+    add_psb(encoding_.bdm70 != 0 ? std::optional(ip) : traced_ip(), now_);
   }
-  if (announced_width_ != width && !is_losing_) {
-    packets_.add_exec_mode(width);
-    announced_width_ = width;
-  }
-  add_ip(ppt_tip_pge, ip);
   user_ip_ = ip;
+  is_filtered_out_ = !filter_.holds(ip);
+  if (!is_filtered_out_) start_tracing_user_code();
+}
+
+void TraceUnit::start_tracing_user_code() {
+  if (announced_width_ != width_ && !is_losing_) {
+    packets_.add_exec_mode(width_);
+    announced_width_ = width_;
+  }
+  add_ip(encoding_.kernel != 0 ? ppt_tip : ppt_tip_pge, user_ip_);
+}
+
+// The filter is looked at only when a branch is taken. True if the step makes no other packets.
+bool TraceUnit::crosses_filter(const Step& step) {
+  if (step.flow == Flow::kFar) return false;
+  if (step.next == step.end || filter_.holds(step.next) != is_filtered_out_)
+    return is_filtered_out_;
+  is_filtered_out_ = !is_filtered_out_;
+  if (is_filtered_out_) {
+    flush_bits();
+    add_ip(ppt_tip_pgd, encoding_.skl014 != 0 && !needs_trace(step.flow) ? std::nullopt : user_ip_);
+    return_addresses_.clear();
+  } else {
+    start_tracing_user_code();
+  }
+  return true;
 }
 
 void TraceUnit::before_step() {
   if (bytes_since_psb_ < encoding_.psb_bytes) return;
   catch_up_with_clock();
-  add_psb(user_ip_, now_);
+  add_psb(traced_ip(), now_);
 }
 
 void TraceUnit::after_step(const Step& step) {
   if (next_mtc_ <= now_) catch_up_with_clock();
   user_ip_ = step.next;
+  if (encoding_.filter_size != 0 && crosses_filter(step)) return;
   switch (step.flow) {
     case Flow::kConditional:
       add_bit(step.next != step.end);
@@ -164,12 +200,18 @@ void TraceUnit::on_return(Address target) {
 void TraceUnit::interrupt() {
   catch_up_with_clock();
   flush_bits();
-  add_ip(ppt_fup, user_ip_);
+  if (!is_filtered_out_) add_ip(ppt_fup, user_ip_);
   leave_user_code();
 }
 
 void TraceUnit::leave_user_code() {
-  add_ip(ppt_tip_pgd, std::nullopt);
+  if (encoding_.kernel != 0) {
+    add_ip(ppt_tip, kKernelCode);
+    for (uint64_t bits = dice_.below(20); bits > 0; --bits) add_bit(dice_.one_in(2));
+    add_target(kKernelCode + dice_.below(1 << 20), false);
+  } else if (!is_filtered_out_) {
+    add_ip(ppt_tip_pgd, std::nullopt);
+  }
   user_ip_.reset();
   if (encoding_.lasting_returns == 0) return_addresses_.clear();
 }
@@ -214,12 +256,12 @@ void TraceUnit::end_loss(bool by_overflow) {
   return_addresses_.clear();
   announced_width_.reset();
   if (!by_overflow) {
-    add_psb(user_ip_, now_);
+    add_psb(traced_ip(), now_);
     return;
   }
   add({.type = ppt_ovf});
   add_time_stamp(now_);
-  if (user_ip_) add_ip(ppt_fup, user_ip_);
+  if (traced_ip()) add_ip(ppt_fup, traced_ip());
 }
 
 }  // namespace pt2calls

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "simulator/encoding.h"
@@ -12,9 +14,17 @@ namespace pt2calls {
 // The PT hardware of one CPU: it decides which packets a branch, or the passing of time, makes.
 class TraceUnit {
  public:
+  // Where the address filter lets code be traced.
+  struct Range {
+    Address start;
+    Address end = Address::max();
+
+    [[nodiscard]] bool holds(Address address) const { return start <= address && address < end; }
+  };
+
   // `now` is the machine's clock.
-  TraceUnit(const Encoding& encoding, Dice& dice, const Tsc& now)
-      : encoding_(encoding), dice_(dice), now_(now) {}
+  TraceUnit(const Encoding& encoding, Dice& dice, const Tsc& now, const Range& filter)
+      : encoding_(encoding), dice_(dice), now_(now), filter_(filter) {}
 
   // In the kernel.
   void turn_on();
@@ -50,10 +60,15 @@ class TraceUnit {
   void flush_bits();
   void on_return(Address target);
   void leave_user_code();
+  void start_tracing_user_code();
+  bool crosses_filter(const Step& step);
+  [[nodiscard]] std::optional<Address> traced_ip() const;
 
   const Encoding& encoding_;
   Dice& dice_;
   const Tsc& now_;
+  const Range& filter_;
+  bool is_filtered_out_ = false;
   PacketEncoder packets_;
 
   bool is_losing_ = false;

@@ -6,11 +6,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <csignal>
 #include <cstddef>
 #include <fstream>
+#include <utility>
 
 #include "base/descriptor.h"
 #include "base/error.h"
@@ -30,6 +32,7 @@ std::pair<Descriptor, Descriptor> make_pipe() {
 
 [[noreturn]] void become(std::vector<char*>& argv, int go, int failure) {
   char byte = 0;
+  setenv("JITDUMP_USE_ARCH_TIMESTAMP", "1", 1);  // As perf does when it records Intel PT.
   if (read(go, &byte, 1) == 1) execvp(argv[0], argv.data());
   const int cause = errno;
   _exit(write(failure, &cause, sizeof cause) > 0 ? 127 : 126);
@@ -78,6 +81,10 @@ std::optional<user_regs_struct> Tracee::registers() const {
   user_regs_struct registers{};
   if (ptrace(PTRACE_GETREGS, tid_, 0, &registers) != 0) return std::nullopt;
   return registers;
+}
+
+void Tracee::set_registers(const user_regs_struct& registers) const {
+  ptrace(PTRACE_SETREGS, tid_, nullptr, &registers);
 }
 
 int32_t Tracee::event_message() const {

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/units.h"
@@ -27,6 +28,7 @@ class Tracee {
   void step(int signal) const;
   void run(int signal) const;
   [[nodiscard]] std::optional<user_regs_struct> registers() const;
+  void set_registers(const user_regs_struct& registers) const;
   [[nodiscard]] int32_t event_message() const;
   [[nodiscard]] int signal_code() const;
   // A hardware breakpoint, which leaves the program's code as it is. False if there are none.

@@ -1,5 +1,7 @@
 #include "symbolizer/disassembler.h"
 
+#include <fmt/ranges.h>
+
 #include <mutex>
 
 #include "base/error.h"
@@ -46,6 +48,16 @@ std::optional<LinkAddress> Disassembler::memory_address(const SweptInstruction& 
     if (operand.mem.base == X86_REG_INVALID) return LinkAddress{displacement};
   }
   return std::nullopt;
+}
+
+std::string Disassembler::text_of(Bytes instruction, Address address) {
+  const uint8_t* code = instruction.data();
+  size_t unread = instruction.size();
+  if (!cs_disasm_iter(handle_, &code, &unread, &address.value, decoded_) || unread > 0) {
+    return fmt::format(".byte {:#04x}", fmt::join(instruction, ", "));
+  }
+  const std::string_view operands = decoded_->op_str;
+  return fmt::format("{}{}{}", decoded_->mnemonic, operands.empty() ? "" : " ", operands);
 }
 
 }  // namespace pt2calls

@@ -3,6 +3,8 @@
 #include <capstone/capstone.h>
 
 #include <optional>
+#include <span>
+#include <string>
 
 #include "symbolizer/sweep.h"
 
@@ -22,6 +24,9 @@ class Disassembler {
   // The fixed address in the instruction's memory operand, if it has one. 32-bit code reaches its
   // data through ebx, which holds `got`.
   std::optional<LinkAddress> memory_address(const SweptInstruction& instruction, LinkAddress got);
+
+  // In Intel's syntax, or as bytes if capstone does not know the instruction.
+  std::string text_of(Bytes instruction, Address address);
 
  private:
   csh handle_ = 0;

@@ -54,13 +54,14 @@ class ElfFile {
   // The code section, or failing that the segment, around `address`.
   [[nodiscard]] std::pair<LinkAddress, LinkAddress> region_around(LinkAddress address) const;
 
- private:
   struct Segment {
     LinkAddress start;
     FileOffset offset;
     uint64_t size = 0;
   };
+  [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
 
+ private:
   ElfFile(Bytes bytes, const std::string& name);
   void read_segments(const std::string& name);
   void read_sections();

@@ -2,9 +2,14 @@
 
 #include <elfutils/libdwelf.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <string_view>
+#include <system_error>
+#include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "symbolizer/build_id_cache.h"
 #include "symbolizer/running_vdso.h"
 
@@ -30,6 +35,16 @@ class Search {
       : module_(module), plan_(plan), options_(plan.options) {}
 
   FoundFile run() && {
+    if (const auto packed = plan_.packed.find({printable(module_.path), module_.build_id});
+        packed != plan_.packed.end()) {
+      if (is_absent(packed->second.path))
+        found_.refused.push_back(packed->second.path + ": missing from the pack");
+      if (try_path(packed->second.path, FileSource::kPack)) {
+        packed_debug_file_ = packed->second.debug_path;
+        find_debug_file();
+        return std::move(found_);
+      }
+    }
     if (is_vdso(module_) ? find_vdso() : find_ordinary_file()) find_debug_file();
     return std::move(found_);
   }
@@ -70,6 +85,9 @@ class Search {
     if (!options_.symfs.empty()) {
       entries.push_back(build_id_link(options_.symfs + "/.debug", build_id));
     }
+    // Where `perf archive` was unpacked beside the recording.
+    if (!plan_.recording_folder.empty())
+      entries.push_back(build_id_link(plan_.recording_folder, build_id));
     return entries;
   }
 
@@ -112,6 +130,7 @@ class Search {
   }
 
   [[nodiscard]] std::vector<std::string> debug_file_candidates(const std::string& id) const {
+    if (packed_debug_file_) return {*packed_debug_file_};
     std::vector<std::string> paths;
     for (const std::string& entry : cache_entries(id)) paths.push_back(entry + "/debug");
     std::vector<std::string> folders{options_.debug_folder};
@@ -160,6 +179,7 @@ class Search {
   const SearchPlan& plan_;
   const SearchOptions& options_;
   FoundFile found_;
+  std::optional<std::string> packed_debug_file_;  // This machine's own would change the names.
 };
 
 }  // namespace
@@ -168,13 +188,34 @@ bool is_vdso(const Module& module) { return module.name == "[vdso]"; }
 
 bool is_anonymous(const Module& module) {
   const std::string& path = module.path;
-  return !is_vdso(module) &&
-         (!path.starts_with('/') || path.starts_with("//anon") || path.starts_with("/dev/zero") ||
-          path.starts_with("/anon_hugepage") || path.starts_with("/SYSV"));
+  return !is_vdso(module) && (!path.starts_with('/') || path.starts_with("//anon") ||
+                              path.starts_with("/dev/zero") || path.starts_with("/anon_hugepage") ||
+                              path.starts_with("/SYSV") || path.starts_with("/memfd:"));
 }
 
-FoundFile find_file(const Module& module, const SearchPlan& plan) {
-  return Search(module, plan).run();
+FoundFile find_file(ModuleId id, const Module& module, const SearchPlan& plan) {
+  const auto entry = plan.made.find(id);
+  const MadeModule* made = entry == plan.made.end() ? nullptr : &entry->second;
+  FoundFile found;
+  if (made == nullptr || made->read_from.empty()) {
+    found = Search(module, plan).run();
+  } else {
+    found = {
+        FileSource::kMade, made->read_from,
+        made->elf.empty() ? nullptr : ElfFile::from_memory(as_bytes(made->elf), made->read_from)};
+  }
+  found.made = made;
+  return found;
+}
+
+std::optional<std::string> find_written_file(const std::string& path, const SearchPlan& plan) {
+  if (const auto packed = plan.packed.find({printable(path), ""}); packed != plan.packed.end())
+    return packed->second.path;
+  for (const std::string& place : {plan.options.symfs + path, path,
+                                   (fs::path(plan.recording_folder) / base_name(path)).string()}) {
+    if (!is_absent(place)) return place;
+  }
+  return std::nullopt;
 }
 
 }  // namespace pt2calls

@@ -1,20 +1,16 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "model/code.h"
 #include "pt2calls/pt2calls.h"
 #include "symbolizer/elf_file.h"
+#include "symbolizer/search_plan.h"
 
 namespace pt2calls {
-
-// The user's options, and what the recording adds to them.
-struct SearchPlan {
-  SearchOptions options;
-  std::string recorded_kernel_release;
-};
 
 enum class FileSource : uint8_t {
   kMissing,
@@ -23,6 +19,8 @@ enum class FileSource : uint8_t {
   kRecordedPath,
   kVdsoOption,
   kRunningKernel,
+  kPack,
+  kMade,
 };
 
 struct FoundFile {
@@ -32,6 +30,7 @@ struct FoundFile {
   std::string debug_path;
   std::unique_ptr<ElfFile> debug_elf;
   std::vector<std::string> refused;  // Files that were there but would not do, each with why.
+  const MadeModule* made = nullptr;
 };
 
 bool is_vdso(const Module& module);
@@ -39,6 +38,8 @@ bool is_vdso(const Module& module);
 bool is_anonymous(const Module& module);
 
 // Finds the very file that was recorded, and its debug file.
-FoundFile find_file(const Module& module, const SearchPlan& plan);
+FoundFile find_file(ModuleId id, const Module& module, const SearchPlan& plan);
+// For a file with no build-id that a program wrote as it ran.
+std::optional<std::string> find_written_file(const std::string& path, const SearchPlan& plan);
 
 }  // namespace pt2calls

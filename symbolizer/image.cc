@@ -12,6 +12,39 @@ std::optional<LinkAddress> Image::link_address(FileOffset offset) const {
   return file_.elf ? file_.elf->link_address(offset) : LinkAddress{offset.value};
 }
 
+std::optional<FileOffset> Image::file_offset(LinkAddress address) const {
+  return file_.elf ? file_.elf->file_offset(address) : FileOffset{address.value};
+}
+
+const Island* Image::island_at(LinkAddress address) const {
+  const std::optional<FileOffset> offset =
+      file_.made == nullptr ? std::nullopt : file_offset(address);
+  if (!offset) return nullptr;
+  const auto after = std::ranges::upper_bound(file_.made->islands, *offset, {}, &Island::offset);
+  return after == file_.made->islands.begin() ? nullptr : &*std::prev(after);
+}
+
+std::optional<Address> Image::address_in_island(LinkAddress address) const {
+  const Island* island = island_at(address);
+  if (island == nullptr) return std::nullopt;
+  return island->address + (file_offset(address).value_or(FileOffset{}) - island->offset);
+}
+
+std::optional<Address> Image::address_beyond_island(LinkAddress from, LinkAddress to) const {
+  const Island* island = island_at(from);
+  if (island == nullptr) return std::nullopt;
+  const Address target = address_in_island(from).value_or(Address{}) + (to - from);
+  return target - island->address < island->size ? std::nullopt : std::optional(target);
+}
+
+const NamedRange* Image::name_at(LinkAddress address) const {
+  if (file_.made == nullptr) return nullptr;
+  const auto after = std::ranges::upper_bound(file_.made->names, address, {}, &NamedRange::start);
+  if (after == file_.made->names.begin()) return nullptr;
+  const NamedRange& range = *std::prev(after);
+  return address - range.start < range.size ? &range : nullptr;
+}
+
 Bytes Image::code_from(LinkAddress address) const {
   if (const Bytes patched = sleds_.patch_from_within(address); !patched.empty()) return patched;
   return file_.elf ? file_.elf->bytes_from(address) : Bytes{};
@@ -46,7 +79,8 @@ SiteId Image::site_at(LinkAddress address) {
   const std::scoped_lock lock(mutex_);
   if (const auto known = site_ids_.find(address); known != site_ids_.end()) return known->second;
   const Bytes code = code_from(address);
-  const LinkAddress entry = code.empty() ? address : functions().piece_at(address).entry;
+  LinkAddress entry = code.empty() ? address : functions().piece_at(address).entry;
+  if (const NamedRange* named = name_at(address)) entry = named->start;
   return site_ids_[address] = tables_.sites.add(
              {.address = address,
               .function = function_with_entry(entry),
@@ -61,6 +95,7 @@ FunctionId Image::function_with_entry(LinkAddress entry) {
   }
   FunctionFacts facts = code_from(entry).empty() ? FunctionFacts{.role = Role::kMissing}
                                                  : functions().describe(entry);
+  if (const NamedRange* named = name_at(entry)) facts = {named->name, true, facts.role};
   if (facts.name.empty()) {
     facts.name = fmt::format("{}+{:#x}", tables_.modules[module_].name, entry.value);
   }

@@ -34,6 +34,12 @@ class Image {
   }
 
   [[nodiscard]] std::optional<LinkAddress> link_address(FileOffset offset) const;
+  [[nodiscard]] std::optional<FileOffset> file_offset(LinkAddress address) const;
+  // Where this byte ran, if it lies in an island.
+  [[nodiscard]] std::optional<Address> address_in_island(LinkAddress address) const;
+  // Where a branch from an island leads, if it leaves that.
+  [[nodiscard]] std::optional<Address> address_beyond_island(LinkAddress from,
+                                                             LinkAddress to) const;
   [[nodiscard]] const SledMap& sleds() const { return sleds_; }
   [[nodiscard]] const std::vector<Probe>& probes() const { return probes_; }
   // The first at or after `address`, or null.
@@ -53,6 +59,8 @@ class Image {
   std::optional<LinkAddress> landing_pad_for(LinkAddress address);
 
  private:
+  [[nodiscard]] const Island* island_at(LinkAddress address) const;
+  [[nodiscard]] const NamedRange* name_at(LinkAddress address) const;
   FunctionMap& functions();
   FunctionId function_with_entry(LinkAddress entry);
   const std::vector<GuardedRange>& guarded_ranges_around(LinkAddress address);

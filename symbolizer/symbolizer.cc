@@ -1,5 +1,7 @@
 #include "symbolizer/symbolizer.h"
 
+#include <utility>
+
 #include "symbolizer/roles.h"
 #include "symbolizer/sweep.h"
 
@@ -15,7 +17,7 @@ Image& Symbolizer::image(ModuleId module) {
   Slot& slot = slots_[index_of(module)];
   std::call_once(slot.once, [&] {
     slot.image =
-        std::make_unique<Image>(module, find_file(tables_.modules[module], plan_), tables_);
+        std::make_unique<Image>(module, find_file(module, tables_.modules[module], plan_), tables_);
   });
   return *slot.image;
 }

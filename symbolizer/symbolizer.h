@@ -18,6 +18,7 @@ class Symbolizer final : public CodeFacts, public CodeNotes {
   // The modules keep their indexes as ids.
   Symbolizer(const std::vector<Module>& modules, SearchPlan plan);
 
+  [[nodiscard]] const SearchPlan& plan() const { return plan_; }
   [[nodiscard]] CodeTables& tables() { return tables_; }
   Image& image(ModuleId module);
   Image& image_of(SiteId site);

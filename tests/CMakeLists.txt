@@ -1,11 +1,15 @@
 add_subdirectory(support)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
-add_test_program(product_test SOURCES ${sources} USES test_support)
-add_dependencies(product_test pt2calls pt2calls-qemu)
+add_test_program(product_test SOURCES ${sources} USES test_support library)
+add_dependencies(product_test pt2calls pt2calls-qemu man-reference bash-reference zsh-reference)
 
 add_executable(pt2calls-accuracy accuracy.cc)
 target_link_libraries(pt2calls-accuracy PRIVATE test_support)
 
 add_executable(libipt-blocks libipt_blocks.cc)
 target_link_libraries(libipt-blocks PRIVATE decoder)
+
+# So that the linter sees it. scripts/check-install builds it as a user would.
+add_library(example OBJECT ../examples/count_calls.cc)
+target_link_libraries(example PRIVATE project_options)

@@ -24,13 +24,15 @@ struct SourceNames {
 };
 
 SourceNames names_of(FileSource source) {
-  static constexpr std::array<SourceNames, 6> kNames{{
+  static constexpr std::array<SourceNames, 8> kNames{{
       {"missing", "MISSING"},
       {"build-id-cache", "found in the build-id cache"},
       {"symfs", "found under --symfs"},
       {"recorded-path", "found at the recorded path"},
       {"vdso-option", "given with --vdso"},
       {"running-kernel", "taken from the running kernel"},
+      {"pack", "found in the pack"},
+      {"made", "read as raw or generated code"},
   }};
   return kNames[index_of(source)];
 }
@@ -145,7 +147,9 @@ void write_info_text(Trace& trace, const Shortfall& shortfall, const Balance& ba
   write_fact("perf:", made.perf_version);
   write_fact("Kernel:", made.kernel_release);
   write_fact("CPU:", made.cpu_id);
-  write_fact("Traced:", recording.config.includes_kernel ? "user space and kernel" : "user space");
+  if (!trace.raw())
+    write_fact("Traced:",
+               recording.config.includes_kernel ? "user space and kernel" : "user space");
   write_fact("Options:", fmt::to_string(fmt::join(options_of(recording.config), ", ")));
   write_fact("Trace:", fmt::format("{} in {}", format_size(recording.trace_size()),
                                    counted(recording.streams.size(), "buffer")));

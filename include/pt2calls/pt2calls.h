@@ -46,6 +46,13 @@ struct Selection {
   uint64_t depth = 0;
 };
 
+// What a trace needs that comes without perf's container. These are spelled as ptxed spells them.
+struct RawTrace {
+  std::vector<std::string> elf_files;  // FILE[:BASE]
+  std::vector<std::string> raw_files;  // FILE[:FROM[-TO]]:BASE
+  std::string cpu_model;               // FAMILY/MODEL[/STEPPING]
+};
+
 enum class EngineKind : uint8_t { kCached, kLibipt };
 
 // Of one pass over the trace. Some recordings and selections need several.
@@ -62,6 +69,7 @@ struct Options {
   EngineKind engine = EngineKind::kCached;
   std::vector<std::string> xray_patched;  // The functions that XRay had patched, if only some.
   std::function<void(const Progress&)> on_progress;
+  std::optional<RawTrace> raw;  // If the file holds packets and nothing else.
 };
 
 // How a frame is entered or left.

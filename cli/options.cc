@@ -1,0 +1,290 @@
+#include "cli/options.h"
+
+#include <fmt/ranges.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "cli/durations.h"
+#include "cli/selection_options.h"
+#include "views/report.h"
+namespace pt2calls {
+namespace {
+
+constexpr const char* kFindingCode = "Finding code";
+
+void add_output(CLI::App& command, ReadArguments& arguments,
+                const std::vector<std::string_view>& formats) {
+  if (!formats.empty()) {
+    command
+        .add_option("-f,--format", arguments.format,
+                    fmt::format("The output's format [{}]", formats.front()))
+        ->type_name(fmt::format("{{{}}}", fmt::join(formats, ",")));
+  }
+  command
+      .add_option("-o,--output", arguments.output,
+                  formats.empty() ? "Where to write [-]"
+                                  : "Where to write; without -f its ending chooses the format [-]")
+      ->type_name("OUT");
+}
+
+void add_search_options(CLI::App& command, ReadArguments& arguments) {
+  SearchOptions& search = arguments.trace.search;
+  command
+      .add_option("--vdso", search.vdso_files,
+                  "The recording machine's vdso; repeat for 32 and 64 bits")
+      ->check(CLI::ExistingFile.description(""))
+      ->allow_extra_args(false)
+      ->type_name("FILE")
+      ->group(kFindingCode);
+  const auto add_folder = [&](const char* name, std::string& value, const char* help) {
+    command.add_option(name, value, help)
+        ->check(CLI::ExistingDirectory.description(""))
+        ->type_name("DIR")
+        ->group(kFindingCode);
+  };
+  add_folder("--symfs", search.symfs, "Look for the recorded paths under this folder");
+  add_folder("--buildid-dir", search.build_id_cache, "perf's build-id cache [~/.debug]");
+  add_folder("--debug-dir", search.debug_folder,
+             "The folder of separate debug files [/usr/lib/debug]");
+  command.add_flag("--strict", arguments.is_strict, "Exit with status 1 if any trace is lost");
+  command.add_flag("--quiet", arguments.is_quiet, "Say nothing but errors");
+}
+
+void add_decoding_options(CLI::App& command, ReadArguments& arguments) {
+  add_search_options(command, arguments);
+  command
+      .add_option_function<std::string>(
+          "--plt",
+          [&](const std::string& mode) { arguments.trace.selection.hides_plt = mode == "hide"; },
+          "Whether PLT stubs and the lazy resolver are in the output [show]")
+      ->check(CLI::IsMember({"show", "hide"}))
+      ->type_name("");
+  command.add_option("--jobs", arguments.trace.jobs, "How many threads decode [one for each core]")
+      ->check(CLI::Range(1U, kMostJobs).description(""))
+      ->type_name("N");
+  command
+      .add_option_function<std::string>(
+          "--engine",
+          [&](const std::string& name) {
+            arguments.trace.engine = name == "libipt" ? EngineKind::kLibipt : EngineKind::kCached;
+          },
+          "The fast decoder, or the reference [cached]")
+      ->check(CLI::IsMember({"cached", "libipt"}))
+      ->type_name("");
+  command
+      .add_option("--xray-patched", arguments.trace.xray_patched,
+                  "The only functions that XRay had patched")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("FUNC,...");
+}
+
+void add_input(CLI::App& command, ReadArguments& arguments) {
+  constexpr const char* kRaw = "A raw trace, in place of FILE";
+  command
+      .add_option("FILE", arguments.file, "The recording or pack; - is standard input [perf.data]")
+      ->type_name("");
+  CLI::Option* trace =
+      command.add_option("--pt", arguments.raw_trace, "Intel PT packets and nothing else")
+          ->type_name("FILE")
+          ->group(kRaw);
+  const auto add = [&](const char* name, auto& value, const char* type, const char* help) {
+    command.add_option(name, value, help)
+        ->allow_extra_args(false)
+        ->type_name(type)
+        ->group(kRaw)
+        ->needs(trace);
+  };
+  add("--elf", arguments.raw.elf_files, "FILE[:BASE]",
+      "A program or library, and where it was loaded");
+  add("--raw", arguments.raw.raw_files, "FILE[:FROM[-TO]]:BASE",
+      "Bare code, and where it was loaded");
+  add("--cpu-model", arguments.raw.cpu_model, "F/M[/S]",
+      "The processor's family, model and stepping, for its errata");
+}
+
+CLI::Option* add_logs(CLI::App& command, XrayArguments& arguments) {
+  return command.add_option("LOG", arguments.logs, "XRay's logs of one run: basic, FDR or YAML")
+      ->type_name("");
+}
+
+void add_objects(CLI::App& command, XrayArguments& arguments) {
+  command
+      .add_option("--object", arguments.objects,
+                  "The library that has XRay's object number N; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("N=LIB");
+}
+
+CLI::Option* add_program(CLI::App& command, XrayArguments& arguments) {
+  return command.add_option("--exe", arguments.program, "The program that wrote an XRay log")
+      ->type_name("PROG");
+}
+
+void add_view_options(CLI::App& command, ViewArguments& view) {
+  command.add_flag("--source", view.shows_source, "Add each function's file and line");
+  command.add_flag("--no-pager", view.avoids_pager, "Write straight to the terminal");
+}
+
+CLI::Option* add_calls_output(CLI::App& command, ReadArguments& arguments) {
+  add_output(command, arguments, calls_formats());
+  add_decoding_options(command, arguments);
+  add_selection(command, arguments.trace.selection);
+  add_view_options(command, arguments.view);
+  command.add_flag("--no-fold", arguments.view.keeps_repeats, "Give repeated calls a line each");
+  command
+      .add_option_function<std::string>(
+          "--color",
+          [&](const std::string& when) {
+            arguments.view.colour = when == "auto"     ? ColourChoice::kAuto
+                                    : when == "always" ? ColourChoice::kAlways
+                                                       : ColourChoice::kNever;
+          },
+          "Whether the tree is coloured [auto]")
+      ->check(CLI::IsMember({"auto", "always", "never"}))
+      ->type_name("");
+  add_objects(command, arguments.xray);
+  return command.add_option("--map", arguments.xray.map, "Where an XRay log's names go [OUT.map]")
+      ->type_name("FILE");
+}
+
+}  // namespace
+
+void add_calls_options(CLI::App& command, ReadArguments& arguments) {
+  add_input(command, arguments);
+  CLI::Option* map = add_calls_output(command, arguments);
+  add_period(command, arguments.trace.selection.period);
+  CLI::Option* sleds =
+      command
+          .add_flag("--sleds", arguments.xray.projects_sleds,
+                    "Write the log that XRay would have, with its own ids; it takes no filter")
+          ->excludes(map);
+  command.final_callback([&command, sleds] {
+    for (const CLI::Option* filter : command.get_options(is_filter)) {
+      if (sleds->count() > 0 && filter->count() > 0)
+        throw CLI::ExcludesError("--sleds", filter->get_name());
+    }
+  });
+}
+
+void add_report_options(CLI::App& command, ReadArguments& arguments) {
+  ReportArguments& report = arguments.report;
+  add_input(command, arguments);
+  add_output(command, arguments, report_formats());
+  add_period(command, arguments.trace.selection.period);
+  add_selection(command, arguments.trace.selection);
+  add_program(command, arguments.xray)->excludes("--time", "--seek", "--pt");
+  add_objects(command, arguments.xray);
+  add_decoding_options(command, arguments);
+  add_view_options(command, arguments.view);
+  CLI::Option* order = command.add_option("--sort", report.order, "The column to sort by [total]")
+                           ->check(CLI::IsMember(row_orders()))
+                           ->type_name("");
+  CLI::Option* callers =
+      add_patterns(command, "--callers", report.callers_of, "Split FUNC's calls by their callers");
+  CLI::Option* callees =
+      add_patterns(command, "--callees", report.callees_of, "List what FUNC called itself")
+          ->excludes(callers);
+  command
+      .add_flag("--coverage", report.shows_coverage,
+                "List the functions of the program, or of --module, that ran and that did not")
+      ->excludes(order, callers, callees, "--exe");
+  // A library function's caller would always be its stub.
+  command.final_callback([&command, &arguments, callers, callees] {
+    if (callers->count() + callees->count() > 0 && command.count("--plt") == 0)
+      arguments.trace.selection.hides_plt = true;
+  });
+}
+
+void add_info_options(CLI::App& command, ReadArguments& arguments) {
+  add_input(command, arguments);
+  add_output(command, arguments, {"text", "json"});
+  add_decoding_options(command, arguments);
+}
+
+void add_insns_options(CLI::App& command, ReadArguments& arguments) {
+  add_input(command, arguments);
+  add_output(command, arguments, {});
+  add_period(command, arguments.trace.selection.period);
+  add_selection(command, arguments.trace.selection);
+  command.remove_option(command.get_option("--min-duration"));
+  add_decoding_options(command, arguments);
+  add_view_options(command, arguments.view);
+  command.final_callback([&arguments] { arguments.lists_instructions = true; });
+}
+
+void add_pack_options(CLI::App& command, ReadArguments& arguments) {
+  add_input(command, arguments);
+  command.add_option("-o,--output", arguments.output, "The folder to make")
+      ->required()
+      ->type_name("DIR");
+  add_search_options(command, arguments);
+}
+
+void add_symbolize_options(CLI::App& command, ReadArguments& arguments) {
+  add_logs(command, arguments.xray)->required();
+  command.add_option("--recording", arguments.xray.recording, "A recording of the same build")
+      ->type_name("FILE")
+      ->excludes(add_program(command, arguments.xray));
+  add_calls_output(command, arguments);
+}
+
+void add_diff_options(CLI::App& command, ReadArguments& arguments) {
+  XrayArguments& xray = arguments.xray;
+  add_input(command, arguments);
+  add_logs(command, xray);
+  command.final_callback([&command, &arguments] {
+    std::vector<std::string>& logs = arguments.xray.logs;
+    if (command.count("--pt") > 0 && command.count("FILE") > 0)
+      logs.insert(logs.begin(), std::exchange(arguments.file, std::string(kDefaultRecording)));
+    if (logs.empty()) throw CLI::RequiredError("LOG");
+  });
+  add_output(command, arguments, {"text", "json"});
+  add_decoding_options(command, arguments);
+  add_objects(command, xray);
+  CLI::Option* threshold =
+      command
+          .add_option_function<std::string>(
+              "--xray-threshold",
+              [&xray](const std::string& text) {
+                // XRay's own option is a bare number of microseconds.
+                const bool is_bare = text.find_first_not_of("0123456789") == std::string::npos;
+                xray.threshold_us =
+                    parse_duration(is_bare ? text + "us" : text, "--xray-threshold") / 1000;
+              },
+              "XRay's func_duration_threshold_us, as in 5us")
+          ->type_name("TIME");
+  CLI::Option* depth =
+      command.add_option("--xray-max-depth", xray.max_depth, "XRay's max_stack_depth")
+          ->type_name("N");
+  command.add_flag("--exact", xray.is_exact, "Excuse nothing")->excludes(threshold, depth);
+  command.add_flag("--counts", xray.compares_counts,
+                   "Compare the calls of each function, not their order");
+}
+
+void add_simulate_options(CLI::App& command, SimulateArguments& arguments) {
+  command
+      .add_option("COMMAND", arguments.command, "The program to run and its arguments, after --")
+      ->required()
+      ->type_name("");
+  command.add_option("-o,--output", arguments.output, "The recording to write [perf.data]")
+      ->type_name("FILE");
+  command
+      .add_option("--start-at", arguments.start_symbol,
+                  "Run at full speed until this function is reached")
+      ->type_name("SYMBOL");
+  command
+      .add_option("--encoding", arguments.encoding,
+                  "How the simulated processor writes, as in cpus=4,cyc")
+      ->type_name("SETTINGS");
+  command
+      .add_option("--buildid-dir", arguments.build_id_cache, "Where to save the vdso [~/.debug]")
+      ->type_name("DIR");
+  command.add_flag("--quiet", arguments.is_quiet, "Say nothing but errors");
+}
+
+}  // namespace pt2calls

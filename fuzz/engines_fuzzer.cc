@@ -1,0 +1,47 @@
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+#include <vector>
+
+#include "decoder/decoder.h"
+#include "fuzz/fuzzer.h"
+#include "inputs/input.h"
+namespace pt2calls {
+namespace {
+
+// The engines recover from errors at different places, so they must agree up to the first gap.
+class UntilGap final : public TransferSink {
+ public:
+  void consume(const Stretch& stretch) override {
+    for (const Transfer& transfer : stretch.transfers) {
+      has_gap = has_gap || transfer.kind == TransferKind::kGap;
+      if (!has_gap) transfers.push_back(transfer);
+    }
+  }
+
+  std::vector<Transfer> transfers;
+  bool has_gap = false;
+};
+
+}  // namespace
+
+// The input is a raw trace of the program that FUZZED_PROGRAM names.
+void fuzz(Bytes input) {
+  const char* program = std::getenv("FUZZED_PROGRAM");
+  if (program == nullptr) std::abort();
+  const Input opened = open_input(as_file(input), {.raw = RawTrace{.elf_files = {program}}});
+  static Symbolizer symbolizer(opened.recording.modules, opened.plan);
+  UntilGap cached;
+  UntilGap reference;
+  decode(opened.recording, symbolizer, {.engine = EngineKind::kCached}, cached);
+  decode(opened.recording, symbolizer, {.engine = EngineKind::kLibipt}, reference);
+  const auto [ours, theirs] = std::ranges::mismatch(cached.transfers, reference.transfers);
+  const bool has_cached_ended = ours == cached.transfers.end();
+  const bool has_reference_ended = theirs == reference.transfers.end();
+  if (has_cached_ended && (has_reference_ended || cached.has_gap)) return;
+  if (has_reference_ended && reference.has_gap) return;
+  std::cerr << "the engines differ at transfer " << ours - cached.transfers.begin() << '\n';
+  std::abort();
+}
+
+}  // namespace pt2calls

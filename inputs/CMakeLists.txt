@@ -1,0 +1,1 @@
+add_folder(inputs USES sideband symbolizer nlohmann_json::nlohmann_json)

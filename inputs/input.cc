@@ -1,0 +1,33 @@
+#include "inputs/input.h"
+
+#include <filesystem>
+#include <utility>
+#include <vector>
+
+#include "inputs/jit_code.h"
+#include "inputs/pack.h"
+
+namespace pt2calls {
+
+Input open_input(const std::string& path, const Options& options) {
+  SearchPlan plan{options.search};
+  std::string file = path;
+  std::optional<RawSetup> raw;
+  if (options.raw) {
+    raw = parse_raw_options(*options.raw);
+  } else if (std::optional<Pack> pack = read_pack(path)) {
+    file = pack->recording;
+    plan.packed = std::move(pack->files);
+    raw = std::move(pack->raw);
+  }
+  plan.recording_folder = std::filesystem::absolute(file).parent_path();
+  Recording recording =
+      raw ? read_raw_trace(file, *raw, plan)
+          : read_recording(file, [&](Recording& read, std::vector<TaskEvent>& events) {
+              add_jit_code(read, events, plan);
+            });
+  plan.recorded_kernel_release = recording.provenance.kernel_release;
+  return {std::move(recording), std::move(plan), std::move(raw)};
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "inputs/raw_trace.h"
+
+namespace pt2calls {
+
+// A recording in any of its forms, and how to find its code.
+struct Input {
+  Recording recording;
+  SearchPlan plan;
+  std::optional<RawSetup> raw;
+};
+
+// `path` is a perf.data, a pack, or with `options.raw` a raw trace. Throws Error.
+Input open_input(const std::string& path, const Options& options);
+
+}  // namespace pt2calls

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "symbolizer/search_plan.h"
+#include "x86/instruction.h"
+
+namespace pt2calls {
+
+// A jit-PID.dump, in which a JIT notes each function that it makes, with its bytes.
+struct JitDump {
+  // A function that is moved is loaded again.
+  struct Load {
+    uint64_t stamp = 0;
+    Address address;
+    std::string_view name;
+    Bytes code;
+  };
+
+  CodeWidth width = CodeWidth::k64Bit;
+  bool stamps_are_tsc = false;  // Otherwise they are nanoseconds of some other clock.
+  bool is_damaged = false;      // Then the loads are those before the damage.
+  std::vector<Load> loads;
+};
+
+// The result points into `file`. Throws Error if that is no dump.
+JitDump read_jit_dump(Bytes file);
+
+// The lines of a perf-PID.map, by address. Of two names for one address the later wins.
+std::vector<NamedRange> read_perf_map(std::string_view text);
+
+}  // namespace pt2calls

@@ -1,0 +1,145 @@
+#include "inputs/pack_writer.h"
+
+#include <csignal>
+#include <filesystem>
+#include <map>
+#include <system_error>
+
+#include "base/error.h"
+#include "base/output_file.h"
+#include "base/text.h"
+#include "inputs/pack.h"
+#include "symbolizer/build_id_cache.h"
+
+namespace pt2calls {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Holds back the signals that would end the process, so that it can tidy up first.
+class HeldInterrupts {
+ public:
+  HeldInterrupts() {
+    sigemptyset(&held_);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ}) {
+      struct sigaction action{};
+      sigaction(signal, nullptr, &action);
+      if (action.sa_handler != SIG_IGN) sigaddset(&held_, signal);
+    }
+    pthread_sigmask(SIG_BLOCK, &held_, &before_);
+  }
+  HeldInterrupts(const HeldInterrupts&) = delete;
+  HeldInterrupts& operator=(const HeldInterrupts&) = delete;
+  ~HeldInterrupts() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+  void check() const {
+    sigset_t pending;
+    sigpending(&pending);
+    sigandset(&pending, &pending, &held_);
+    if (sigisemptyset(&pending) == 0) throw Error("interrupted");
+  }
+
+ private:
+  sigset_t held_{};
+  sigset_t before_{};
+};
+
+class PackWriter {
+ public:
+  explicit PackWriter(const std::string& folder) : folder_(folder) {
+    std::error_code failure;
+    is_new_ = fs::create_directory(folder_, failure);
+    if (failure) throw Error("{}: cannot make this folder: {}", folder, failure.message());
+    if (!fs::is_empty(folder_))
+      throw Error("{}: this folder is not empty. Name a new one.", folder);
+  }
+  PackWriter(const PackWriter&) = delete;
+  PackWriter& operator=(const PackWriter&) = delete;
+  ~PackWriter() {
+    std::error_code ignored;
+    if (is_done_) return;
+    for (const std::string& name : {std::string(".debug"), pack_.recording})
+      fs::remove_all(folder_ / name, ignored);
+    if (is_new_) fs::remove(folder_, ignored);
+  }
+
+  PackOutcome write(const Recording& recording, const std::optional<RawSetup>& raw,
+                    Symbolizer& symbolizer) {
+    pack_.raw = raw;
+    if (raw) pack_.recording = "trace.pt";
+    store(pack_.recording, recording.file.bytes(), &recording.file);
+    for (uint32_t index = 0; const Module& module : recording.modules) {
+      const ModuleId id{index++};
+      const FoundFile& file = symbolizer.image(id).file();
+      if (file.source != FileSource::kMissing) {
+        add(module, file);
+      } else if (!is_anonymous(module)) {
+        outcome_.missing.push_back(id);
+      }
+    }
+    for (const auto& [id, home] : homes_) link(id, home);
+    store(kPackIndex, as_bytes(index_of_pack(pack_)));
+    is_done_ = true;
+    return outcome_;
+  }
+
+ private:
+  std::string store(const fs::path& name, Bytes bytes, const MappedFile* mapped = nullptr) {
+    constexpr size_t kPieceSize = size_t{16} << 20;
+    std::error_code failure;  // Opening the file then fails too, with the cause.
+    fs::create_directories((folder_ / name).parent_path(), failure);
+    OutputFile out(folder_ / name);
+    for (size_t done = 0; done < bytes.size(); done += kPieceSize) {
+      interrupts_.check();
+      out.write(as_text(bytes).substr(done, kPieceSize));
+      if (mapped != nullptr) mapped->release_pages();
+    }
+    out.commit();
+    outcome_.bytes += bytes.size();
+    return name;
+  }
+
+  void add(const Module& module, const FoundFile& file) {
+    const auto [entry, is_new] = pack_.files.try_emplace({printable(module.path), module.build_id});
+    if (!is_new) return;
+    ++outcome_.files;
+    const bool is_elf = file.source != FileSource::kMade;
+    const std::string id = is_elf ? file.elf->build_id() : "";
+    // From the root, ".." leads nowhere. The number keeps apart files with no build-id.
+    const fs::path recorded =
+        fs::path("/" + printable(module.path)).lexically_normal().relative_path();
+    const fs::path home = recorded / (id.size() > 2 ? id : std::to_string(outcome_.files));
+    PackedFile& packed = entry->second;
+    packed.path =
+        is_elf ? store(".debug" / home / (is_vdso(module) ? "vdso" : "elf"), file.elf->bytes())
+               : store(".debug" / home / "code", MappedFile::open_regular(file.path).bytes());
+    if (file.debug_elf)
+      packed.debug_path = store(".debug" / home / "debug", file.debug_elf->bytes());
+    if (id.size() > 2) homes_.emplace(id, home);
+  }
+
+  // Only perf needs these, and not every file system has links.
+  void link(const std::string& id, const fs::path& home) const {
+    const fs::path place = build_id_link(folder_ / ".debug", id);
+    std::error_code ignored;
+    fs::create_directories(place.parent_path(), ignored);
+    fs::create_directory_symlink("../.." / home, place, ignored);
+  }
+
+  HeldInterrupts interrupts_;
+  fs::path folder_;
+  bool is_new_ = false;
+  bool is_done_ = false;
+  Pack pack_{"perf.data"};
+  std::map<std::string, fs::path> homes_;
+  PackOutcome outcome_;
+};
+
+}  // namespace
+
+PackOutcome write_pack(const Recording& recording, const std::optional<RawSetup>& raw,
+                       Symbolizer& symbolizer, const std::string& folder) {
+  return PackWriter(folder).write(recording, raw, symbolizer);
+}
+
+}  // namespace pt2calls

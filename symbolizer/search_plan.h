@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/code.h"
+#include "pt2calls/pt2calls.h"
+
+namespace pt2calls {
+
+// A piece of a file that was made for one address, and may branch directly to other such pieces.
+struct Island {
+  FileOffset offset;
+  uint64_t size = 0;
+  Address address;
+};
+
+struct NamedRange {
+  LinkAddress start;
+  uint64_t size = 0;
+  std::string name;
+};
+
+// What is known of a module that is no ordinary file.
+struct MadeModule {
+  std::string read_from;
+  std::string elf;  // Made from raw or generated code. Empty if there is none, or a file.
+  std::vector<Island> islands;    // By offset.
+  std::vector<NamedRange> names;  // By start, for code whose bytes are unknown.
+};
+
+struct PackedFile {
+  std::string path;
+  std::string debug_path;  // May be empty.
+};
+
+// The user's options, and what the recording adds to them.
+struct SearchPlan {
+  SearchOptions options;
+  std::string recorded_kernel_release;
+  std::string recording_folder;
+  std::map<std::pair<std::string, std::string>, PackedFile>
+      packed;  // By printable path and build-id.
+  std::map<ModuleId, MadeModule> made;
+};
+
+}  // namespace pt2calls

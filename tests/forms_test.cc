@@ -1,0 +1,288 @@
+#include <array>
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sideband/container.h"
+#include "sideband/kernel_records.h"
+#include "tests/checks.h"
+#include "tests/support/perf_file.h"
+namespace pt2calls::test {
+namespace {
+
+// Each form in which perf writes a run gives the calls of the plain form, and perf agrees.
+class Forms : public ProductTest {
+ protected:
+  void capture(const std::string& source, const std::string& flags = "-O2") {
+    build(source, flags);
+    run_ = std::make_unique<Capture>(scratch, std::vector<std::string>{scratch.path("sample")},
+                                     "main");
+  }
+
+  PerfFile encode(const std::string& settings, const std::string& name = "perf.data") {
+    static_cast<void>(run_->encode(settings, scratch.path(name)));
+    return PerfFile(scratch.read(name));
+  }
+
+  [[nodiscard]] std::string records(const std::string& arguments) const {
+    return scratch.run("pt2calls --quiet -f jsonl " + arguments +
+                       " | tail -n +2 | grep -v '\"kind\":\"module\"'");
+  }
+
+  // Each thread's enters and exits, without their times.
+  [[nodiscard]] std::map<int32_t, std::string> shapes(const std::string& arguments) const {
+    std::map<int32_t, std::string> threads;
+    for (const json& record : records_in(records(arguments))) {
+      if (record["kind"] != "thread")
+        threads[record["tid"]] += json{record["kind"], record.value("function", ""),
+                                       record.value("via", ""), record["insns"]}
+                                      .dump() +
+                                  "\n";
+    }
+    return threads;
+  }
+
+  // By the low bits of each call instruction's address, which loading does not change.
+  using Sites = std::map<int32_t, std::vector<uint64_t>>;
+
+  [[nodiscard]] Sites our_sites(const std::string& arguments) const {
+    Sites sites;
+    for (const json& record : records_in(records(arguments))) {
+      if (record.value("via", "") != "call" || record["call_site"].is_null()) continue;
+      sites[record["tid"]].push_back(
+          std::stoull(record["call_site"].get<std::string>(), nullptr, 16) % 4096);
+    }
+    return sites;
+  }
+
+  [[nodiscard]] Sites perfs_sites(const std::string& file) const {
+    Sites sites;
+    for (const auto& [tid, calls] : decode_with_perf(scratch, file).calls_by_tid) {
+      for (const PerfCall& call : calls) sites[tid].push_back(call.from.value % 4096);
+    }
+    return sites;
+  }
+
+  void expect_as_plain(const std::string& bytes, bool perf_reads_it = true) const {
+    scratch.write("form.data", bytes);
+    expect_same_text(records("form.data"), records("perf.data"));
+    if (perf_reads_it) {
+      EXPECT_EQ(perfs_sites("form.data"), our_sites("form.data"));
+    }
+  }
+
+  static bool lies_within(const std::vector<uint64_t>& part, const std::vector<uint64_t>& whole) {
+    auto next = part.begin();
+    for (const uint64_t site : whole) next += next != part.end() && *next == site ? 1 : 0;
+    return next == part.end();
+  }
+
+ private:
+  std::unique_ptr<Capture> run_;
+};
+
+TEST_F(Forms, ContainersOfEveryKind) {
+  capture("threads.c");
+  expect_as_plain(encode("cpus=1").as_pipe());
+  // From a pipe, perf does not wait for the chunks of other CPUs.
+  const PerfFile plain = encode("migrate_every=3,chunk_bytes=900");
+  expect_as_plain(plain.as_pipe(), false);
+  expect_same_text(records("- <form.data"), records("perf.data"));
+  expect_same_text(scratch.run("cat form.data | pt2calls -"), scratch.run("pt2calls"));
+  for (const auto type : {perf::kCompressedRecord, perf::kPaddedCompressedRecord}) {
+    SCOPED_TRACE(int{type});
+    PerfFile compressed = plain;
+    compressed.compress(type);
+    expect_as_plain(compressed.bytes(), type == perf::kCompressedRecord);
+  }
+  PerfFile mapped = plain;
+  mapped.move_build_ids_into_mappings();
+  expect_as_plain(mapped.bytes());
+  EXPECT_THAT(scratch.run("pt2calls info form.data"),
+              HasSubstr(scratch.run("readelf -n sample | grep -o '[0-9a-f]\\{40\\}'")));
+  scratch.run("mkdir -p folder/kcore_dir; cp perf.data folder/data");
+  expect_same_text(records("folder"), records("perf.data"));
+}
+
+TEST_F(Forms, OtherEventsAndNewerPerfs) {
+  capture("threads.c");
+  PerfFile file = encode("chunk_bytes=900");
+  PerfFile::Attr cycles = file.attrs.back();
+  cycles.attr.type = PERF_TYPE_HARDWARE;
+  cycles.attr.config = cycles.attr.context_switch = 0;
+  cycles.attr.sample_type |= PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD;
+  cycles.id = 9;
+  file.attrs.push_back(cycles);
+  file.records.push_back({PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER,
+                          std::string(raw_bytes(std::array<uint64_t, 7>{9, 1, 1, 1, 9, 0, 1}))});
+  expect_as_plain(file.bytes(), false);
+  for (const uint32_t unknown : {40, 99})
+    file.records.insert(file.records.begin() + 5, {unknown, 0, std::string(43, '\xff')});
+  file.features[200] = "from the future";
+  expect_as_plain(file.bytes(256), false);
+}
+
+TEST_F(Forms, AKilledPerfLeavesAllThatItWrote) {
+  capture("threads.c");
+  std::string bytes = encode("").bytes();
+  const auto header = read_at<perf::FileHeader>(as_bytes(bytes), 0);
+  bytes.resize(header.data.offset + header.data.size);
+  scratch.write("killed.data", bytes.replace(offsetof(perf::FileHeader, data) + 8, 8, 8, '\0'));
+  EXPECT_EQ(our_sites("killed.data"), perfs_sites("perf.data"));
+  EXPECT_THAT(scratch.try_run("pt2calls killed.data").err, HasSubstr("perf did not finish"));
+}
+
+TEST_F(Forms, WhatHoldsNoCallsIsRefusedByName) {
+  capture("hello.c");
+  const PerfFile plain = encode("");
+  const auto expect_named = [&](const std::string& name,
+                                const std::function<void(PerfFile&)>& change) {
+    PerfFile file = plain;
+    change(file);
+    scratch.write("form.data", file.bytes());
+    expect_refusal("pt2calls form.data", {name, "perf record -e intel_pt//u"});
+  };
+  expect_named("branch=0",
+               [](PerfFile& file) { file.attrs[0].attr.config &= ~perf::kConfigBranch; });
+  expect_named("--aux-sample",
+               [](PerfFile& file) { file.attrs[1].attr.sample_type |= PERF_SAMPLE_AUX; });
+  expect_named("BTS",
+               [](PerfFile& file) { file.first(perf::kAuxtraceInfoRecord).set(0, uint32_t{2}); });
+  expect_named("CoreSight",
+               [](PerfFile& file) { file.first(perf::kAuxtraceInfoRecord).set(0, uint32_t{3}); });
+}
+
+TEST_F(Forms, SnapshotsThatOverlapAreOneTraceAndOthersHaveGaps) {
+  capture("requests.c");
+  for (const char* clock : {"", ",tsc=0"}) {
+    const PerfFile plain = encode(std::string("cpus=1,chunk_bytes=300,psb_bytes=100") + clock);
+    PerfFile overlapping = plain;
+    overlapping.take_snapshots(777);
+    expect_as_plain(overlapping.bytes(), *clock == '\0');
+    PerfFile apart = plain;
+    apart.take_snapshots(250);
+    scratch.write("apart.data", apart.bytes());
+    const std::vector<uint64_t> part = our_sites("apart.data").begin()->second;
+    const std::vector<uint64_t> whole = our_sites("perf.data").begin()->second;
+    EXPECT_TRUE(lies_within(part, whole));
+    EXPECT_GT(part.size(), whole.size() / 4);
+    EXPECT_THAT(scratch.try_run("pt2calls apart.data").err,
+                ::testing::AllOf(HasSubstr("(snapshot)"), Not(HasSubstr("(truncated)"))));
+  }
+}
+
+TEST_F(Forms, KernelStretchesAreSkippedAndCounted) {
+  capture("threads.c");
+  encode("", "plain.data");
+  for (const char* more : {"", ",lasting_returns,psb_bytes=200,migrate_every=5"}) {
+    encode(std::string("kernel,interrupt_every=300") + more);
+    EXPECT_EQ(shapes("--strict"), shapes("plain.data"));
+    expect_same_text(records("--engine libipt"), records(""));
+    EXPECT_GT(run_for_json("pt2calls info -f json")["lost"]["kernel_stretches"], 10);
+  }
+}
+
+TEST_F(Forms, WithoutTimeStampsThreadsAreToldApartByTheKernelsRecords) {
+  capture("threads.c");
+  encode("", "plain.data");
+  encode("tsc=0,cpus=3,migrate_every=2,interrupt_every=400,psb_bytes=300,chunk_bytes=500");
+  EXPECT_EQ(our_sites(""), perfs_sites("plain.data"));
+  EXPECT_THAT(scratch.try_run("pt2calls --strict").err, HasSubstr("--per-thread"));
+}
+
+TEST_F(Forms, AnAddressFilterShowsTheCallsWithinIt) {
+  capture("requests.c", "-O2 -Wl,-z,now");
+  const std::string look_up = scratch.run(
+      "nm -S sample | awk '/ look_up/ { print \"filter_offset=$((0x\" $1 \")),filter_size=$((0x\" "
+      "$2 \"))\" }' | xargs -I{} sh -c 'echo -n {}'");
+  const std::string counts =
+      "pt2calls report --quiet -f csv --sort name --module sample --exclude '_*,*@plt,*clones' | "
+      "cut -d, -f1,4 | xargs";
+  for (const char* erratum : {"", ",skl014"}) {
+    encode(std::string("filter_offset=4096,filter_size=4096,interrupt_every=90") + erratum);
+    EXPECT_EQ(scratch.run(counts),
+              "function,calls compare_keys,172 handle_request,20 look_up,20 main,1 parse,20 "
+              "rebuild_index,1 respond,20\n");
+    expect_same_text(records("--engine libipt"), records(""));
+    encode(look_up + erratum);
+    EXPECT_THAT(scratch.run(counts), HasSubstr("look_up,20 rebuild_index,1\n"));
+    expect_same_text(records("--engine libipt"), records(""));
+    EXPECT_THAT(scratch.try_run("pt2calls").err,
+                ::testing::AllOf(HasSubstr("(filtered)"), Not(HasSubstr("mismatch"))));
+  }
+  // perf has no calls from outside: those of compare_keys, and the one of _fini.
+  encode("filter_offset=4096,filter_size=4096");
+  const std::vector<uint64_t> perfs = perfs_sites("perf.data").begin()->second;
+  const std::vector<uint64_t> ours = our_sites("").begin()->second;
+  EXPECT_TRUE(lies_within(perfs, ours));
+  EXPECT_EQ(ours.size(), perfs.size() + 173);
+}
+
+TEST_F(Forms, LostRecordsAreGapsAndNoCallGoesToTheWrongThread) {
+  capture("threads.c");
+  PerfFile file = encode("cpus=1");
+  std::vector<size_t> switches;
+  for (size_t i = 0; i < file.records.size(); ++i) {
+    if (file.records[i].type == PERF_RECORD_SWITCH && file.records[i].misc == 0)
+      switches.push_back(i);
+  }
+  const size_t first = switches.at(1) + 1;
+  const size_t last = switches.at(switches.size() - 2);
+  PerfFile::Entry& lost = file.records[last];
+  lost = {PERF_RECORD_LOST, 0,
+          std::string(raw_bytes(std::array<uint64_t, 2>{3, last - first})) + lost.body};
+  file.records.erase(file.records.begin() + static_cast<ptrdiff_t>(first),
+                     file.records.begin() + static_cast<ptrdiff_t>(last));
+  scratch.write("lost.data", file.bytes());
+  const Sites whole = our_sites("perf.data");
+  const Sites kept = our_sites("lost.data");
+  EXPECT_NE(kept, whole);
+  for (const auto& [tid, sites] : kept) EXPECT_TRUE(lies_within(sites, whole.at(tid))) << tid;
+  const Outcome outcome = scratch.try_run("pt2calls lost.data --strict");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, HasSubstr("-- gap: truncated --"));
+  EXPECT_THAT(outcome.err, HasSubstr("-m 1024"));
+}
+
+TEST_F(Forms, HundredsOfProcessesOnAWholeMachine) {
+  capture("many_processes.c", "-O2 -static");
+  encode("system_wide,silent_switch,cpus=8");
+  EXPECT_EQ(our_sites("--strict").size(), 301);
+  EXPECT_EQ(our_sites(""), perfs_sites("perf.data"));
+}
+
+// These need no Intel PT, so the real perf writes them.
+TEST_F(Forms, RealSidebandIsReadAsPerfReadsIt) {
+  build("threads.c");
+  for (const char* form :
+       {"-o real.data", "-z -o real.data", "--buildid-mmap -o real.data",
+        "--per-thread -o real.data", "-e cpu-clock:u -o real.data", "-o - >real.data"}) {
+    scratch.run(fmt::format(
+        "perf record -q -e dummy:u --switch-events -T {} -- sh -c './sample >/dev/null; true'",
+        form));
+    std::set<std::string> theirs;
+    for (const std::string& line :
+         lines_of(scratch.run("perf script -i real.data --show-mmap-events | sed -n 's/.*MMAP2 "
+                              "\\([0-9]*\\)\\/[0-9]*: .\\(0x[0-9a-f]*\\).*: r-xp /\\1 \\2 /p'")))
+      theirs.insert(line);
+    const MappedFile file = MappedFile::open_input(scratch.path("real.data"));
+    Container container(file);
+    KernelRecords kernel(container.attrs());
+    container.read_records([&](const PerfRecord& record) { kernel.add(record); });
+    std::set<std::string> ours;
+    for (const TaskEvent& event : kernel.events) {
+      if (const auto* mapped = std::get_if<TaskEvent::Mapped>(&event.what))
+        ours.insert(fmt::format("{} {:#x} {}", event.pid, mapped->mapping.start.value,
+                                kernel.modules[index_of(mapped->mapping.module)].path));
+    }
+    EXPECT_GE(theirs.size(), 4) << form;
+    EXPECT_EQ(ours, theirs) << form;
+    EXPECT_THAT(container.damage(), IsEmpty()) << form;
+  }
+}
+
+}  // namespace
+}  // namespace pt2calls::test

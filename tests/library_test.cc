@@ -1,0 +1,51 @@
+#include <string>
+
+#include "pt2calls/pt2calls.h"
+#include "tests/checks.h"
+namespace pt2calls::test {
+namespace {
+
+using Library = ProductTest;
+
+TEST_F(Library, GivesTheRecordsThatTheProgramWrites) {
+  record("requests.c");
+  Reader reader(scratch.path("perf.data"),
+                {.selection = {.probes = {"server:*"}, .roots = {"handle_request"}, .slowest = 2}});
+  std::string ours;
+  const Summary summary = reader.read([&](const Event& event) {
+    const bool is_named = event.kind == Event::Kind::kThread || event.kind == Event::Kind::kProbe;
+    ours += fmt::format("{} {} {}\n", event.tid,
+                        is_named ? event.name : reader.function(event.function).name,
+                        is_named ? 0 : event.time_ns.value_or(0));
+  });
+  std::string theirs;
+  for (const json& record : records_in(scratch.run(
+           "pt2calls -f jsonl --probes 'server:*' --root handle_request --slowest 2"))) {
+    if (!record.contains("tid")) continue;
+    theirs += fmt::format("{} {} {}\n", record["tid"].get<int>(),
+                          record.value("function", record.value("probe", record.value("comm", ""))),
+                          record.contains("function") ? record["time_ns"].get<uint64_t>() : 0);
+  }
+  expect_same_text(ours, theirs);
+  EXPECT_THAT(ours, HasSubstr("server:rebuild"));
+  EXPECT_FALSE(summary.has_lost_trace);
+  EXPECT_TRUE(reader.is_simulated());
+}
+
+TEST_F(Library, CanBeStoppedAndStartedAgain) {
+  record("requests.c", "-O2", "psb_bytes=64");
+  Reader reader(scratch.path("perf.data"), {.jobs = 3});
+  EXPECT_THROW(reader.read([](const Event&) { throw std::range_error("enough"); }),
+               std::range_error);
+  int requests = 0;
+  reader.read([&](const Event& event) {
+    if (event.kind == Event::Kind::kEnter &&
+        reader.function(event.function).name == "handle_request")
+      ++requests;
+  });
+  EXPECT_EQ(requests, 20);
+  EXPECT_THROW(Reader{scratch.path("absent")}, std::runtime_error);
+}
+
+}  // namespace
+}  // namespace pt2calls::test

@@ -1,0 +1,91 @@
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tests/checks.h"
+#include "tests/support/perf_file.h"
+namespace pt2calls::test {
+namespace {
+
+// A raw trace is a recording's packets without the rest.
+class RawTraces : public ProductTest {
+ protected:
+  void SetUp() override {
+    build("requests.c", "-O2 -static");
+    run = std::make_unique<Capture>(scratch, std::vector<std::string>{"./sample"}, "main");
+    static_cast<void>(run->encode("cpus=1,tsc=0,interrupt_every=500", scratch.path("perf.data")));
+    scratch.write("trace.pt", PerfFile(scratch.read("perf.data")).trace().first);
+  }
+
+  [[nodiscard]] std::string addresses(const std::string& arguments) const {
+    return scratch.run("pt2calls insns --strict " + arguments + " | grep -v '^\\[' | cut -c-16");
+  }
+
+  [[nodiscard]] std::string stepped() const {
+    std::string text;
+    for (const Step& step : run->run().steps()) text += fmt::format("{:016x}\n", step.start.value);
+    return text;
+  }
+
+  std::unique_ptr<Capture> run;
+};
+
+TEST_F(RawTraces, WorkInEveryCommand) {
+  const std::string raw = " --pt trace.pt --elf sample:0x400000 --cpu-model 6/94";
+  expect_same_text(scratch.run("pt2calls report -f csv" + raw),
+                   scratch.run("pt2calls report -f csv"));
+  expect_same_text(scratch.run("pt2calls" + raw + " | tail -n +4"),
+                   scratch.run("pt2calls | tail -n +5"));
+  EXPECT_THAT(scratch.run("pt2calls info" + raw), HasSubstr("GenuineIntel,6,94,0"));
+  expect_same_text(addresses(raw), stepped());
+  scratch.run("pt2calls pack -o run.pack" + raw + "; rm sample trace.pt");
+  expect_same_text(addresses("run.pack"), stepped());
+}
+
+TEST_F(RawTraces, ThousandsOfPiecesMayCutInstructions) {
+  std::string pieces = "--pt trace.pt";
+  for (uint64_t at = 0x1000; at < 0x80000; at += 173)
+    pieces += fmt::format(" --raw sample:{}-{:#x}:{:#x}", at, at + 173, 0x400000 + at);
+  scratch.write("pieces", pieces);
+  expect_same_text(addresses("$(cat pieces)"), stepped());
+  expect_same_text(addresses("$(cat pieces) --engine libipt"), stepped());
+}
+
+TEST_F(RawTraces, MistakesAreExplained) {
+  expect_refusal("pt2calls --pt perf.data", {"without --pt"});
+  expect_refusal("pt2calls --pt sample", {"no PSB"});
+  expect_refusal("pt2calls trace.pt", {"--pt"});
+  expect_refusal("pt2calls --pt trace.pt --raw sample", {"FILE:0x400000"});
+  expect_refusal("pt2calls --pt trace.pt --raw sample:9-3:0", {"range"});
+  expect_refusal("pt2calls --pt trace.pt --cpu-model skylake", {"6/79/1"});
+  expect_refusal("pt2calls --elf sample", {"--pt"});
+  EXPECT_THAT(scratch.try_run("pt2calls --pt trace.pt").err, HasSubstr("no --elf or --raw covers"));
+}
+
+using Instructions = ProductTest;
+
+TEST_F(Instructions, AreTheSteppedOnesUnderTheirFunctions) {
+  build("tail_calls.c");
+  const Capture run(scratch, {"./sample"}, "main");
+  static_cast<void>(run.encode("interrupt_every=50", scratch.path("perf.data")));
+  std::string stepped;
+  for (const Step& step : run.run().steps()) stepped += fmt::format("{:016x}\n", step.start.value);
+  const std::string listing = scratch.run("pt2calls insns");
+  expect_same_text(scratch.run("pt2calls insns | grep -v '^\\[' | cut -c-16"), stepped);
+  expect_same_text(scratch.run("pt2calls insns --engine libipt"), listing);
+  EXPECT_THAT(listing, HasSubstr("[exit libc.so.6]\n"));
+  EXPECT_THAT(scratch.run("pt2calls insns --root main"),
+              ::testing::AllOf(HasSubstr("]\n[main sample]\n"), ::testing::EndsWith("  ret\n"),
+                               Not(HasSubstr("[exit "))));
+}
+
+TEST_F(Instructions, ThatCapstoneRejectsAreBytes) {
+  scratch.write("odd.c",
+                "int main(void) { __asm__ volatile(\"rdsspq %%rax\" ::: \"rax\"); return 0; }\n");
+  scratch.run("gcc -O2 odd.c -o odd; pt2calls simulate --start-at main -- ./odd");
+  EXPECT_EQ(scratch.run("pt2calls insns --root main | tail -n 3 | cut -c19-"),
+            ".byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8\nxor eax, eax\nret\n");
+}
+
+}  // namespace
+}  // namespace pt2calls::test

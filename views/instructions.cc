@@ -1,0 +1,115 @@
+#include "views/instructions.h"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "symbolizer/disassembler.h"
+#include "views/source_text.h"
+
+namespace pt2calls {
+namespace {
+
+class InstructionsView final : public RecordSink {
+ public:
+  InstructionsView(Trace& trace, bool shows_source, OutputFile& out)
+      : trace_(trace), context_(trace.context()), shows_source_(shows_source), out_(out) {}
+
+  void consume(std::span<const Record> records) override {
+    for (const Record& record : records) {
+      if (record.kind == RecordKind::kEnter || record.is_exit() ||
+          record.kind == RecordKind::kThread)
+        continue;
+      if (thread_ != record.moment.thread) begin_turn(record.moment);
+      if (record.kind == RecordKind::kInstruction) {
+        write_instruction(record);
+      } else if (record.kind == RecordKind::kProbe) {
+        out_.write(
+            fmt::format("[probe: {}]\n", printable(context_.notes.probe_at(record.call_site))));
+      } else {
+        out_.write(fmt::format("[gap: {}]\n", name_of(record.cause)));
+        function_.reset();
+      }
+    }
+  }
+
+  void finish() override {}
+
+ private:
+  struct Line {
+    Address address;  // Targets of branches depend on it.
+    bool is_patched = false;
+    std::string text;
+  };
+
+  void begin_turn(const Moment& moment) {
+    thread_ = moment.thread;
+    function_.reset();
+    const Thread& thread = context_.thread(moment.thread);
+    if (thread.tid >= 0)
+      out_.write(
+          fmt::format("[thread: {} {}]\n", thread.tid, printable(thread.comm_at(moment.time))));
+  }
+
+  void begin_function(const Site& site, const Record& record) {
+    function_ = site.function;
+    const Function& function = context_.code.functions[site.function];
+    out_.write(fmt::format("[{} {}]\n", printable(function.name),
+                           printable(context_.module_of(site.function).name)));
+    const Image& image = trace_.symbolizer().image(function.module);
+    std::optional<Address> address = image.address_in_island(site.address);
+    if (!address)
+      address = trace_.recording().timeline.address_of(
+          record.moment.thread, record.moment.time, function.module,
+          image.file_offset(site.address).value_or(FileOffset{}));
+    bias_ = address.value_or(Address{site.address.value}).value - site.address.value;
+  }
+
+  std::string disassemble(const Record& record, Address address) {
+    const Image& image = trace_.symbolizer().image_of(record.call_site);
+    const LinkAddress place = context_.code.sites[record.call_site].address;
+    const Sled* sled = record.is_patched ? image.sleds().sled_at(place) : nullptr;
+    const Bytes code = sled == nullptr ? image.code_from(place) : sled->patch();
+    const size_t size = InstructionDecoder::of_this_thread(image.width())
+                            .decode(code)
+                            .value_or(Instruction{1})
+                            .size;
+    std::string text = (image.width() == CodeWidth::k64Bit ? wide_ : narrow_)
+                           .text_of(code.first(std::min(size, code.size())), address);
+    const std::string source =
+        shows_source_ ? text_of(context_.notes.source_at(record.call_site)) : "";
+    return fmt::format("{:016x}  {}{}{}\n", address.value, text, source.empty() ? "" : "  ; ",
+                       printable(source));
+  }
+
+  void write_instruction(const Record& record) {
+    const Site& site = context_.code.sites[record.call_site];
+    if (function_ != site.function) begin_function(site, record);
+    const Address address{site.address.value + bias_};
+    Line& line = lines_[record.call_site];
+    if (line.text.empty() || line.address != address || line.is_patched != record.is_patched)
+      line = {address, record.is_patched, disassemble(record, address)};
+    out_.write(line.text);
+  }
+
+  Trace& trace_;
+  const TraceContext& context_;
+  bool shows_source_;
+  OutputFile& out_;
+  Disassembler wide_{CodeWidth::k64Bit};
+  Disassembler narrow_{CodeWidth::k32Bit};
+  std::optional<ThreadId> thread_;
+  std::optional<FunctionId> function_;
+  uint64_t bias_ = 0;  // From the function's link addresses to where it runs.
+  PerId<SiteId, Line> lines_;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordSink> make_instructions_view(Trace& trace, bool shows_source,
+                                                   OutputFile& out) {
+  return std::make_unique<InstructionsView>(trace, shows_source, out);
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "base/output_file.h"
+#include "pipeline/trace.h"
+
+namespace pt2calls {
+
+// A line for each instruction that ran: its address and its disassembly. Other lines start with [.
+std::unique_ptr<RecordSink> make_instructions_view(Trace& trace, bool shows_source,
+                                                   OutputFile& out);
+
+}  // namespace pt2calls
