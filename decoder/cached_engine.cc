@@ -7,6 +7,7 @@
 
 #include "decoder/block_cache.h"
 #include "decoder/engine.h"
+#include "decoder/packet_format.h"
 
 namespace pt2calls {
 namespace {
@@ -45,6 +46,9 @@ struct Cursor {
   uint32_t branches_without_trace = 0;
 };
 
+// After this many targets that could have been sent late and were not, none is taken to be.
+constexpr uint32_t kConvincingTargets = 4;
+
 class CachedEngine final : public Engine {
  public:
   CachedEngine(Symbolizer& symbolizer, Marks reported)
@@ -55,6 +59,7 @@ class CachedEngine final : public Engine {
     transfers_ = &work.transfers;
     returns_.clear();
     saw_deferral_ = has_left_filter_ = false;
+    prompt_targets_ = 0;
   }
 
   uint64_t walk(const Run& run, const AddressSpace& space) override {
@@ -132,6 +137,10 @@ class CachedEngine final : public Engine {
         if (outcome != Outcome::kTarget && !fetch_deferred_target(block, at.outcome, end)) {
           return leave(lost_with_the_end(run, at.outcome) ? std::nullopt
                                                           : std::optional(Failure{}));
+        }
+        if (prompt_targets_ < kConvincingTargets && at.outcome > run.first_outcome &&
+            at.outcome + 1 < end) [[unlikely]] {
+          note_if_prompt(&outcomes[at.outcome]);
         }
         follow_target(at);
       }
@@ -305,8 +314,13 @@ class CachedEngine final : public Engine {
       cursor_.block = blocks_.at(target.address, *space_);
       if (cursor_.block->state == Block::State::kNoCode) {
         work_->last_failure = failure_at(*cursor_.block);
-      } else if (!saw_deferral_ || follows_direct_call(*cursor_.block)) {
+      } else if ((!saw_deferral_ && prompt_targets_ >= kConvincingTargets) ||
+                 is_plainly_prompt(target, run) || follows_call(cursor_.block->first)) {
         return true;
+      } else if (symbolizer_.tables().sites[cursor_.block->first].is_entry) {
+        // It was entered, but some of its outcomes may have come before this target.
+        add(TransferKind::kStart, kNoSite, *cursor_.block, cursor_.insns);
+        work_->fail(work_->last_failure, transfers_->size(), cursor_.insns);
       }
     }
     work_->count_lost_bytes(work_->last_failure, run.end_offset - offset);
@@ -314,12 +328,30 @@ class CachedEngine final : public Engine {
   }
 
   // Where targets come late, only a return's tells which outcomes are still to be used.
-  [[nodiscard]] bool follows_direct_call(const Block& block) const {
-    constexpr uint64_t kCallSize = 5;
-    Location location = blocks_.location_of(block.first);
-    location.address = location.address - kCallSize;
-    return !symbolizer_.tables().sites[block.first].is_entry && !location.code().empty() &&
-           location.code()[0] == 0xe8;
+  bool follows_call(SiteId site) {
+    std::optional<bool>& known = follows_call_[site];
+    if (!known) known = !symbolizer_.tables().sites[site].is_entry && symbolizer_.call_before(site);
+    return *known;
+  }
+
+  // A late target follows a full TNT packet, unless what comes next has forced both out.
+  [[nodiscard]] bool is_plainly_prompt(const Target& target, const Run& run) const {
+    if (cursor_.outcome < run.first_outcome + 2 ||
+        work_->scanned.outcomes[cursor_.outcome - 2] == Outcome::kTarget)
+      return false;
+    const auto is_packet = [](uint8_t byte) { return byte != packet::kPad; };
+    const Bytes bytes = Bytes(work_->segment.bytes).first(run.end_offset);
+    const Bytes before = bytes.first(target.offset);
+    const Bytes after = bytes.subspan(std::min<size_t>(
+        bytes.size(), target.offset + packet::packet_size(bytes.subspan(target.offset))));
+    const auto last = std::find_if(before.rbegin(), before.rend(), is_packet);
+    const auto next = std::ranges::find_if(after, is_packet);
+    return last != before.rend() && *last < 0x80 && next != after.end() &&
+           (packet::is_short_tnt(*next) || packet::is_cyc(*next));
+  }
+
+  void note_if_prompt(const Outcome* target) {
+    if (target[-1] != Outcome::kTarget && target[1] != Outcome::kTarget) ++prompt_targets_;
   }
 
   Symbolizer& symbolizer_;
@@ -331,6 +363,8 @@ class CachedEngine final : public Engine {
   Cursor cursor_;
   size_t trusted_transfers_ = 0;
   bool saw_deferral_ = false;
+  uint32_t prompt_targets_ = 0;
+  PerId<SiteId, std::optional<bool>> follows_call_;
   bool has_left_filter_ = false;
 };
 

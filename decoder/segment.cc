@@ -77,7 +77,9 @@ uint64_t SegmentReader::skip_to_psb() {
     const std::optional<size_t> psb = find_psb(0, kReadSize);
     const bool is_last_piece = at_loss_ || chunk_ == stream_.chunks.size();
     const size_t count = psb.value_or(is_last_piece ? held() : held() - (kPsbBytes.size() - 1));
-    skipped += count;
+    // The part of a ring buffer that was never written holds zeros.
+    const Bytes passed = Bytes(buffer_).subspan(start_, count);
+    if (std::ranges::any_of(passed, [](uint8_t byte) { return byte != 0; })) skipped += count;
     start_ += count;
     if (psb || (is_last_piece && !std::exchange(at_loss_, false))) return skipped;
   }

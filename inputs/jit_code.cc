@@ -47,12 +47,14 @@ class JitCode {
       if (mapped != nullptr && mapped->mapping.is_anonymous)
         name_from_perf_map(event.pid, mapped->mapping);
     }
+    for (const auto& [pid, process] : processes_) add_events(pid, process.trampolines, events);
   }
 
  private:
   struct Process {
     std::vector<Mapping> dumps;
     std::vector<Mapping> injected;
+    std::vector<Mapping> trampolines;
     std::optional<ModuleId> perf_map;
     bool has_looked_for_map = false;
   };
@@ -147,25 +149,30 @@ class JitCode {
   void name_from_perf_map(int32_t pid, Mapping& mapping) {
     Process& process = processes_[pid];
     if (!std::exchange(process.has_looked_for_map, true))
-      process.perf_map = open_perf_map(fmt::format("/tmp/perf-{}.map", pid));
+      open_perf_map(fmt::format("/tmp/perf-{}.map", pid), mapping.since, process);
     if (!process.perf_map) return;
     mapping.module = *process.perf_map;
     mapping.offset = FileOffset{mapping.start.value};
   }
 
-  std::optional<ModuleId> open_perf_map(const std::string& recorded) {
+  void open_perf_map(const std::string& recorded, PerfTime since, Process& process) {
     const std::optional<std::string> path = find_written_file(recorded, plan_);
-    if (!path) return std::nullopt;
+    if (!path) return;
     try {
       std::vector<NamedRange> names =
           read_perf_map(as_text(MappedFile::open_regular(*path).bytes()));
       const ModuleId id = add_module({recorded, base_name(recorded)});
-      plan_.made[id] = {.read_from = *path, .names = std::move(names)};
-      return id;
+      MadeModule& made = plan_.made[id] = {*path};
+      JitDump python;
+      for (const NamedRange& name : names)
+        python.loads.push_back({0, Address{name.start.value}, name.name, python_trampoline(name)});
+      process.trampolines = lay_out(python, {.module = id, .since = since}, made);
+      if (!process.trampolines.empty()) return;
+      made.names = std::move(names);
+      process.perf_map = id;
     } catch (const Error& error) {
       recording_.damage.push_back(
           fmt::format("generated code stays nameless: {}.", printable(error.what())));
-      return std::nullopt;
     }
   }
 

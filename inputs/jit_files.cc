@@ -81,6 +81,13 @@ JitDump read_jit_dump(Bytes file) {
   return dump;
 }
 
+Bytes python_trampoline(const NamedRange& function) {
+  // endbr64, which only some builds have; sub rsp, 8; call rcx; add rsp, 8; ret
+  constexpr std::string_view kCode = "\xf3\x0f\x1e\xfa\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
+  const bool fits = function.size == kCode.size() || function.size == kCode.size() - 4;
+  return fits && function.name.starts_with("py::") ? as_bytes(kCode).last(function.size) : Bytes{};
+}
+
 std::vector<NamedRange> read_perf_map(std::string_view text) {
   std::vector<NamedRange> names;
   while (!text.empty()) {

@@ -31,4 +31,8 @@ JitDump read_jit_dump(Bytes file);
 // The lines of a perf-PID.map, by address. Of two names for one address the later wins.
 std::vector<NamedRange> read_perf_map(std::string_view text);
 
+// The code of a function in such a map, if it is one of the trampolines through which CPython names
+// its functions. They all only call their fourth argument. Otherwise empty.
+Bytes python_trampoline(const NamedRange& function);
+
 }  // namespace pt2calls

@@ -25,8 +25,8 @@ std::string jit_advice(Trace& trace) {
            (is_found ? " lacks this code."
                      : " would have it, but was not found. Put it beside the recording.");
   }
-  return "If a JIT made it, have that write a jit-PID.dump, as with node --perf-prof or python -X "
-         "perf_jit.";
+  return "If a JIT made it, have that write a jit-PID.dump, as with node --perf-prof. For python "
+         "-X perf, put /tmp/perf-PID.map beside the recording.";
 }
 
 std::string missing_code_warning(Trace& trace, ModuleId id, uint64_t bytes) {

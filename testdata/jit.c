@@ -1,5 +1,5 @@
 // A small JIT. It loads two functions, replaces one in place and then moves it, and notes all that
-// in jit-PID.dump and perf-PID.map, in the current folder.
+// in jit-PID.dump and perf-PID.map, in the current folder. Last it makes what python -X perf does.
 #include <elf.h>
 #include <fcntl.h>
 #include <stdint.h>
@@ -77,6 +77,7 @@ int main(void) {
       "\x50\xe8\x3a\0\0\0\xff\xd7\x58\xc3";  // Calls +0x40, then its argument.
   static const char kFirst[] = "\x90\xc3";
   static const char kSecond[] = "\x31\xc0\x74\x01\xcc\xc3";  // Branches over a trap.
+  static const char kPython[] = "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
   open_files();
   char* code =
       mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -87,5 +88,7 @@ int main(void) {
   run(code);
   move(code + 0x40, code + 0x80, sizeof kSecond - 1, 3);
   run(code + 0x80);
+  load(code + 0xc0, "py::greet:hello.py", kPython, sizeof kPython - 1, 4);
+  ((void (*)(int, int, int, Callback))(code + 0xc0))(0, 0, 0, native);
   return 0;
 }

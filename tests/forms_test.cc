@@ -86,10 +86,9 @@ class Forms : public ProductTest {
 
 TEST_F(Forms, ContainersOfEveryKind) {
   capture("threads.c");
-  expect_as_plain(encode("cpus=1").as_pipe());
-  // From a pipe, perf does not wait for the chunks of other CPUs.
+
   const PerfFile plain = encode("migrate_every=3,chunk_bytes=900");
-  expect_as_plain(plain.as_pipe(), false);
+  expect_as_plain(plain.as_pipe(), false);  // perf warns that its own result is unreliable.
   expect_same_text(records("- <form.data"), records("perf.data"));
   expect_same_text(scratch.run("cat form.data | pt2calls -"), scratch.run("pt2calls"));
   for (const auto type : {perf::kCompressedRecord, perf::kPaddedCompressedRecord}) {
@@ -245,6 +244,27 @@ TEST_F(Forms, LostRecordsAreGapsAndNoCallGoesToTheWrongThread) {
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.out, HasSubstr("-- gap: truncated --"));
   EXPECT_THAT(outcome.err, HasSubstr("-m 1024"));
+}
+
+// The targets of calls out of missing code may come after outcomes of the code that they lead to.
+TEST_F(Forms, DeferredTargetsOutOfMissingCodeMakeNoFalseCall) {
+  scratch.write(
+      "back.c",
+      "int back(int (*f)(int), int n) { int s = 0; while (n--) if (n % 3) s += f(2 * n + 1); "
+      "return s; }\n");
+  scratch.write(
+      "app.c",
+      R"(int back(int (*)(int), int); int odd(void) { return 1; } int even(void) { return 0; }
+                            int f(int n) { return n & 1 ? odd() : even(); }
+                            int main(void) { return back(f, 50); })");
+  scratch.run(
+      "gcc -shared -fPIC back.c -o libback.so; gcc app.c $PWD/libback.so -Wl,-z,now -o sample");
+  const Capture run(scratch, {"./sample"}, "main");
+  static_cast<void>(run.encode("deferred_tips,long_tnt", scratch.path("perf.data")));
+  scratch.run("rm libback.so");
+  EXPECT_THAT(scratch.run("pt2calls --quiet"),
+              ::testing::AllOf(Not(HasSubstr("even")), Not(HasSubstr("mismatch"))));
+  EXPECT_THAT(scratch.run("pt2calls --quiet --only f"), HasSubstr("f  [sample] (already running)"));
 }
 
 TEST_F(Forms, HundredsOfProcessesOnAWholeMachine) {

@@ -36,12 +36,19 @@ TEST_F(Jit, WhatPerfInjectsGivesTheSame) {
   scratch.run("perf inject --jit -i perf.data -o injected.data; rm jit-*.dump perf-*.map");
   EXPECT_EQ(tree("injected.data --strict"), expected);
   EXPECT_EQ(scratch.run("perf script -i injected.data --itrace=ce -F ip,addr,sym | grep -o '=>.* "
-                        "js:.*' | sed 's/.* //' | xargs"),
-            "js:outer js:first js:outer js:second js:second\n");
+                        "\\(js\\|py\\):.*' | sed 's/.* //' | xargs"),
+            "js:outer js:first js:outer js:second js:second py::greet:hello.py\n");
+}
+
+TEST_F(Jit, PythonsTrampolinesNeedOnlyTheMap) {
+  scratch.run("rm jit-*.dump; sed -i /js:/d perf-*.map");
+  EXPECT_THAT(
+      scratch.run("pt2calls --root 'py::*' | tail -n +4 | cut -c15-"),
+      ::testing::MatchesRegex("py::greet:hello.py  .perf-[0-9]*.map.\n  native  .sample.\n"));
 }
 
 TEST_F(Jit, WithoutTheBytesTheMapNamesTheGap) {
-  scratch.run("mkdir away; mv jit-*.dump away");
+  scratch.run("mkdir away; mv jit-*.dump away; sed -i /py::/d perf-*.map");
   EXPECT_THAT(tree(""), ::testing::ContainsRegex("\n  js:outer.*\n *-- gap: missing-code --\n"));
   EXPECT_THAT(scratch.try_run("pt2calls").err, HasSubstr(".dump would have it"));
   scratch.run("for dump in away/*; do head -c 170 $dump >${dump#away/}; done");

@@ -14,7 +14,9 @@ class RawTraces : public ProductTest {
     build("requests.c", "-O2 -static");
     run = std::make_unique<Capture>(scratch, std::vector<std::string>{"./sample"}, "main");
     static_cast<void>(run->encode("cpus=1,tsc=0,interrupt_every=500", scratch.path("perf.data")));
-    scratch.write("trace.pt", PerfFile(scratch.read("perf.data")).trace().first);
+    // As from a ring buffer that never filled.
+    scratch.write("trace.pt",
+                  std::string(3000, '\0') + PerfFile(scratch.read("perf.data")).trace().first);
   }
 
   [[nodiscard]] std::string addresses(const std::string& arguments) const {

@@ -11,9 +11,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdio>
 #include <deque>
 #include <mutex>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "simulator/machine.h"
@@ -35,6 +41,7 @@ struct GuestThread {
   bool is_announced = false;
   const GuestBlock* running = nullptr;
   std::vector<Step> steps;
+  bool has_mapped_code = false;  // In its last system call.
 };
 
 class Recorder {
@@ -87,6 +94,15 @@ class Recorder {
     act(thread.tid,
         MappedCode{start, start + (size + kPage - 1) / kPage * kPage,
                    whole->offset + (start - whole->start), whole->path, "", is_writable});
+  }
+
+  // A JIT maps its dump only so that a recording will name it. No code there ever runs.
+  void note_jit_dump(GuestThread& thread) {
+    const std::scoped_lock lock(mutex_);
+    for (const ProcessMapping& mapping : read_process_maps(thread.tid)) {
+      if (mapping.code.path.ends_with(".dump"))
+        note_mapping(mapping.code.start - host_shift_, thread);
+    }
   }
 
   void finish() {
@@ -194,6 +210,8 @@ void on_system_call(PluginId /*id*/, unsigned /*vcpu*/, int64_t number, uint64_t
   GuestThread& thread = this_thread();
   end_running_block(thread, {});
   thread.running = nullptr;
+  if (std::exchange(thread.has_mapped_code, number == SYS_mmap && (protection & PROT_EXEC) != 0))
+    recorder->note_jit_dump(thread);
   recorder->flush(thread, number);
   if (number == SYS_mprotect && (protection & PROT_EXEC) != 0) {
     recorder->protect(thread, Address{start}, size, (protection & PROT_WRITE) != 0);
