@@ -346,8 +346,8 @@ class CachedEngine final : public Engine {
         bytes.size(), target.offset + packet::packet_size(bytes.subspan(target.offset))));
     const auto last = std::find_if(before.rbegin(), before.rend(), is_packet);
     const auto next = std::ranges::find_if(after, is_packet);
-    return last != before.rend() && *last < 0x80 && next != after.end() &&
-           (packet::is_short_tnt(*next) || packet::is_cyc(*next));
+    return last != before.rend() && packet::is_short_tnt(*last) && *last < 0x80 &&
+           next != after.end() && packet::is_short_tnt(*next);
   }
 
   void note_if_prompt(const Outcome* target) {

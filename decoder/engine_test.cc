@@ -4,6 +4,11 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "base/output_file.h"
 #include "decoder/segment_decoder.h"
 #include "model/record.h"
@@ -120,6 +125,15 @@ TEST_P(Scenario, ADeferredTargetBehindATimingPacket) {
   ip(ppt_tip, 16);
   disable();
   EXPECT_EQ(decode(), kOneRound);
+}
+
+TEST_P(Scenario, APtwriteThatNoInstructionMadeDoesNotShiftTheNextRun) {
+  start_at(16);
+  packets.bytes += "\x02\x12****";
+  interrupt_at(17);
+  ip(ppt_tip_pge, 17);
+  interrupt_at(17);
+  EXPECT_EQ(decode(), "start 16@0, interrupt 17@1, start 17@0, interrupt 17@0");
 }
 
 TEST_P(Scenario, AFaultOnABranchTargetAndARunWithNoInstruction) {

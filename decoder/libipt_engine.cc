@@ -126,10 +126,13 @@ class LibiptEngine final : public Engine {
       if (status_ < 0) return Failure{};
       pt_insn decoded{};
       status_ = pt_insn_next(decoder_.get(), &decoded, sizeof decoded);
+      // An event that never found its instruction, such as a stray PTWRITE, holds back all others.
+      if (!now_.previous && run.start != Address{decoded.ip}) return Failure{};
       const Location here = arrive(Address{decoded.ip}, run);
       if (is_out_of_trace && run.end == RunEnd::kLost) return std::nullopt;
       if (is_out_of_trace && has_left_filter(run, here)) return Failure{GapCause::kFiltered};
       if (is_out_of_trace && run.end == RunEnd::kAtAddress && decoded.ip == run.end_address.value) {
+        decoder_.reset();
         return stop_before(here, run);
       }
       if (here.code().empty()) return Failure{GapCause::kMissingCode, here.image->module()};

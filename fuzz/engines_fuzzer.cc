@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
+#include <string>
+#include <tuple>
 #include <vector>
 
 #include "decoder/decoder.h"
@@ -40,7 +42,17 @@ void fuzz(Bytes input) {
   const bool has_reference_ended = theirs == reference.transfers.end();
   if (has_cached_ended && (has_reference_ended || cached.has_gap)) return;
   if (has_reference_ended && reference.has_gap) return;
-  std::cerr << "the engines differ at transfer " << ours - cached.transfers.begin() << '\n';
+  // Like perf and unlike libipt, the cached engine drops a call at an uncompressed return too.
+  if (!has_cached_ended && !has_reference_ended && ours->kind == TransferKind::kReturn &&
+      std::tie(ours->from, ours->insns) == std::tie(theirs->from, theirs->insns))
+    return;
+  const auto describe = [&](auto transfer, bool has_ended) {
+    if (has_ended) return std::string("the end");
+    return fmt::format("kind {} to {:#x} after {} instructions", index_of(transfer->kind),
+                       symbolizer.tables().sites[transfer->to].address.value, transfer->insns);
+  };
+  std::cerr << "the engines differ: " << describe(ours, has_cached_ended) << ", and "
+            << describe(theirs, has_reference_ended) << '\n';
   std::abort();
 }
 

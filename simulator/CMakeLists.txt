@@ -1,6 +1,4 @@
 add_folder(simulator USES sideband symbolizer x86)
 
-if(PT2CALLS_TESTS)
-  add_library(pt2calls-qemu MODULE qemu/plugin.cc)
-  target_link_libraries(pt2calls-qemu PRIVATE simulator)
-endif()
+add_library(pt2calls-qemu MODULE qemu/plugin.cc)
+target_link_libraries(pt2calls-qemu PRIVATE simulator)
