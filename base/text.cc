@@ -64,19 +64,27 @@ std::string shell_quoted(std::string_view text) {
 }
 
 std::string format_duration(uint64_t ns) {
-  if (ns < 1000) return fmt::format_int(ns).str() + " ns";
-  const char* unit = " us";
+  // The tree calls this for every line, so the text is put together by hand, from its end.
+  std::array<char, 32> text{};
+  size_t start = text.size();
+  const auto prepend = [&](std::string_view part) {
+    part.copy(&text[start -= part.size()], part.size());
+  };
+  const bool is_fraction = ns >= 1000;
   if (ns >= 1'000'000'000) {
     ns /= 1'000'000;
-    unit = " s";
+    prepend(" s");
   } else if (ns >= 1'000'000) {
     ns /= 1000;
-    unit = " ms";
+    prepend(" ms");
+  } else {
+    prepend(is_fraction ? " us" : " ns");
   }
-  // The tree calls this for every line, so no format string is parsed.
-  std::string text = fmt::format_int(ns).str();
-  text.insert(text.size() - 3, 1, '.');
-  return text += unit;
+  for (int digits = 0; ns > 0 || digits == 0; ns /= 10, ++digits) {
+    if (is_fraction && digits == 3) text[--start] = '.';
+    text[--start] = static_cast<char>('0' + (ns % 10));
+  }
+  return {&text[start], text.size() - start};
 }
 
 std::string format_size(uint64_t bytes) {

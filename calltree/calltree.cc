@@ -1,6 +1,9 @@
 #include "calltree/calltree.h"
 
 #include <memory>
+#include <span>
+#include <utility>
+#include <vector>
 
 #include "calltree/rules.h"
 
@@ -20,11 +23,7 @@ class Dispatcher final : public TransferSink {
       // Nearly all transfers are one of these two, which no rule has anything to say about.
       if (transfer.kind == TransferKind::kCall && !frames.empty() &&
           frames.back().function != transfer.function && scene_.is_plain(transfer.function)) {
-        scene_.enter_plain({.function = transfer.function,
-                            .return_site = transfer.return_site,
-                            .call_site = transfer.from,
-                            .since = scene_.position()},
-                           Via::kCall, transfer.from);
+        scene_.call_plain(transfer);
       } else if (transfer.kind == TransferKind::kReturn && frames.size() > 1 &&
                  frames.back().return_site == transfer.to && !frames.back().is_watched &&
                  frames.end()[-2].function == transfer.function) {

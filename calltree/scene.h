@@ -1,7 +1,11 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
+#include <optional>
+#include <span>
+#include <vector>
 
 #include "calltree/hindsight.h"
 #include "calltree/parked_fibers.h"
@@ -88,24 +92,20 @@ class Scene {
   // The hot path, for plain functions and frames that are not watched.
   void enter_plain(const Frame& frame, Via via, SiteId from) {
     frames().push_back(frame);
-    write({now_,
-           frame.function,
-           from,
-           RecordKind::kEnter,
-           via,
-           {},
-           frame.is_guess,
-           frame.is_resolver});
+    write_edge(RecordKind::kEnter, frame, via, from, frame.is_resolver);
+  }
+  // For the most common frame of all.
+  void call_plain(const Transfer& call) {
+    Frame& frame = frames().emplace_back();
+    frame.function = call.function;
+    frame.return_site = call.return_site;
+    frame.call_site = call.from;
+    frame.since = position_;
+    write_edge(RecordKind::kEnter, frame, Via::kCall, call.from, false);
   }
   void exit_plain(Via via) {
-    const Frame& frame = frames().back();
-    write({now_,
-           frame.function,
-           kNoSite,
-           via == Via::kJump ? RecordKind::kTailExit : RecordKind::kExit,
-           via,
-           {},
-           frame.is_guess});
+    write_edge(via == Via::kJump ? RecordKind::kTailExit : RecordKind::kExit, frames().back(), via,
+               kNoSite, false);
     frames().pop_back();
   }
 
@@ -138,6 +138,21 @@ class Scene {
   enum class Familiarity : uint8_t { kNew, kPlain, kSpecial };
   static constexpr size_t kBatch = 512;
 
+  // Field by field and in place: a wide copy of what was just stored in parts stalls the processor.
+  void write_edge(RecordKind kind, const Frame& frame, Via via, SiteId site, bool is_resolver) {
+    Record& record = records_[written_];
+    record.moment = now_;
+    record.function = frame.function;
+    record.call_site = site;
+    record.kind = kind;
+    record.via = via;
+    record.cause = {};
+    record.guess = frame.is_guess;
+    record.is_resolver = is_resolver;
+    record.is_patched = false;
+    if (++written_ == kBatch) [[unlikely]]
+      flush();
+  }
   void write(const Record& record) {
     records_[written_++] = record;
     if (written_ == kBatch) [[unlikely]]

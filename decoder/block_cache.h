@@ -37,7 +37,7 @@ class BlockCache {
   Block* at(Address address, const AddressSpace& space) {
     Recent& recent = recent_[(address.value * 0x9e3779b97f4a7c15) >> (64 - kRecentBits)];
     if (recent.address != address || recent.space != &space) [[unlikely]] {
-      recent = {address, &space, at(locate(address, space, symbolizer_))};
+      recent = {address, &space, look_up(address, space)};
     }
     return recent.block;
   }
@@ -60,9 +60,12 @@ class BlockCache {
   };
 
   Block* at(Location location);
+  [[gnu::noinline]] Block* look_up(Address address, const AddressSpace& space) {
+    return at(locate(address, space, symbolizer_));
+  }
   Block* add_block(SiteId first);
   void read_code(Block& block) const;
-  Block* link(Block& block, bool taken);
+  [[gnu::noinline]] Block* link(Block& block, bool taken);
 
   Symbolizer& symbolizer_;
   Marks reported_;

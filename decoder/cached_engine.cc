@@ -103,7 +103,8 @@ class CachedEngine final : public Engine {
   }
 
   // The hot loop. While an outcome lies ahead, every block runs to its end.
-  std::optional<Failure> follow_outcomes(const Run& run) {
+  // Flattened, or a transfer is built on the stack and copied, which stalls the processor.
+  [[gnu::flatten, gnu::noinline]] std::optional<Failure> follow_outcomes(const Run& run) {
     const Outcome* const outcomes = work_->scanned.outcomes.data();
     uint64_t* const progress = work_->progress.data();
     const uint32_t end = run.end_outcome;
@@ -211,7 +212,7 @@ class CachedEngine final : public Engine {
   }
 
   // The block to go on with in place of one that is not ready; null if there is no way on.
-  Block* prepare(Block& block, uint64_t insns) {
+  [[gnu::noinline]] Block* prepare(Block& block, uint64_t insns) {
     if (block.state == Block::State::kUnread) {
       blocks_.read(block);
       return &block;

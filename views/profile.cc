@@ -6,7 +6,16 @@
 
 namespace pt2calls {
 
-std::optional<FunctionId> Profile::row_in_focus(const Record& enter, const ThreadState& thread) {
+namespace {
+
+Cost cost_until(const Moment& moment) {
+  return {moment.time.value, moment.insns, moment.off_cpu_ns};
+}
+
+}  // namespace
+
+[[gnu::noinline]] std::optional<FunctionId> Profile::row_in_focus(const Record& enter,
+                                                                  const ThreadState& thread) {
   std::optional<FunctionId> caller;
   if (!thread.open.empty()) caller = thread.open.back().function;
   if (enter.via == Via::kJump && thread.jumper && thread.jumped_at == enter.moment.insns)
@@ -16,21 +25,40 @@ std::optional<FunctionId> Profile::row_in_focus(const Record& enter, const Threa
   return is_in_focus_[*caller] ? std::optional(enter.function) : std::nullopt;
 }
 
-void Profile::on_exit(const Record& record, const Cost& now, ThreadState& thread) {
+inline void Profile::on_enter(const Record& record, ThreadState& thread) {
+  FunctionId row = record.function;
+  bool has_row = true;
+  if (focus_ != Focus::Kind::kAll) [[unlikely]] {
+    const std::optional<FunctionId> chosen = row_in_focus(record, thread);
+    has_row = chosen.has_value();
+    row = chosen.value_or(row);
+  }
+  // Filled in place: copying it from the stack would stall the processor.
+  OpenCall& call = thread.open.emplace_back();
+  call.start = cost_until(record.moment);
+  call.function = record.function;
+  call.row = row;
+  call.has_row = has_row;
+  call.is_counted = counts_as_call(record.via);
+  call.is_guess = record.guess;
+  if (has_row) ++thread.open_calls_of[row];
+}
+
+inline void Profile::on_exit(const Record& record, ThreadState& thread) {
   const OpenCall& call = thread.open.back();
-  const Cost cost = now - call.start;
-  if (call.row) {
-    FunctionTotals& totals = functions_[*call.row];
-    totals.function = *call.row;
+  const Cost cost = cost_until(record.moment) - call.start;
+  if (call.has_row) {
+    FunctionTotals& totals = functions_[call.row];
+    totals.function = call.row;
     totals.has_run = true;
     totals.calls += call.is_counted ? 1 : 0;
     totals.missing_exits += record.via == Via::kUnwind || record.via == Via::kEnd ? 1 : 0;
     totals.self += cost - call.of_callees;
-    if (--thread.open_calls_of[*call.row] == 0) totals.total += cost;
+    if (--thread.open_calls_of[call.row] == 0) totals.total += cost;
     const bool has_ended =
         record.via == Via::kReturn || record.via == Via::kJump || record.via == Via::kUnwind;
     if (call.is_counted && has_ended && !call.is_guess && !record.guess)
-      totals.durations.add(cost.ns);
+      durations_.emplace_back(call.row, cost.ns);
   }
   if (record.kind == RecordKind::kTailExit) {
     thread.jumper = record.function;
@@ -44,23 +72,20 @@ void Profile::on_exit(const Record& record, const Cost& now, ThreadState& thread
   }
 }
 
-void Profile::consume(std::span<const Record> records) {
+[[gnu::flatten]] void Profile::consume(std::span<const Record> records) {
   for (const Record& record : records) {
     balance_.add(record);
     ThreadState& thread = threads_[record.moment.thread];
-    const Cost now{record.moment.time.value, record.moment.insns, record.moment.off_cpu_ns};
     if (record.kind == RecordKind::kEnter) {
-      const std::optional<FunctionId> row =
-          focus_ == Focus::Kind::kAll ? record.function : row_in_focus(record, thread);
-      thread.open.push_back(
-          {now, {}, record.function, row, counts_as_call(record.via), record.guess});
-      if (row) ++thread.open_calls_of[*row];
+      on_enter(record, thread);
     } else if (record.is_exit()) {
-      on_exit(record, now, thread);
+      on_exit(record, thread);
     } else if (record.kind == RecordKind::kProbe) {
       ++probes_[record.call_site];
     }
   }
+  for (const auto& [row, ns] : durations_) functions_.values()[index_of(row)].durations.add(ns);
+  durations_.clear();
 }
 
 std::vector<const FunctionTotals*> Profile::rows() const {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "filters/patterns.h"
@@ -73,7 +74,8 @@ class Profile final : public RecordSink {
     Cost start;
     Cost of_callees;
     FunctionId function{};
-    std::optional<FunctionId> row;
+    FunctionId row{};
+    bool has_row = false;
     bool is_counted = false;
     bool is_guess = false;
   };
@@ -85,7 +87,8 @@ class Profile final : public RecordSink {
   };
 
   std::optional<FunctionId> row_in_focus(const Record& enter, const ThreadState& thread);
-  void on_exit(const Record& record, const Cost& now, ThreadState& thread);
+  void on_enter(const Record& record, ThreadState& thread);
+  void on_exit(const Record& record, ThreadState& thread);
 
   const TraceContext& context_;
   Focus::Kind focus_;
@@ -94,6 +97,8 @@ class Profile final : public RecordSink {
   PerId<ThreadId, ThreadState> threads_;
   PerId<FunctionId, FunctionTotals> functions_;
   std::map<SiteId, uint64_t> probes_;
+  // They go into the histograms in a loop of their own, so that the cache misses overlap.
+  std::vector<std::pair<FunctionId, uint64_t>> durations_;
 };
 
 }  // namespace pt2calls

@@ -17,7 +17,7 @@ class TreeView final : public RecordSink {
   TreeView(const TraceContext& context, ViewOptions options, OutputFile& out)
       : context_(context), options_(std::move(options)), out_(out) {}
 
-  void consume(std::span<const Record> records) override {
+  [[gnu::flatten]] void consume(std::span<const Record> records) override {
     for (const Record& record : records) {
       ThreadState& thread = threads_[record.moment.thread];
       const std::optional<TailExit> before = std::exchange(thread.tail_exit, std::nullopt);

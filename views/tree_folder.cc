@@ -62,13 +62,16 @@ void TreeFolder::close_levels_from(size_t depth) {
 void TreeFolder::add(const TreeLine& line) {
   close_levels_from(size_t{line.depth} + 1);
   if (levels_.size() <= line.depth) {
-    levels_.resize(size_t{line.depth} + 1, {end(), end()});
+    while (levels_.size() <= line.depth) {
+      Level& level = levels_.emplace_back();
+      level.previous = level.current = end();
+    }
   } else if (!line.is_tail_call()) {
     close_unit();
   }
   if (line.kind == RecordKind::kEnter) levels_.back().current_length += line.length;
   if (held_.size() == kMostHeldLines) release(kMostHeldLines / 2);
-  held_.push_back({line});
+  held_.emplace_back().line = line;
 }
 
 void TreeFolder::release(size_t count) {

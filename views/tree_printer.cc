@@ -63,7 +63,8 @@ TreePrinter::TreePrinter(const TraceContext& context, const ViewOptions& options
 }
 
 void TreePrinter::paint(std::string_view colour, std::string_view text) {
-  const bool is_coloured = options_.has_colour && !text.empty();
+  if (text.empty()) return;
+  const bool is_coloured = options_.has_colour;
   if (is_coloured) out_.write(colour);
   out_.write(text);
   if (is_coloured) out_.write("\x1b[m");
@@ -83,15 +84,17 @@ void TreePrinter::begin_thread(const Moment& first) {
   out_.write("\n");
 }
 
+[[gnu::noinline]] TreePrinter::Label TreePrinter::make_label(FunctionId function) const {
+  const std::string source =
+      options_.shows_source ? text_of(context_.notes.source_of(function)) : "";
+  return {printable(context_.code.functions[function].name),
+          fmt::format("  {}{}{}", bracketed(context_.module_of(function)),
+                      source.empty() ? "" : " ", printable(source))};
+}
+
 const TreePrinter::Label& TreePrinter::label_of(FunctionId function) {
   Label& label = labels_[function];
-  if (label.place.empty()) {
-    label = {printable(context_.code.functions[function].name),
-             "  " + bracketed(context_.module_of(function))};
-    const std::string source =
-        options_.shows_source ? text_of(context_.notes.source_of(function)) : "";
-    if (!source.empty()) label.place += " " + printable(source);
-  }
+  if (label.place.empty()) label = make_label(function);
   return label;
 }
 
@@ -102,7 +105,7 @@ void TreePrinter::print_margin(std::string_view length, uint32_t depth) {
   if (depth > kDeepestIndent) out_.write(fmt::format("[depth {}] ", depth));
 }
 
-void TreePrinter::print_call(const TreeLine& line) {
+[[gnu::flatten]] void TreePrinter::print_call(const TreeLine& line) {
   print_margin(context_.has_time ? format_duration(line.length) : std::to_string(line.length),
                line.depth);
   if (line.is_tail_call()) paint(kTailCallColour, "=> ");
@@ -119,11 +122,9 @@ void TreePrinter::print_call(const TreeLine& line) {
   if (line.is_guess) paint(kBold, " (guess)");
 }
 
-void TreePrinter::print(const TreeLine& line, uint64_t repeats) {
-  if (line.kind != RecordKind::kEnter) print_margin("", line.depth);
-  if (line.kind == RecordKind::kEnter) {
-    print_call(line);
-  } else if (line.kind == RecordKind::kProbe) {
+void TreePrinter::print_event(const TreeLine& line) {
+  print_margin("", line.depth);
+  if (line.kind == RecordKind::kProbe) {
     paint(kProbeColour, "* probe " + printable(context_.notes.probe_at(line.probe)));
   } else if (line.kind == RecordKind::kGap) {
     paint(kGapColour, fmt::format("-- gap: {} --", name_of(line.cause)));
@@ -131,7 +132,11 @@ void TreePrinter::print(const TreeLine& line, uint64_t repeats) {
     paint(kBold, fmt::format("-- now named {} --",
                              printable(context_.thread(thread_).comm_at(PerfTime{line.length}))));
   }
-  if (repeats > 1) paint(kBold, fmt::format(" ×{}", repeats));
+}
+
+void TreePrinter::print(const TreeLine& line, uint64_t repeats) {
+  line.kind == RecordKind::kEnter ? print_call(line) : print_event(line);
+  if (repeats > 1) paint(kBold, " ×" + std::to_string(repeats));
   out_.write("\n");
 }
 

@@ -24,8 +24,10 @@ class TreePrinter {
   };
 
   void paint(std::string_view colour, std::string_view text);
+  [[nodiscard]] Label make_label(FunctionId function) const;
   const Label& label_of(FunctionId function);
   void print_margin(std::string_view length, uint32_t depth);
+  void print_event(const TreeLine& line);
   void print_call(const TreeLine& line);
 
   const TraceContext& context_;

@@ -1,13 +1,14 @@
 #include "views/tree_spool.h"
 
 #include <algorithm>
+#include <string_view>
 
 #include "base/bytes.h"
 
 namespace pt2calls {
 namespace {
 
-constexpr size_t kMostLinesInMemory = size_t{1} << 18;
+constexpr size_t kMostLinesInMemory = size_t{1} << 16;
 
 }  // namespace
 
@@ -34,14 +35,20 @@ void TreeSpool::spill() {
   if (!file_.is_open()) file_ = Descriptor::temporary();
   for (Lines& lines : threads_.values()) {
     const size_t count = lines.recent.size();
-    if (count == 0) continue;
+    if (count == 0) {
+      lines.recent.shrink_to_fit();
+      continue;
+    }
     const std::string_view bytes(reinterpret_cast<const char*>(lines.recent.data()),
                                  count * sizeof(TreeLine));
     file_.write_at(file_end_.value, bytes);
     lines.spilled.push_back({lines.spilled_count, count, file_end_});
     lines.spilled_count += count;
     file_end_ = file_end_ + bytes.size();
-    lines.recent = std::vector<TreeLine>();
+    lines.recent.clear();
+    // A busy thread keeps its memory, which is dear to fault in again.
+    if (lines.recent.capacity() > 2 * count || count < kMostLinesInMemory / 8)
+      lines.recent.shrink_to_fit();
   }
   lines_in_memory_ = 0;
 }

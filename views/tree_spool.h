@@ -47,7 +47,7 @@ class TreeSpool {
     std::vector<TreeLine> recent;
   };
 
-  void spill();
+  [[gnu::noinline]] void spill();
 
   PerId<ThreadId, Lines> threads_;
   size_t lines_in_memory_ = 0;
