@@ -16,6 +16,11 @@ namespace {
 
 constexpr const char* kFindingCode = "Finding code";
 
+CLI::Option* limit_to(const std::vector<std::string>& choices, CLI::Option* option) {
+  return option->check(CLI::IsMember(choices).description(""))
+      ->type_name(fmt::format("{{{}}}", fmt::join(choices, ",")));
+}
+
 void add_output(CLI::App& command, ReadArguments& arguments,
                 const std::vector<std::string_view>& formats) {
   if (!formats.empty()) {
@@ -56,25 +61,23 @@ void add_search_options(CLI::App& command, ReadArguments& arguments) {
 
 void add_decoding_options(CLI::App& command, ReadArguments& arguments) {
   add_search_options(command, arguments);
-  command
-      .add_option_function<std::string>(
+  limit_to(
+      {"show", "hide"},
+      command.add_option_function<std::string>(
           "--plt",
           [&](const std::string& mode) { arguments.trace.selection.hides_plt = mode == "hide"; },
-          "Whether PLT stubs and the lazy resolver are in the output [show]")
-      ->check(CLI::IsMember({"show", "hide"}))
-      ->type_name("");
+          "Whether PLT stubs and the lazy resolver are in the output [show]"));
   command.add_option("--jobs", arguments.trace.jobs, "How many threads decode [one for each core]")
       ->check(CLI::Range(1U, kMostJobs).description(""))
       ->type_name("N");
-  command
-      .add_option_function<std::string>(
-          "--engine",
-          [&](const std::string& name) {
-            arguments.trace.engine = name == "libipt" ? EngineKind::kLibipt : EngineKind::kCached;
-          },
-          "The fast decoder, or the reference [cached]")
-      ->check(CLI::IsMember({"cached", "libipt"}))
-      ->type_name("");
+  limit_to({"cached", "libipt"}, command.add_option_function<std::string>(
+                                     "--engine",
+                                     [&](const std::string& name) {
+                                       arguments.trace.engine = name == "libipt"
+                                                                    ? EngineKind::kLibipt
+                                                                    : EngineKind::kCached;
+                                     },
+                                     "The fast decoder, or the reference [cached]"));
   command
       .add_option("--xray-patched", arguments.trace.xray_patched,
                   "The only functions that XRay had patched")
@@ -136,17 +139,15 @@ CLI::Option* add_calls_output(CLI::App& command, ReadArguments& arguments) {
   add_selection(command, arguments.trace.selection);
   add_view_options(command, arguments.view);
   command.add_flag("--no-fold", arguments.view.keeps_repeats, "Give repeated calls a line each");
-  command
-      .add_option_function<std::string>(
-          "--color",
-          [&](const std::string& when) {
-            arguments.view.colour = when == "auto"     ? ColourChoice::kAuto
-                                    : when == "always" ? ColourChoice::kAlways
-                                                       : ColourChoice::kNever;
-          },
-          "Whether the tree is coloured [auto]")
-      ->check(CLI::IsMember({"auto", "always", "never"}))
-      ->type_name("");
+  limit_to({"auto", "always", "never"}, command.add_option_function<std::string>(
+                                            "--color",
+                                            [&](const std::string& when) {
+                                              arguments.view.colour =
+                                                  when == "auto"     ? ColourChoice::kAuto
+                                                  : when == "always" ? ColourChoice::kAlways
+                                                                     : ColourChoice::kNever;
+                                            },
+                                            "Whether the tree is coloured [auto]"));
   add_objects(command, arguments.xray);
   return command.add_option("--map", arguments.xray.map, "Where an XRay log's names go [OUT.map]")
       ->type_name("FILE");
@@ -181,9 +182,8 @@ void add_report_options(CLI::App& command, ReadArguments& arguments) {
   add_objects(command, arguments.xray);
   add_decoding_options(command, arguments);
   add_view_options(command, arguments.view);
-  CLI::Option* order = command.add_option("--sort", report.order, "The column to sort by [total]")
-                           ->check(CLI::IsMember(row_orders()))
-                           ->type_name("");
+  CLI::Option* order = limit_to(
+      row_orders(), command.add_option("--sort", report.order, "The column to sort by [total]"));
   CLI::Option* callers =
       add_patterns(command, "--callers", report.callers_of, "Split FUNC's calls by their callers");
   CLI::Option* callees =

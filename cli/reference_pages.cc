@@ -22,8 +22,7 @@ std::vector<std::string> flags_of(const CLI::Option& option) {
 
 // Empty for a flag. A choice is written {a,b}.
 std::string value_of(const CLI::Option& option) {
-  const std::string type = option.get_expected_max() == 0 ? "" : option.get_type_name();
-  return type.starts_with(':') ? type.substr(1) : type;
+  return option.get_expected_max() == 0 ? "" : option.get_type_name();
 }
 
 std::string choices_of(const CLI::Option& option) {
