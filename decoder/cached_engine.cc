@@ -173,7 +173,7 @@ class CachedEngine final : public Engine {
         return failure_at(block);
       }
       cursor_.insns += block.insns;
-      if (block.ending == Flow::kFar && !stop) {
+      if (block.ending == Flow::kFar && run.end == RunEnd::kSystemCall) {
         add(TransferKind::kStop, block.last, *blocks_.successor(block, false), cursor_.insns);
         return std::nullopt;
       }

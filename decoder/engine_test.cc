@@ -136,6 +136,12 @@ TEST_P(Scenario, APtwriteThatNoInstructionMadeDoesNotShiftTheNextRun) {
   EXPECT_EQ(decode(), "start 16@0, interrupt 17@1, start 17@0, interrupt 17@0");
 }
 
+TEST_P(Scenario, AFarBranchCanLeaveTheFilter) {
+  start_at(7);
+  ip(ppt_tip_pgd, 9);
+  EXPECT_EQ(decode(), "start 7@0, filtered");
+}
+
 TEST_P(Scenario, AFaultOnABranchTargetAndARunWithNoInstruction) {
   start_at(5);
   ip(ppt_tip, 16);

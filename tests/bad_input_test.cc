@@ -87,6 +87,15 @@ TEST_F(BadInput, AFailedWriteLeavesTheOldFileAndNoOther) {
             "oldperf.data, sample, t.jsonl\n");
 }
 
+TEST_F(BadInput, AClosedPipeEndsQuietlyAndAnInterruptLeavesNoFile) {
+  record("requests.c");
+  EXPECT_THAT(scratch.try_run("pt2calls insns | head -c 1").err, IsEmpty());
+  // The map is a FIFO that nobody reads, so the log is open and unfinished when the signal comes.
+  const std::string before = scratch.run("mkfifo stuck; ls -A");
+  EXPECT_EQ(scratch.try_run("timeout -s INT 0.5 pt2calls -o log.xray --map stuck").status, 124);
+  EXPECT_EQ(scratch.run("ls -A"), before);
+}
+
 TEST_F(BadInput, ACutFileGivesWhatItHasAndAWarning) {
   record("hello.c", "-O2", "chunk_bytes=100,psb_bytes=100");
   const Outcome outcome = scratch.try_run("head -c -1200 perf.data >cut.data; pt2calls cut.data");
@@ -100,7 +109,7 @@ TEST_F(BadInput, ACutFileGivesWhatItHasAndAWarning) {
 TEST_F(BadInput, AFileCutAnywhereIsBalancedOrRefused) {
   record("longjmp.c", "-O2 -static", "chunk_bytes=100,psb_bytes=100");
   const std::string whole = scratch.read("perf.data");
-  for (size_t size = 0; size < whole.size(); size += 5) {
+  for (size_t size = 0; size < whole.size(); ++size) {
     SCOPED_TRACE(size);
     expect_error_or_balance(whole.substr(0, size), EngineKind::kCached);
   }

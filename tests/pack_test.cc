@@ -41,6 +41,14 @@ TEST_F(Packs, HavePerfsLayoutAndItsArchivesWorkToo) {
       ::testing::AllOf(HasSubstr("main+"), Not(HasSubstr("trace error"))));
 }
 
+TEST_F(Packs, TakeADeletedFileFromTheCache) {
+  scratch.run(R"(gcc -O2 $TESTDATA/hello.c -o hello0123456789; perf buildid-cache -a hello0123456789
+                 pt2calls simulate --start-at main -- ./hello0123456789; rm hello0123456789
+                 LC_ALL=C sed -i 's|/hello0123456789|/hello (deleted)|g' perf.data
+                 pt2calls pack --strict -o run.pack; rm -r .debug)");
+  EXPECT_THAT(scratch.run("pt2calls --strict run.pack"), HasSubstr("main  [hello (deleted)]"));
+}
+
 // Written out here, so that a change to the writer cannot change what must stay readable.
 TEST_F(Packs, Version1Opens) {
   record("hello.c", "-O2 -static -Wl,--build-id=0x1234abcd");

@@ -53,7 +53,7 @@ TEST_F(Pictures, ChromesSlicesAllEndAndAChildFollowsItsParent) {
     std::vector<std::string>& stack = open[event["tid"]];
     if (event["ph"] == "B") stack.push_back(event["name"]);
     if (event["ph"] != "E") continue;
-    ASSERT_TRUE(!stack.empty() && stack.back() == event["name"]);
+    ASSERT_TRUE(!stack.empty() && stack.back() == event["name"].get<std::string>());
     stack.pop_back();
   }
   ASSERT_GT(open.size(), 1);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,9 +32,9 @@ class FoldedView final : public CallPaths {
       }
       uint64_t own = at(id).total;
       const std::vector<PathId> children = children_by_name(id);
-      for (auto child = children.rbegin(); child != children.rend(); ++child) {
-        own -= at(*child).total;
-        pending.emplace_back(*child, stack.size());
+      for (const PathId child : std::views::reverse(children)) {
+        own -= at(child).total;
+        pending.emplace_back(child, stack.size());
       }
       if (own == 0) continue;
       out_.write(stack);

@@ -2,8 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <optional>
 #include <queue>
 #include <ranges>
+#include <span>
+#include <utility>
+#include <vector>
 
 namespace pt2calls::xray {
 namespace {
@@ -142,12 +147,16 @@ void LogRecords::read(RecordSink& sink) {
         replays.emplace_back(ThreadId{i}, log_.threads[i].pid, events_[i], namer_).next_ticks(), i);
   }
   std::vector<Record> batch;
+  PerfTime now;
   while (!heads.empty()) {
     const auto [ticks, index] = heads.top();
     heads.pop();
     ThreadReplay& replay = replays[index];
-    replay.step({static_cast<uint64_t>(__uint128_t{ticks} * kNanosecondsPerSecond / frequency)},
-                batch);
+    // A damaged log must not make time run backwards.
+    const __uint128_t ns =
+        std::min<__uint128_t>(__uint128_t{ticks} * kNanosecondsPerSecond / frequency, UINT64_MAX);
+    now = std::max(now, PerfTime{static_cast<uint64_t>(ns)});
+    replay.step(now, batch);
     if (!replay.is_done()) heads.emplace(replay.next_ticks(), index);
     if (batch.size() < kBatch && !heads.empty()) continue;
     sink.consume(batch);
