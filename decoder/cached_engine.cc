@@ -139,10 +139,7 @@ class CachedEngine final : public Engine {
           return leave(lost_with_the_end(run, at.outcome) ? std::nullopt
                                                           : std::optional(Failure{}));
         }
-        if (prompt_targets_ < kConvincingTargets && at.outcome > run.first_outcome &&
-            at.outcome + 1 < end) [[unlikely]] {
-          note_if_prompt(&outcomes[at.outcome]);
-        }
+        note_if_prompt(run, at.outcome);
         follow_target(at);
       }
       progress[at.outcome] = at.insns;
@@ -351,8 +348,13 @@ class CachedEngine final : public Engine {
            next != after.end() && packet::is_short_tnt(*next);
   }
 
-  void note_if_prompt(const Outcome* target) {
-    if (target[-1] != Outcome::kTarget && target[1] != Outcome::kTarget) ++prompt_targets_;
+  void note_if_prompt(const Run& run, uint32_t place) {
+    if (prompt_targets_ >= kConvincingTargets || place == run.first_outcome ||
+        place + 1 == run.end_outcome)
+      return;
+    const std::vector<Outcome>& outcomes = work_->scanned.outcomes;
+    if (outcomes[place - 1] != Outcome::kTarget && outcomes[place + 1] != Outcome::kTarget)
+      ++prompt_targets_;
   }
 
   Symbolizer& symbolizer_;
