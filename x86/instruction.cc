@@ -1,6 +1,8 @@
 #include "x86/instruction.h"
 
 #include <algorithm>
+#include <cstring>
+#include <string_view>
 #include <utility>
 
 #include "base/byte_reader.h"
@@ -71,11 +73,13 @@ InstructionDecoder& InstructionDecoder::of_this_thread(CodeWidth width) {
   return width == CodeWidth::k64Bit ? wide : narrow;
 }
 
-// Whatever address libipt believes it is at, it gets the bytes that the caller gave, once.
+// Whatever address libipt believes it is at, it gets the caller's bytes there and nowhere else.
 int InstructionDecoder::read_code(uint8_t* buffer, size_t size, const pt_asid* /*asid*/,
-                                  uint64_t /*ip*/, void* self) {
-  const Bytes code = std::exchange(static_cast<InstructionDecoder*>(self)->code_, {});
-  if (code.empty()) return -pte_nomap;
+                                  uint64_t ip, void* self) {
+  auto& decoder = *static_cast<InstructionDecoder*>(self);
+  if (!decoder.believed_address_) decoder.believed_address_ = ip;
+  const Bytes code = decoder.code_;
+  if (code.empty() || decoder.believed_address_ != ip) return -pte_nomap;
   size = std::min(size, code.size());
   std::memcpy(buffer, code.data(), size);
   return static_cast<int>(size);
@@ -90,11 +94,15 @@ std::optional<Instruction> InstructionDecoder::decode(Bytes code) {
     }
   }
   code_ = code;
+  believed_address_.reset();
   pt_insn decoded{};
   const int status = pt_insn_next(decoder_.get(), &decoded, sizeof decoded);
-  is_walking_ = status >= 0;
+  // From 2.2 on libipt reads ahead, and gives the instruction with the error that it met there.
+  constexpr bool kReadsAhead = LIBIPT_VERSION >= 0x202;
+  is_walking_ = status >= 0 && !kReadsAhead;
   // A branch that needs trace is decoded all the same, and then finds none.
-  if (status < 0 && (status != -pte_eos || decoded.iclass == ptic_error)) return std::nullopt;
+  const bool is_whole = status >= 0 || status == -pte_eos || (kReadsAhead && decoded.size > 0);
+  if (!is_whole || decoded.iclass == ptic_error) return std::nullopt;
   return describe(decoded);
 }
 

@@ -62,6 +62,7 @@ class InstructionDecoder {
   std::vector<uint8_t> trace_;
   InsnDecoderHandle decoder_;
   Bytes code_;
+  std::optional<uint64_t> believed_address_;
   bool is_walking_ = false;
 };
 
