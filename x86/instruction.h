@@ -28,9 +28,6 @@ struct Instruction {
   Flow flow = Flow::kNext;
   int32_t displacement = 0;  // Of a direct branch, from the instruction's end.
 
-  [[nodiscard]] bool is_direct_branch() const {
-    return flow == Flow::kConditional || flow == Flow::kJump || flow == Flow::kCall;
-  }
   [[nodiscard]] bool is_call() const { return flow == Flow::kCall || flow == Flow::kIndirectCall; }
   template <typename Position>
   [[nodiscard]] Position target_from(Position address) const {
