@@ -182,6 +182,15 @@ TEST_F(Forms, KernelStretchesAreSkippedAndCounted) {
     expect_same_text(records("--engine libipt"), records(""));
     EXPECT_GT(run_for_json("pt2calls info -f json")["lost"]["kernel_stretches"], 10);
   }
+  // perf has no code for the kernel, and loses a few calls in finding its way back.
+  encode("kernel");
+  const Sites ours = our_sites("");
+  size_t compared = 0;
+  for (const auto& [tid, sites] : perfs_sites("perf.data")) {
+    EXPECT_TRUE(lies_within(sites, ours.at(tid))) << tid;
+    compared += sites.size();
+  }
+  EXPECT_GT(compared, 150);
 }
 
 TEST_F(Forms, WithoutTimeStampsThreadsAreToldApartByTheKernelsRecords) {
