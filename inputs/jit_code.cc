@@ -66,7 +66,7 @@ class JitCode {
 
   // True if the mapping is not of code that lies there as an ordinary file's does.
   bool take(int32_t pid, Mapping& mapping) {
-    const Module module = recording_.modules[index_of(mapping.module)];
+    const Module& module = recording_.modules[index_of(mapping.module)];
     mapping.is_anonymous = is_anonymous(module);
     if (is_jit_dump(module)) {
       processes_[pid].dumps.push_back(mapping);

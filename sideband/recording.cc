@@ -169,6 +169,9 @@ Recording read_recording(const std::string& path, const Amendment& amend) {
   }
   recording.config = trace_config(event, info);
   recording.config.cpu = parse_cpu_id(recording.provenance.cpu_id);
+  // There is a stop at each switch of threads, and only a trace with no clock needs those.
+  if (recording.config.clock)
+    std::erase_if(kernel.stops, [](const TraceStop& stop) { return !stop.is_truncated; });
   recording.streams = recording.config.is_snapshot ? join_snapshots(chunks, recording.file)
                                                    : join_chunks(chunks, kernel.stops);
   if (recording.trace_size() == 0) {

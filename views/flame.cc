@@ -14,7 +14,7 @@
 namespace pt2calls {
 namespace {
 
-// Browsers draw this many frames in about a second.
+// Browsers draw this many frames in a few seconds.
 constexpr size_t kMostFrames = 20'000;
 constexpr size_t kHeaderHeight = 88;
 constexpr size_t kRowHeight = 18;
