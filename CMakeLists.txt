@@ -26,13 +26,13 @@ option(PT2CALLS_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-foreach(folder base model x86 sideband symbolizer inputs decoder calltree filters pipeline library xray views
+foreach(folder base model sideband symbolizer inputs decoder calltree filters xray pipeline views
                simulator cli)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/Install.cmake)
 if(PT2CALLS_FUZZ)
-  add_subdirectory(fuzz)
+  add_subdirectory(tests/fuzz)
 endif()
 if(PT2CALLS_TESTS)
   add_subdirectory(tests)

@@ -31,7 +31,7 @@ bool return_past_frames(Scene& scene, const Transfer& ret) {
   for (size_t i = frames.size(); i-- > 0;) {
     if (frames[i].return_site != ret.to || frames[i].kind != Frame::Kind::kCall) continue;
     land_in_frame(scene, i);
-    scene.exit(Via::kReturn);
+    scene.exit(ViaKind::kReturn);
     return true;
   }
   return false;
@@ -45,7 +45,7 @@ void on_call(Scene& scene, const Transfer& call) {
                .return_site = call.return_site,
                .call_site = call.from,
                .since = scene.position()},
-              Via::kCall);
+              ViaKind::kCall);
   note_checkpoint(scene);
 }
 
@@ -98,7 +98,7 @@ void on_return(Scene& scene, const Transfer& ret) {
 
   const Frame top = scene.frames().back();
   if (top.return_site == ret.to) {
-    scene.exit(Via::kReturn);
+    scene.exit(ViaKind::kReturn);
     // A function that ends with a call falls through into the next when that returns.
     if (scene.frames().empty() || scene.frames().back().function != ret.function) {
       on_jump(scene, {.from = top.call_site,
@@ -115,7 +115,7 @@ void on_return(Scene& scene, const Transfer& ret) {
   } else {
     // The frames that we believed in were wrong.
     for (Frame& frame : scene.frames()) frame.is_guess = true;
-    scene.take_stack(Via::kUnwind);
+    scene.take_stack(ViaKind::kUnwind);
     infer_stack(scene, ret.to, scene.position());
   }
 }

@@ -27,7 +27,7 @@ class Dispatcher final : public TransferSink {
       } else if (transfer.kind == TransferKind::kReturn && frames.size() > 1 &&
                  frames.back().return_site == transfer.to && !frames.back().is_watched &&
                  frames.end()[-2].function == transfer.function) {
-        scene_.exit_plain(Via::kReturn);
+        scene_.exit_plain(ViaKind::kReturn);
       } else {
         apply_rules(transfer);
       }
@@ -42,7 +42,7 @@ class Dispatcher final : public TransferSink {
       const Moment last = scene_.state_of(ThreadId{index}).last_seen;
       scene_.select(ThreadId{index}, last.cpu, last.off_cpu_ns);
       scene_.step_to(end, last.insns);
-      end_program(scene_, Via::kEnd);
+      end_program(scene_, ViaKind::kEnd);
     }
     scene_.flush();
     return scene_.gaps();
@@ -79,13 +79,13 @@ class Dispatcher final : public TransferSink {
       case TransferKind::kFork:
         return on_fork(scene_);
       case TransferKind::kExec:
-        end_program(scene_, Via::kExec);
+        end_program(scene_, ViaKind::kExec);
         [[fallthrough]];
       case TransferKind::kRename:
         if (scene_.thread().is_announced) scene_.write_thread();
         return;
       case TransferKind::kThreadExit:
-        return end_program(scene_, Via::kEnd);
+        return end_program(scene_, ViaKind::kEnd);
     }
   }
 

@@ -52,7 +52,7 @@ class Script : public ::testing::Test, public CodeFacts {
     transfers.push_back(transfer(kind, at));
     transfers.back().from = kNoSite;
   }
-  void gap(GapCause cause = GapCause::kOverflow) {
+  void gap(GapKind cause = GapKind::kOverflow) {
     transfers.push_back({.kind = TransferKind::kGap, .cause = cause});
   }
   void call_and_return(const std::string& to, const std::string& returns_to) {
@@ -86,10 +86,12 @@ class Script : public ::testing::Test, public CodeFacts {
     std::string text;
     play([&](const Record& record) {
       if (record.kind == RecordKind::kGap) text += " gap";
-      if (record.kind > RecordKind::kTailExit || (record.via == Via::kEnd && !record.guess)) return;
+      if (record.kind > RecordKind::kTailExit || (record.via == ViaKind::kEnd && !record.guess))
+        return;
       text +=
           std::string(" ") + "+-~"[index_of(record.kind)] + code_.functions[record.function].name;
-      if (record.via != Via::kCall && record.via != Via::kReturn && record.via != Via::kJump) {
+      if (record.via != ViaKind::kCall && record.via != ViaKind::kReturn &&
+          record.via != ViaKind::kJump) {
         text += ":" + std::string(name_of(record.via));
       }
       if (record.guess) text += "?";

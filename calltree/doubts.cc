@@ -73,7 +73,7 @@ void add_doubt(Scene& scene, size_t frame, std::vector<Doubt::Rival> rivals) {
 
 void land_in_frame(Scene& scene, size_t index) {
   if (scene.notes() != nullptr) keep_or_settle(scene, take_doubts_above(scene.stack(), index));
-  scene.exit_to(index + 1, Via::kUnwind);
+  scene.exit_to(index + 1, ViaKind::kUnwind);
 }
 
 void weigh_return(Scene& scene, const Transfer& ret) {
@@ -97,7 +97,7 @@ void weigh_return(Scene& scene, const Transfer& ret) {
     doubt.frame -= winner.drop;
     doubt.landing = winner.landing;
     take_doubts_above(stack, doubt.frame);
-    scene.exit_to(doubt.frame + 1, Via::kUnwind);
+    scene.exit_to(doubt.frame + 1, ViaKind::kUnwind);
   }
   // Nothing is known below the bottom frame.
   if (!doubt.rivals.empty() && doubt.rivals.back().drop == doubt.frame) return;

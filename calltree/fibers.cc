@@ -8,9 +8,9 @@ namespace {
 void leave_fiber(Scene& scene) {
   // setcontext keeps nothing to come back to.
   if (scene.role_of(scene.frames().back().function) == Role::kSwapsStack) {
-    scene.parked_fibers().park(scene.take_stack(Via::kSuspend), scene.position());
+    scene.parked_fibers().park(scene.take_stack(ViaKind::kSuspend), scene.position());
   } else {
-    scene.take_stack(Via::kUnwind);
+    scene.take_stack(ViaKind::kUnwind);
   }
 }
 
@@ -47,7 +47,7 @@ bool resume_fiber(Scene& scene, SiteId site, std::span<const Caller> callers) {
   });
   if (!fiber) return false;
   leave_fiber(scene);
-  scene.put_stack(std::move(*fiber), Via::kResumed);
+  scene.put_stack(std::move(*fiber), ViaKind::kResumed);
   return true;
 }
 
@@ -81,15 +81,15 @@ bool longjmp_to_fiber(Scene& scene, const Transfer& jump) {
   });
   if (!fiber && own) return false;
   if (scene.stack().checkpoints.empty()) {
-    scene.take_stack(Via::kUnwind);
+    scene.take_stack(ViaKind::kUnwind);
   } else {
-    scene.parked_fibers().park(scene.take_stack(Via::kSuspend), scene.position());
+    scene.parked_fibers().park(scene.take_stack(ViaKind::kSuspend), scene.position());
   }
   if (!fiber) {
     infer_stack(scene, jump.to, scene.position());
     return true;
   }
-  scene.put_stack(std::move(*fiber), Via::kResumed);
+  scene.put_stack(std::move(*fiber), ViaKind::kResumed);
   return land_at_checkpoint(scene, jump);
 }
 
@@ -97,7 +97,7 @@ void switch_stacks(Scene& scene, const Transfer& jump) {
   scene.has_fibers() = true;
   // The first pass only collects the returns that follow each switch.
   if (scene.notes() != nullptr) {
-    scene.take_stack(Via::kSuspend);
+    scene.take_stack(ViaKind::kSuspend);
     infer_stack(scene, jump.to, scene.position());
     return;
   }
@@ -106,13 +106,13 @@ void switch_stacks(Scene& scene, const Transfer& jump) {
       shapes > 0 &&
       resume_fiber(scene, jump.to, shapes > 1 ? later_callers(scene) : std::span<const Caller>{});
   if (is_resumed || (shapes == 0 && scene.frames().back().return_site == jump.to)) {
-    scene.exit(Via::kReturn);
+    scene.exit(ViaKind::kReturn);
     return;
   }
   if (run_on_top_of_fiber(scene, jump)) return;
   leave_fiber(scene);
   if (scene.site(jump.to).is_entry || !scene.facts().call_before(jump.to)) {
-    scene.enter({.function = jump.function, .since = scene.position()}, Via::kStart);
+    scene.enter({.function = jump.function, .since = scene.position()}, ViaKind::kStart);
   } else {
     infer_stack(scene, jump.to, scene.position());
   }

@@ -98,7 +98,7 @@ Join join_around_missing_code(Scene& scene, std::span<const Frame> fresh, SiteId
 }
 
 // Chooses how many frames stay, and the frames to open above them when the trace resumes.
-size_t plan_rejoin(Scene& scene, GapCause cause) {
+size_t plan_rejoin(Scene& scene, GapKind cause) {
   const Sighting* sighting = scene.hindsight().find_sighting(scene.position());
   if (sighting == nullptr) return 0;
   std::vector<Frame> fresh = frames_of(scene, *sighting);
@@ -107,7 +107,7 @@ size_t plan_rejoin(Scene& scene, GapCause cause) {
     found = join(anchored_with_bridge(scene), fresh, sighting->site);
   const bool is_proved = found.has_value();
   if (!found) {
-    found = cause == GapCause::kMissingCode || cause == GapCause::kFiltered
+    found = cause == GapKind::kMissingCode || cause == GapKind::kFiltered
                 ? join_around_missing_code(scene, fresh, sighting->site)
                 : join_by_later_returns(scene, *sighting);
   }
@@ -121,7 +121,7 @@ size_t plan_rejoin(Scene& scene, GapCause cause) {
 
 }  // namespace
 
-void on_gap(Scene& scene, GapCause cause) {
+void on_gap(Scene& scene, GapKind cause) {
   ThreadState& thread = scene.thread();
   const bool was_in_gap = thread.phase == ThreadState::Phase::kInGap;
   if (!was_in_gap || cause != thread.gap_cause) scene.write_gap(cause);
@@ -140,7 +140,7 @@ void on_gap(Scene& scene, GapCause cause) {
     return;
   }
   if (scene.frames().empty()) return;
-  scene.exit_to(plan_rejoin(scene, cause), Via::kGap);
+  scene.exit_to(plan_rejoin(scene, cause), ViaKind::kGap);
   // A match proves the call site, but not that it is the same call.
   for (auto frame = scene.frames().rbegin(); frame != scene.frames().rend() && !frame->spans_gap;
        ++frame) {
@@ -152,8 +152,8 @@ void on_start_after_gap(Scene& scene, const Transfer& start) {
   ThreadState& thread = scene.thread();
   thread.phase = ThreadState::Phase::kRunning;
   // A filter turns the trace on at the very branch into its range.
-  const bool is_called = thread.gap_cause == GapCause::kFiltered && scene.site(start.to).is_entry;
-  const Via innermost = is_called ? Via::kCall : Via::kInferred;
+  const bool is_called = thread.gap_cause == GapKind::kFiltered && scene.site(start.to).is_entry;
+  const ViaKind innermost = is_called ? ViaKind::kCall : ViaKind::kInferred;
   if (scene.frames().empty()) {
     infer_stack(scene, start.to, thread.gap_position, innermost);
   } else {

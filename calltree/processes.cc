@@ -26,19 +26,20 @@ void on_first_start(Scene& scene, const Transfer& start) {
   const bool is_where_parent_was = !inherited.frames.empty() && start.to == thread.resumption.next;
   if (scene.site(start.to).is_program_entry ||
       (is_child && scene.facts().starts_new_stack(start.to))) {
-    scene.enter({.function = start.function, .since = scene.position()}, Via::kStart);
+    scene.enter({.function = start.function, .since = scene.position()}, ViaKind::kStart);
   } else if (is_where_parent_was || (!inherited.frames.empty() && scene.site(start.to).is_entry)) {
-    scene.put_stack(std::move(inherited), Via::kInherited);
+    scene.put_stack(std::move(inherited), ViaKind::kInherited);
     on_resume(scene, start);  // A signal may come first.
   } else {
     infer_stack(scene, start.to, scene.position());
   }
 }
 
-void end_program(Scene& scene, Via via) {
+void end_program(Scene& scene, ViaKind via) {
   ThreadState& thread = scene.thread();
   if (thread.phase != ThreadState::Phase::kForked) scene.exit_to(0, via);
-  if (via == Via::kExec || scene.identity().pid == scene.identity().tid) scene.parked_fibers() = {};
+  if (via == ViaKind::kExec || scene.identity().pid == scene.identity().tid)
+    scene.parked_fibers() = {};
   thread = {.is_announced = thread.is_announced};
 }
 

@@ -7,13 +7,13 @@ namespace pt2calls {
 
 bool enter_retpoline(Scene& scene, const Transfer& call) {
   if (!scene.site(call.return_site).is_speculation_trap) return false;
-  scene.enter({.function = call.function, .kind = Frame::Kind::kRetpoline}, Via::kCall);
+  scene.enter({.function = call.function, .kind = Frame::Kind::kRetpoline}, ViaKind::kCall);
   return true;
 }
 
 bool leave_retpoline(Scene& scene, const Transfer& ret) {
   if (scene.frames().back().kind != Frame::Kind::kRetpoline) return false;
-  scene.exit(Via::kReturn);
+  scene.exit(ViaKind::kReturn);
   const bool is_return =
       scene.frames().empty() || scene.frames().back().return_site == ret.to ||
       scene.role_of(ret.function) == Role::kSignalReturn ||

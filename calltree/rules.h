@@ -54,19 +54,20 @@ void on_transaction(Scene& scene, const Transfer& change);
 // processes.cc
 void on_fork(Scene& scene);
 void on_first_start(Scene& scene, const Transfer& start);
-void end_program(Scene& scene, Via via);
+void end_program(Scene& scene, ViaKind via);
 
 // unseen_callers.cc: stacks whose outer frames opened before we were looking.
 // The frames that a sighting shows, outermost first.
 std::vector<Frame> frames_of(Scene& scene, const Sighting& sighting);
 // For a thread that has no frames. `lost_at` is the transfer that lost the old ones.
-void infer_stack(Scene& scene, SiteId site, TracePosition lost_at, Via innermost = Via::kInferred);
-void enter_unseen(Scene& scene, std::span<const Frame> frames, Via innermost);
+void infer_stack(Scene& scene, SiteId site, TracePosition lost_at,
+                 ViaKind innermost = ViaKind::kInferred);
+void enter_unseen(Scene& scene, std::span<const Frame> frames, ViaKind innermost);
 // The thread has come back to a frame that is not on its stack.
 void come_back_to_unseen(Scene& scene, const Transfer& transfer, bool by_return);
 
 // gaps.cc
-void on_gap(Scene& scene, GapCause cause);
+void on_gap(Scene& scene, GapKind cause);
 void on_start_after_gap(Scene& scene, const Transfer& start);
 
 }  // namespace pt2calls

@@ -22,7 +22,7 @@ const Hindsight& Scene::hindsight() {
   return hindsight_ ? *hindsight_ : hindsight_.emplace(pass_.look_ahead());
 }
 
-void Scene::enter(Frame frame, Via via, SiteId from) {
+void Scene::enter(Frame frame, ViaKind via, SiteId from) {
   if (frame.is_hidden()) {
     frame.is_watched = true;
     frames().push_back(frame);
@@ -38,7 +38,7 @@ void Scene::enter(Frame frame, Via via, SiteId from) {
   enter_plain(frame, via, from);
 }
 
-void Scene::exit(Via via) {
+void Scene::exit(ViaKind via) {
   if (frames().back().is_hidden()) {
     frames().pop_back();
   } else {
@@ -46,18 +46,18 @@ void Scene::exit(Via via) {
   }
 }
 
-void Scene::exit_to(size_t count, Via via) {
+void Scene::exit_to(size_t count, ViaKind via) {
   while (frames().size() > count) exit(via);
 }
 
-Stack Scene::take_stack(Via via) {
+Stack Scene::take_stack(ViaKind via) {
   Stack taken = stack();
   exit_to(0, via);
   stack() = {};
   return taken;
 }
 
-void Scene::put_stack(Stack stack, Via via) {
+void Scene::put_stack(Stack stack, ViaKind via) {
   const std::vector<Frame> to_open = std::exchange(stack.frames, {});
   thread_->stack = std::move(stack);
   for (const Frame& frame : to_open) enter(frame, via);

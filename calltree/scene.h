@@ -33,7 +33,7 @@ struct ThreadState {
   Moment last_seen;
   Resumption resumption;
 
-  GapCause gap_cause{};
+  GapKind gap_cause{};
   TracePosition gap_position;
   std::vector<Frame> frames_after_gap;
   SiteId bridging_site = kNoSite;  // The return address that the frames below a floating one await.
@@ -90,7 +90,7 @@ class Scene {
   bool has_appeared(FunctionId function) { return functions_[function] != Familiarity::kNew; }
 
   // The hot path, for plain functions and frames that are not watched.
-  void enter_plain(const Frame& frame, Via via, SiteId from) {
+  void enter_plain(const Frame& frame, ViaKind via, SiteId from) {
     frames().push_back(frame);
     write_edge(RecordKind::kEnter, frame, via, from, frame.is_resolver);
   }
@@ -101,25 +101,25 @@ class Scene {
     frame.return_site = call.return_site;
     frame.call_site = call.from;
     frame.since = position_;
-    write_edge(RecordKind::kEnter, frame, Via::kCall, call.from, false);
+    write_edge(RecordKind::kEnter, frame, ViaKind::kCall, call.from, false);
   }
-  void exit_plain(Via via) {
-    write_edge(via == Via::kJump ? RecordKind::kTailExit : RecordKind::kExit, frames().back(), via,
-               kNoSite, false);
+  void exit_plain(ViaKind via) {
+    write_edge(via == ViaKind::kJump ? RecordKind::kTailExit : RecordKind::kExit, frames().back(),
+               via, kNoSite, false);
     frames().pop_back();
   }
 
-  void enter(Frame frame, Via via, SiteId from);
-  void enter(const Frame& frame, Via via) { enter(frame, via, frame.call_site); }
-  void exit(Via via);
+  void enter(Frame frame, ViaKind via, SiteId from);
+  void enter(const Frame& frame, ViaKind via) { enter(frame, via, frame.call_site); }
+  void exit(ViaKind via);
   // Closes frames until `count` are left.
-  void exit_to(size_t count, Via via);
+  void exit_to(size_t count, ViaKind via);
   // Closes all frames, and returns the stack as it was.
-  Stack take_stack(Via via);
+  Stack take_stack(ViaKind via);
   // Makes `stack` the thread's, and opens its frames. The thread must have none.
-  void put_stack(Stack stack, Via via);
+  void put_stack(Stack stack, ViaKind via);
 
-  void write_gap(GapCause cause) {
+  void write_gap(GapKind cause) {
     ++gaps_[index_of(cause)];
     write({.moment = now_, .kind = RecordKind::kGap, .cause = cause});
   }
@@ -139,7 +139,7 @@ class Scene {
   static constexpr size_t kBatch = 512;
 
   // Field by field and in place: a wide copy of what was just stored in parts stalls the processor.
-  void write_edge(RecordKind kind, const Frame& frame, Via via, SiteId site, bool is_resolver) {
+  void write_edge(RecordKind kind, const Frame& frame, ViaKind via, SiteId site, bool is_resolver) {
     Record& record = records_[written_];
     record.moment = now_;
     record.function = frame.function;

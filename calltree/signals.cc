@@ -17,7 +17,7 @@ void enter_handler(Scene& scene, const Transfer& start) {
        .call_site = resumption.system_call != kNoSite ? resumption.system_call : resumption.next,
        .kind = Frame::Kind::kSignalHandler,
        .since = scene.position()},
-      Via::kSignal);
+      ViaKind::kSignal);
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ void on_stop(Scene& scene, const Transfer& stop) {
   const Frame& saved = scene.frames().back();
   scene.thread().resumption = {saved.return_site,
                                saved.call_site == saved.return_site ? kNoSite : saved.call_site};
-  scene.exit(Via::kReturn);
+  scene.exit(ViaKind::kReturn);
 }
 
 void on_resume(Scene& scene, const Transfer& start) {
@@ -50,11 +50,11 @@ void on_resume(Scene& scene, const Transfer& start) {
   if (scene.frames().empty()) {
     come_back_to_unseen(scene, start, false);
   } else if (start.to == scene.frames().back().return_site) {
-    scene.exit(Via::kUnwind);  // A handler has skipped the rest of the function.
+    scene.exit(ViaKind::kUnwind);  // A handler has skipped the rest of the function.
   } else if (is_entry) {
     enter_handler(scene, start);
   } else {
-    on_gap(scene, GapCause::kMismatch);
+    on_gap(scene, GapKind::kMismatch);
     on_start_after_gap(scene, start);
   }
 }
@@ -69,10 +69,10 @@ bool return_from_handler(Scene& scene, const Transfer& ret) {
   } else if (switches_stacks(scene.role_of(frame.function))) {
     return false;
   }
-  scene.exit(Via::kReturn);
+  scene.exit(ViaKind::kReturn);
   frame.function = ret.function;
   frame.kind = Frame::Kind::kSignalReturn;
-  scene.enter(frame, Via::kJump);
+  scene.enter(frame, ViaKind::kJump);
   return true;
 }
 

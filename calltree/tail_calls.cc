@@ -37,15 +37,15 @@ void follow_hop(Scene& scene, const Transfer& jump, Frame& frame) {
 void tail_call(Scene& scene, const Transfer& jump) {
   Frame frame = scene.frames().back();
   if (jump.kind != TransferKind::kJump) follow_hop(scene, jump, frame);
-  scene.exit(Via::kJump);
+  scene.exit(ViaKind::kJump);
   frame.function = jump.function;
   frame.since = scene.position();
   // What the frame runs now was seen, even if its place on the stack is in doubt.
   if (frame.spans_gap) frame.is_guess = frame.spans_gap = false;
   if (scene.is_plain(jump.function) && !frame.is_hidden()) {
-    scene.enter_plain(frame, Via::kJump, jump.from);
+    scene.enter_plain(frame, ViaKind::kJump, jump.from);
   } else {
-    scene.enter(frame, Via::kJump, jump.from);
+    scene.enter(frame, ViaKind::kJump, jump.from);
     note_checkpoint(scene);
   }
 }

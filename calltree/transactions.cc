@@ -16,9 +16,9 @@ void on_transaction(Scene& scene, const Transfer& change) {
 
   const auto undone =
       std::ranges::mismatch(*before, scene.frames(), {}, &Frame::since, &Frame::since).in1;
-  scene.exit_to(undone - before->begin(), Via::kUnwind);
+  scene.exit_to(undone - before->begin(), ViaKind::kUnwind);
   std::for_each(undone, before->end(),
-                [&](const Frame& frame) { scene.enter(frame, Via::kResumed); });
+                [&](const Frame& frame) { scene.enter(frame, ViaKind::kResumed); });
 }
 
 }  // namespace pt2calls

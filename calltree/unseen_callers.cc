@@ -48,12 +48,12 @@ std::vector<Frame> frames_of(Scene& scene, const Sighting& sighting) {
   return frames;
 }
 
-void enter_unseen(Scene& scene, std::span<const Frame> frames, Via innermost) {
+void enter_unseen(Scene& scene, std::span<const Frame> frames, ViaKind innermost) {
   for (const Frame& frame : frames)
-    scene.enter(frame, &frame == &frames.back() ? innermost : Via::kInferred);
+    scene.enter(frame, &frame == &frames.back() ? innermost : ViaKind::kInferred);
 }
 
-void infer_stack(Scene& scene, SiteId site, TracePosition lost_at, Via innermost) {
+void infer_stack(Scene& scene, SiteId site, TracePosition lost_at, ViaKind innermost) {
   const Sighting* sighting = nullptr;
   if (scene.notes() != nullptr) {
     begin_sighting(scene, site, lost_at);
@@ -67,9 +67,9 @@ void infer_stack(Scene& scene, SiteId site, TracePosition lost_at, Via innermost
 void come_back_to_unseen(Scene& scene, const Transfer& transfer, bool by_return) {
   std::vector<Frame>& frames = scene.frames();
   if (by_return) {
-    scene.exit(Via::kReturn);
+    scene.exit(ViaKind::kReturn);
   } else {
-    scene.exit_to(0, Via::kUnwind);
+    scene.exit_to(0, ViaKind::kUnwind);
   }
   scene.stack().doubts.clear();
   if (!frames.empty() && frames.back().function == transfer.function) return;
@@ -81,7 +81,7 @@ void come_back_to_unseen(Scene& scene, const Transfer& transfer, bool by_return)
   if (frames.empty()) note_caller(scene, {transfer.to, by_return});
   Frame frame = frame_at(scene, transfer.to);
   frame.floats = frame.is_guess = !frames.empty();
-  scene.enter(frame, is_new && by_return ? Via::kStart : Via::kInferred);
+  scene.enter(frame, is_new && by_return ? ViaKind::kStart : ViaKind::kInferred);
 }
 
 }  // namespace pt2calls

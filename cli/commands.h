@@ -52,10 +52,10 @@ struct ReportArguments {
 struct ReadArguments {
   std::string file{kDefaultRecording};
   std::string raw_trace;  // Then `raw` applies.
-  RawTrace raw;
+  RawTraceFiles raw;
   std::string format;  // Empty if not given.
   std::string output = "-";
-  Options trace;
+  TraceOptions trace;
   ViewArguments view;
   ReportArguments report;
   XrayArguments xray;

@@ -44,7 +44,7 @@ xray::Leniency leniency_of(const ReadArguments& arguments, const CodeTables& cod
   xray::Leniency leniency{.trusts_evidence = !said.is_exact,
                           .threshold_us = said.threshold_us,
                           .max_depth = said.max_depth};
-  const std::vector<std::string>& names = arguments.trace.xray_patched;
+  const std::vector<std::string>& names = arguments.trace.patched_functions;
   if (names.empty() || said.is_exact) return leniency;
   leniency.is_said_to_be_patched = [patterns = Patterns(names), &code](FunctionId function) {
     return patterns.match_function(code.functions[function]);

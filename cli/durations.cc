@@ -26,10 +26,10 @@ uint64_t parse_duration(std::string_view text, std::string_view option) {
               option, text);
 }
 
-Period parse_period(std::string_view text, std::string_view option) {
+TimeWindow parse_period(std::string_view text, std::string_view option) {
   const std::string_view from = text.substr(0, text.find(','));
   const std::string_view to = text.substr(std::min(text.size(), from.size() + 1));
-  Period period{.from = from.empty() ? 0 : parse_duration(from, option)};
+  TimeWindow period{.from = from.empty() ? 0 : parse_duration(from, option)};
   if (!to.empty()) period.to = parse_duration(to, option);
   if (period.to && *period.to < period.from)
     throw Error("{} {}: the period ends before it begins", option, text);

@@ -87,7 +87,7 @@ class LogSource final : public Source {
   }
 
   ReadArguments arguments_;
-  Selection selection_;  // Of the log, not of the recording that names it.
+  RecordSelection selection_;  // Of the log, not of the recording that names it.
   std::vector<std::string> unmatched_;
   std::vector<std::string> paths_;
   xray::Log log_;

@@ -37,7 +37,7 @@ void add_output(CLI::App& command, ReadArguments& arguments,
 }
 
 void add_search_options(CLI::App& command, ReadArguments& arguments) {
-  SearchOptions& search = arguments.trace.search;
+  SearchPaths& search = arguments.trace.search;
   command
       .add_option("--vdso", search.vdso_files,
                   "The recording machine's vdso; repeat for 32 and 64 bits")
@@ -74,12 +74,12 @@ void add_decoding_options(CLI::App& command, ReadArguments& arguments) {
                                      "--engine",
                                      [&](const std::string& name) {
                                        arguments.trace.engine = name == "libipt"
-                                                                    ? EngineKind::kLibipt
-                                                                    : EngineKind::kCached;
+                                                                    ? EngineChoice::kLibipt
+                                                                    : EngineChoice::kCached;
                                      },
                                      "The fast decoder, or the reference [cached]"));
   command
-      .add_option("--xray-patched", arguments.trace.xray_patched,
+      .add_option("--xray-patched", arguments.trace.patched_functions,
                   "The only functions that XRay had patched")
       ->delimiter(',')
       ->allow_extra_args(false)

@@ -21,7 +21,7 @@ void ProgressMeter::erase() {
   if (std::exchange(is_shown_, false)) rewrite_line("");
 }
 
-void ProgressMeter::show(const Progress& progress) {
+void ProgressMeter::show(const DecodeProgress& progress) {
   if (progress.bytes_done == progress.bytes) {
     erase();
     return;

@@ -15,7 +15,7 @@ class ProgressMeter {
   ~ProgressMeter() { erase(); }
 
   // Erases the line at the end of a pass.
-  void show(const Progress& progress);
+  void show(const DecodeProgress& progress);
 
  private:
   void erase();

@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "cli/messages.h"
 #include "inputs/pack.h"
-#include "library/reader_access.h"
 #include "pipeline/threaded_sink.h"
 #include "pipeline/warnings.h"
 
@@ -15,8 +14,8 @@ namespace pt2calls {
 
 namespace {
 
-Options with_progress(const ReadArguments& arguments, ProgressMeter& meter) {
-  Options options = arguments.trace;
+TraceOptions with_progress(const ReadArguments& arguments, ProgressMeter& meter) {
+  TraceOptions options = arguments.trace;
   // Records that stream to the terminal would be mixed up with it.
   const std::string& format = arguments.format;
   const bool streams =
@@ -24,7 +23,7 @@ Options with_progress(const ReadArguments& arguments, ProgressMeter& meter) {
   const bool shares_terminal =
       (streams || arguments.lists_instructions) && isatty(STDOUT_FILENO) != 0;
   if (!arguments.is_quiet && isatty(STDERR_FILENO) != 0 && !shares_terminal) {
-    options.on_progress = [&meter](const Progress& progress) { meter.show(progress); };
+    options.on_progress = [&meter](const DecodeProgress& progress) { meter.show(progress); };
   }
   return options;
 }
@@ -32,9 +31,7 @@ Options with_progress(const ReadArguments& arguments, ProgressMeter& meter) {
 }  // namespace
 
 Reading::Reading(const ReadArguments& arguments)
-    : arguments_(arguments),
-      reader_(arguments.file, with_progress(arguments, meter_)),
-      trace_(ReaderAccess::trace_of(reader_)) {}
+    : arguments_(arguments), trace_(arguments.file, with_progress(arguments, meter_)) {}
 
 void Reading::read(RecordSink& sink) {
   // With two threads, decoding keeps both busy.
@@ -48,7 +45,7 @@ void Reading::read(RecordSink& sink) {
 
 std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const {
   auto out = std::make_unique<OutputFile>(path);
-  const SearchOptions& search = arguments_.trace.search;
+  const SearchPaths& search = arguments_.trace.search;
   out->refuse_to_replace(arguments_.file == "-" ? "/dev/stdin" : trace_.recording().file.name());
   for (const std::string& vdso : search.vdso_files) out->refuse_to_replace(vdso);
   out->refuse_to_replace(arguments_.file + "/" + std::string(kPackIndex));
@@ -68,7 +65,7 @@ std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const 
 }
 
 ExitStatus Reading::conclude() {
-  const Summary summary = summarize(trace_, shortfall_);
+  const LossSummary summary = summarize(trace_, shortfall_);
   for (const std::string& warning : summary.warnings) warn(arguments_, warning);
   if (!arguments_.is_strict || !summary.has_lost_trace) return ExitStatus::kDone;
   tell(trace_.recording().file.name() +

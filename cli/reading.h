@@ -32,8 +32,7 @@ class Reading final : public Source {
  private:
   const ReadArguments& arguments_;
   ProgressMeter meter_;
-  Reader reader_;
-  Trace& trace_;
+  Trace trace_;
   Shortfall shortfall_;
 };
 

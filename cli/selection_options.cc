@@ -25,7 +25,7 @@ CLI::Option* add_patterns(CLI::App& command, const std::string& name,
       ->type_name("FUNC");
 }
 
-void add_period(CLI::App& command, std::optional<Period>& period) {
+void add_period(CLI::App& command, std::optional<TimeWindow>& period) {
   CLI::Option* time =
       command
           .add_option_function<std::string>(
@@ -47,7 +47,7 @@ void add_period(CLI::App& command, std::optional<Period>& period) {
       ->excludes(time);
 }
 
-void add_selection(CLI::App& command, Selection& selection) {
+void add_selection(CLI::App& command, RecordSelection& selection) {
   const auto add_names = [&](const char* name, std::vector<std::string>& patterns, const char* type,
                              const char* help) {
     add_patterns(command, name, patterns, help)->type_name(type)->group(kFilters);

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "pt2calls/pt2calls.h"
+#include "model/options.h"
 
 namespace pt2calls {
 
 // The options that choose which records a command shows.
-void add_period(CLI::App& command, std::optional<Period>& period);
-void add_selection(CLI::App& command, Selection& selection);
+void add_period(CLI::App& command, std::optional<TimeWindow>& period);
+void add_selection(CLI::App& command, RecordSelection& selection);
 bool is_filter(const CLI::Option* option);
 
 // An option that can be repeated, and takes a list with commas or @FILE.

@@ -5,7 +5,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 install(TARGETS pt2calls)
 install(TARGETS pt2calls-qemu DESTINATION ${CMAKE_INSTALL_LIBDIR}/pt2calls)
 install(FILES README.md TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC)
+install(DIRECTORY docs docs/examples TYPE DOC)
 
 # The library, for find_package and for pkg-config.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/pt2calls)

@@ -77,7 +77,7 @@ Block* BlockCache::link(Block& block, bool taken) {
   const LinkAddress from = location.address;
   location.address = taken ? last.target_from(location.address) : location.address + last.size;
   // What lies there can change, so it is looked up each time.
-  if (const auto beyond = location.image->address_beyond_island(from, location.address))
+  if (const auto beyond = location.image->address_beyond_jit_region(from, location.address))
     return at(*beyond, *space_);
   return block.next[taken ? 1 : 0] = at(location);
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "decoder/location.h"
-#include "x86/instruction.h"
+#include "symbolizer/instruction.h"
 
 namespace pt2calls {
 

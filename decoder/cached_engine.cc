@@ -203,7 +203,7 @@ class CachedEngine final : public Engine {
   }
 
   std::optional<Failure> leave_filter() {
-    work_->fail({GapCause::kFiltered}, transfers_->size(), cursor_.insns);
+    work_->fail({GapKind::kFiltered}, transfers_->size(), cursor_.insns);
     has_left_filter_ = true;
     return std::nullopt;
   }
@@ -296,7 +296,7 @@ class CachedEngine final : public Engine {
 
   [[nodiscard]] Failure failure_at(const Block& block) const {
     if (block.state != Block::State::kNoCode) return {};
-    return {GapCause::kMissingCode, symbolizer_.tables().functions[block.function].module};
+    return {GapKind::kMissingCode, symbolizer_.tables().functions[block.function].module};
   }
 
   // Moves on to the next target in code that we have. False if the run has none.

@@ -76,7 +76,7 @@ class Merger {
       const PerfTime time = config_.clock ? cursor.time() : PerfTime{};
       if (thread.execs) send_event(part.thread, TransferKind::kExec, time);
       if (config_.has_address_filter)
-        send_event(part.thread, TransferKind::kGap, time, GapCause::kFiltered);
+        send_event(part.thread, TransferKind::kGap, time, GapKind::kFiltered);
       thread.execs = part.execs;
     }
 
@@ -140,7 +140,7 @@ class Merger {
   }
 
   void send_event(ThreadId thread, TransferKind kind, PerfTime time,
-                  GapCause cause = GapCause::kTruncated) {
+                  GapKind cause = GapKind::kTruncated) {
     now_ = std::max(now_, time);
     const Transfer event{.time = now_, .kind = kind, .cause = cause};
     Stretch stretch = threads_[index_of(thread)].last;

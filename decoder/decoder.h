@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "decoder/losses.h"
+#include "model/options.h"
 #include "model/transfer.h"
 #include "sideband/recording.h"
 #include "symbolizer/symbolizer.h"
@@ -17,7 +18,7 @@ struct Marks {
 };
 
 struct DecodeOptions {
-  EngineKind engine = EngineKind::kCached;
+  EngineChoice engine = EngineChoice::kCached;
   unsigned jobs = 1;
   PatchedSleds patched;
   Marks reported;
@@ -27,7 +28,7 @@ struct DecodeOptions {
   bool starts_exactly = false;       // So are earlier transfers, as if the recording began then.
   PerfTime until = PerfTime::max();  // Decoding stops with the first transfer after this.
 
-  std::function<void(const Progress&)> on_progress;
+  std::function<void(const DecodeProgress&)> on_progress;
 };
 
 // Gives `sink` the transfers of all threads, in time order, on the calling thread. They are the

@@ -7,7 +7,7 @@ namespace pt2calls {
 
 void SegmentWork::fail(Failure failure, size_t first_doubtful, uint64_t insns) {
   // Wrong code shows late, so nothing since the trace last gave an address can be trusted.
-  if (failure.cause == GapCause::kMismatch && !options.keeps_doubtful_transfers)
+  if (failure.cause == GapKind::kMismatch && !options.keeps_doubtful_transfers)
     transfers.resize(first_doubtful);
   transfers.push_back({.insns = insns, .kind = TransferKind::kGap, .cause = failure.cause});
   last_failure = failure;
@@ -24,9 +24,9 @@ bool SegmentWork::leaves_filter(const Run& run, Location target, Location run_en
 }
 
 void SegmentWork::count_lost_bytes(Failure failure, uint64_t bytes) {
-  if (failure.cause == GapCause::kFiltered) return;
-  (failure.cause == GapCause::kMissingCode ? losses.missing_code[failure.module]
-                                           : losses.mismatch) += bytes;
+  if (failure.cause == GapKind::kFiltered) return;
+  (failure.cause == GapKind::kMissingCode ? losses.missing_code[failure.module]
+                                          : losses.mismatch) += bytes;
 }
 
 bool SegmentWork::cross_mark(Location location, FunctionId function, const AddressSpace& space,
@@ -39,7 +39,7 @@ bool SegmentWork::cross_mark(Location location, FunctionId function, const Addre
          .function = function,
          .kind = kind,
          .is_patched = is_patched,
-         .edition = space.edition_of(location.image->module()).value_or(EditionId{})});
+         .version = space.version_of(location.image->module()).value_or(CodeVersionId{})});
   };
   if (options.reported.sleds && location.sled() != nullptr) add(TransferKind::kMarker);
   if (options.reported.probes && location.is_probe()) add(TransferKind::kProbe);

@@ -19,7 +19,7 @@ inline constexpr uint32_t kMostBranchesWithoutTrace = 4096;
 
 // Why a walk could not go on.
 struct Failure {
-  GapCause cause = GapCause::kMismatch;
+  GapKind cause = GapKind::kMismatch;
   ModuleId module{};  // Whose code is missing.
 };
 

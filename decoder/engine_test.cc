@@ -33,7 +33,7 @@ constexpr std::string_view kProgram =
     "\xc3"         // 19: ret
     "\xeb\xfe"sv;  // 20: jmp 20
 
-class Scenario : public ::testing::TestWithParam<EngineKind> {
+class Scenario : public ::testing::TestWithParam<EngineChoice> {
  protected:
   Scenario() : path_(::testing::TempDir() + "scenario." + std::to_string(getpid())) {
     std::string file(raw_bytes(Elf64_Ehdr{
@@ -267,13 +267,13 @@ TEST_P(Scenario, OnlyTheCachedEngineResumesWithinARun) {
   ip(ppt_tip, 7);
   disable();
   EXPECT_EQ(decode(), std::string("start 5@0, call 20480@1, missing-code") +
-                          (GetParam() == EngineKind::kCached ? ", start 7@1, stop 9@2" : ""));
+                          (GetParam() == EngineChoice::kCached ? ", start 7@1, stop 9@2" : ""));
 }
 
 INSTANTIATE_TEST_SUITE_P(Engines, Scenario,
-                         ::testing::Values(EngineKind::kCached, EngineKind::kLibipt),
+                         ::testing::Values(EngineChoice::kCached, EngineChoice::kLibipt),
                          [](const auto& given) {
-                           return given.param == EngineKind::kCached ? "cached" : "libipt";
+                           return given.param == EngineChoice::kCached ? "cached" : "libipt";
                          });
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include "decoder/engine.h"
 #include "decoder/errata.h"
 #include "decoder/location.h"
-#include "x86/instruction.h"
+#include "symbolizer/instruction.h"
 
 namespace pt2calls {
 namespace {
@@ -130,12 +130,12 @@ class LibiptEngine final : public Engine {
       if (!now_.previous && run.start != Address{decoded.ip}) return Failure{};
       const Location here = arrive(Address{decoded.ip}, run);
       if (is_out_of_trace && run.end == RunEnd::kLost) return std::nullopt;
-      if (is_out_of_trace && has_left_filter(run, here)) return Failure{GapCause::kFiltered};
+      if (is_out_of_trace && has_left_filter(run, here)) return Failure{GapKind::kFiltered};
       if (is_out_of_trace && run.end == RunEnd::kAtAddress && decoded.ip == run.end_address.value) {
         decoder_.reset();
         return stop_before(here, run);
       }
-      if (here.code().empty()) return Failure{GapCause::kMissingCode, here.image->module()};
+      if (here.code().empty()) return Failure{GapKind::kMissingCode, here.image->module()};
       if (decoded.iclass == ptic_error) return Failure{};
 
       if (here.is_marked(work_->options.reported))
@@ -160,7 +160,7 @@ class LibiptEngine final : public Engine {
       add(TransferKind::kStop, here.site(), after(here, instruction).site());
     } else if (is_out_of_trace && run.end == RunEnd::kFiltered && needs_trace(instruction.flow)) {
       arrive(run.end_address, run);
-      failure = {GapCause::kFiltered};
+      failure = {GapKind::kFiltered};
     } else if (status_ == -pte_retstack_empty) {
       failure = work_->last_failure;
     } else if (status_ != -pte_eos ||
@@ -245,7 +245,7 @@ class LibiptEngine final : public Engine {
 
   std::optional<Failure> stop_before(Location here, const Run& run) {
     if (!now_.previous && here.code().empty()) {
-      return Failure{GapCause::kMissingCode, here.image->module()};
+      return Failure{GapKind::kMissingCode, here.image->module()};
     }
     add(run.stop_reason, kNoSite, here.site());
     return std::nullopt;

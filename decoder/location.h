@@ -30,9 +30,9 @@ struct Location {
   }
   [[nodiscard]] bool is_patched(const AddressSpace& space, const PatchedSleds& patched) const {
     const Sled* here = sled();
-    const std::optional<EditionId> edition =
-        here == nullptr ? std::nullopt : space.edition_of(image->module());
-    return edition && patched.contains(*edition, *here);
+    const std::optional<CodeVersionId> version =
+        here == nullptr ? std::nullopt : space.version_of(image->module());
+    return version && patched.contains(*version, *here);
   }
   friend bool operator==(const Location&, const Location&) = default;
 };

@@ -32,13 +32,13 @@ constexpr std::array<uint64_t, 256> kShortTntOutcomes = [] {
 struct NextHeader {
   std::optional<Address> ip;
   std::optional<uint64_t> tsc;
-  GapCause cause_if_no_ip = GapCause::kBadPacket;
+  GapKind cause_if_no_ip = GapKind::kBadPacket;
 };
 
 NextHeader read_next_header(const Segment& segment) {
   NextHeader header;
   Bytes rest = Bytes(segment.bytes).subspan(segment.size);
-  if (rest.empty()) header.cause_if_no_ip = GapCause::kTruncated;
+  if (rest.empty()) header.cause_if_no_ip = GapKind::kTruncated;
   for (uint32_t size = 0; !rest.empty(); rest = rest.subspan(size)) {
     size = packet_size(rest);
     if (size == 0 || size > rest.size()) break;
@@ -46,7 +46,7 @@ NextHeader read_next_header(const Segment& segment) {
     if (rest[0] == kTsc) header.tsc = number_in(payload);
     if ((rest[0] & kIpTypeMask) == kFup && size > 1)
       header.ip = Address{kIpForms[rest[0] >> 5].expand(number_in(payload), 0)};
-    if (rest[0] == kExtended && rest[1] == kOvf) header.cause_if_no_ip = GapCause::kOverflow;
+    if (rest[0] == kExtended && rest[1] == kOvf) header.cause_if_no_ip = GapKind::kOverflow;
     if (rest[0] == kExtended && (rest[1] == kOvf || rest[1] == kPsbEnd)) break;
   }
   return header;
@@ -72,7 +72,7 @@ class Scanner {
       if (size == 0 || size > rest.size()) {
         // The end of a buffer that filled up, or of a file, may cut a packet.
         const bool is_cut = size > rest.size() && segment_.loss_after;
-        runs_.lose(is_cut ? *segment_.loss_after : GapCause::kBadPacket, at(offset, 0));
+        runs_.lose(is_cut ? *segment_.loss_after : GapKind::kBadPacket, at(offset, 0));
         out_.bad_bytes += rest.size();
         break;
       }
@@ -216,8 +216,8 @@ class Scanner {
     const bool has_time = next.tsc && clock_.on_tsc(*next.tsc);
     if (segment_.loss_after) runs_.lose(*segment_.loss_after, position);
     if (has_time && next.ip) runs_.on_time(clock_.now(), false, outcomes_);
-    const bool ends_snapshot = is_snapshot_ && next.cause_if_no_ip == GapCause::kTruncated;
-    runs_.end_segment(next.ip, ends_snapshot ? GapCause::kSnapshot : next.cause_if_no_ip, position);
+    const bool ends_snapshot = is_snapshot_ && next.cause_if_no_ip == GapKind::kTruncated;
+    runs_.end_segment(next.ip, ends_snapshot ? GapKind::kSnapshot : next.cause_if_no_ip, position);
     if (has_time) runs_.on_time(clock_.now(), false, outcomes_);
   }
 

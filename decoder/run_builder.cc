@@ -53,7 +53,7 @@ void RunBuilder::leave_user_code(uint32_t end_offset, uint32_t outcomes) {
   }
 }
 
-void RunBuilder::lose(GapCause cause, ScanPosition at) {
+void RunBuilder::lose(GapKind cause, ScanPosition at) {
   ended_in_kernel_ = false;
   if (!is_running_) {
     const bool is_lost_already = awaits_resume_ && first_without_latest_ < out_.runs.size();
@@ -84,7 +84,7 @@ void RunBuilder::on_time(Tsc time, bool is_cycle_exact, uint32_t outcomes) {
 
 void RunBuilder::on_stray_tnt(ScanPosition at) {
   if (is_running_ || !(awaits_resume_ || (config_.includes_kernel && is_in_kernel_)))
-    lose(GapCause::kBadPacket, at);
+    lose(GapKind::kBadPacket, at);
 }
 
 void RunBuilder::on_other_tip(std::optional<Address> ip, ScanPosition at) {
@@ -112,7 +112,7 @@ void RunBuilder::on_enable(std::optional<Address> ip, ScanPosition at) {
     is_running_ = ended_cleanly_ = false;
     interrupted_at_.reset();
   }
-  if (is_running_ || !ip) lose(GapCause::kBadPacket, at);
+  if (is_running_ || !ip) lose(GapKind::kBadPacket, at);
   if (ip) open(ip, at, ended_cleanly_);
 }
 
@@ -154,9 +154,9 @@ void RunBuilder::on_tsx(bool in_transaction, bool aborted) {
   if (aborted) tsx_change_ = TransferKind::kTsxAbort;
 }
 
-void RunBuilder::on_overflow(ScanPosition at) { lose(GapCause::kOverflow, at); }
+void RunBuilder::on_overflow(ScanPosition at) { lose(GapKind::kOverflow, at); }
 
-void RunBuilder::end_segment(std::optional<Address> next_ip, GapCause cause_if_none,
+void RunBuilder::end_segment(std::optional<Address> next_ip, GapKind cause_if_none,
                              ScanPosition at) {
   if (!is_running_) return;
   if (next_ip && !is_kernel(*next_ip)) {

@@ -35,9 +35,9 @@ class RunBuilder {
   // The next FUP only says where a PTWRITE or a power event happened.
   void ignore_next_fup() { ignores_fup_ = true; }
 
-  void lose(GapCause cause, ScanPosition at);
+  void lose(GapKind cause, ScanPosition at);
   // `next_ip` is where the next segment takes over, if in user code.
-  void end_segment(std::optional<Address> next_ip, GapCause cause_if_none, ScanPosition at);
+  void end_segment(std::optional<Address> next_ip, GapKind cause_if_none, ScanPosition at);
 
  private:
   void open(std::optional<Address> start, ScanPosition at, bool follows_previous);

@@ -34,7 +34,7 @@ struct Run {
   RunEnd end = RunEnd::kLost;
   Address end_address;
   TransferKind stop_reason = TransferKind::kInterrupt;
-  GapCause loss = GapCause::kTruncated;
+  GapKind loss = GapKind::kTruncated;
 
   uint32_t first_outcome = 0;
   uint32_t end_outcome = 0;

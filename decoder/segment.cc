@@ -96,7 +96,7 @@ bool SegmentReader::next(Segment& segment) {
   if (!next_psb && at_loss_) {
     segment.loss_after = cause_of_losses_;
   } else if (!next_psb && chunk_ < stream_.chunks.size()) {
-    segment.loss_after = GapCause::kBadPacket;
+    segment.loss_after = GapKind::kBadPacket;
   }
   const auto take = [&](size_t count) {
     const Bytes taken = Bytes(buffer_).subspan(start_, count);

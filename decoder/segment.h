@@ -17,7 +17,7 @@ struct Segment {
   size_t size = 0;
   uint64_t position = 0;  // In its buffer, as the kernel counts.
   Tsc reference;
-  std::optional<GapCause> loss_after;
+  std::optional<GapKind> loss_after;
   uint64_t unusable_bytes = 0;  // Around it, for want of a PSB before them.
 };
 
@@ -27,7 +27,7 @@ class SegmentReader {
   // Processors put PSBs at most 64 KiB apart. What lies beyond this limit counts as damage.
   static constexpr size_t kLargestSegment = size_t{1} << 20;
 
-  SegmentReader(const Descriptor& file, const TraceStream& stream, GapCause cause_of_losses)
+  SegmentReader(const Descriptor& file, const TraceStream& stream, GapKind cause_of_losses)
       : file_(file), stream_(stream), cause_of_losses_(cause_of_losses) {}
 
   // Before the first segment: passes over what was recorded well before `is_too_early` stops
@@ -46,7 +46,7 @@ class SegmentReader {
 
   const Descriptor& file_;
   const TraceStream& stream_;
-  GapCause cause_of_losses_;
+  GapKind cause_of_losses_;
   size_t chunk_ = 0;
   uint64_t bytes_read_ = 0;
   uint64_t read_of_chunk_ = 0;

@@ -14,7 +14,7 @@ SegmentDecoder::SegmentDecoder(const Recording& recording, Symbolizer& symbolize
     : recording_(recording),
       symbolizer_(symbolizer),
       options_(options),
-      engine_(options.engine == EngineKind::kCached
+      engine_(options.engine == EngineChoice::kCached
                   ? make_cached_engine(symbolizer, options.reported)
                   : make_libipt_engine(symbolizer, recording.config)) {}
 

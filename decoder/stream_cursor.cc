@@ -13,7 +13,7 @@ StreamCursor::StreamCursor(const Recording& recording, const TraceStream& stream
       config_(recording.config),
 
       reader_(recording.file.descriptor(), stream,
-              recording.config.is_snapshot ? GapCause::kSnapshot : GapCause::kTruncated),
+              recording.config.is_snapshot ? GapKind::kSnapshot : GapKind::kTruncated),
       segments_ahead_(segments_ahead) {
   if (from == PerfTime{}) return;
   seeks_ = from;

@@ -70,7 +70,7 @@ std::vector<std::string> Census::warnings_about(std::string_view option,
   return warnings;
 }
 
-std::vector<std::string> Census::warnings_about(const Selection& selection) const {
+std::vector<std::string> Census::warnings_about(const RecordSelection& selection) const {
   const Names functions = names_of_functions(has_run_, context_.code);
   Names modules{"module that ran"};
   for (uint32_t id = 0; id < has_run_.values().size(); ++id) {

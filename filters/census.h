@@ -18,7 +18,7 @@ class Census final : public RecordSink {
   void consume(std::span<const Record> records) override;
   void finish() override { next_.finish(); }
 
-  [[nodiscard]] std::vector<std::string> warnings_about(const Selection& selection) const;
+  [[nodiscard]] std::vector<std::string> warnings_about(const RecordSelection& selection) const;
   [[nodiscard]] std::vector<std::string> warnings_about(
       std::string_view option, const std::vector<std::string>& functions) const;
 

@@ -9,7 +9,7 @@ namespace pt2calls {
 // For a frame that is open where a window onto the trace begins.
 inline Record reopened(Record enter, const Moment& moment) {
   enter.moment = moment;
-  enter.via = Via::kInferred;
+  enter.via = ViaKind::kInferred;
   return enter;
 }
 
@@ -18,7 +18,7 @@ inline Record cut_short(const Record& frame, const Moment& moment) {
   return {.moment = moment,
           .function = frame.function,
           .kind = RecordKind::kExit,
-          .via = Via::kEnd,
+          .via = ViaKind::kEnd,
           .guess = frame.guess};
 }
 

@@ -4,7 +4,8 @@
 
 namespace pt2calls {
 
-FrameFilter::FrameFilter(const Selection& selection, const TraceContext& context, RecordSink& next)
+FrameFilter::FrameFilter(const RecordSelection& selection, const TraceContext& context,
+                         RecordSink& next)
     : Filter(next),
       deepest_(selection.depth == 0 ? std::numeric_limits<uint64_t>::max() : selection.depth),
       is_wanted_([only = Patterns(selection.only), exclude = Patterns(selection.exclude),

@@ -10,7 +10,7 @@ namespace pt2calls {
 // Drops frames by function and module, so that their children move up, and then by depth.
 class FrameFilter final : public Filter {
  public:
-  FrameFilter(const Selection& selection, const TraceContext& context, RecordSink& next);
+  FrameFilter(const RecordSelection& selection, const TraceContext& context, RecordSink& next);
 
  private:
   struct ThreadState {

@@ -12,7 +12,7 @@ namespace pt2calls {
 class PeriodFilter final : public Filter {
  public:
   // The period counts from `origin`, or else from the first record.
-  PeriodFilter(const Period& period, std::optional<PerfTime> origin, RecordSink& next)
+  PeriodFilter(const TimeWindow& period, std::optional<PerfTime> origin, RecordSink& next)
       : Filter(next), period_(period), origin_(origin) {}
 
  private:
@@ -28,7 +28,7 @@ class PeriodFilter final : public Filter {
   void open_period(PerfTime from);
   void note_later(const Record& record, PerfTime until, ThreadState& thread);
 
-  Period period_;
+  TimeWindow period_;
   std::optional<PerfTime> origin_;
   bool has_begun_ = false;
   PerId<ThreadId, ThreadState> threads_;

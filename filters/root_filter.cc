@@ -11,7 +11,7 @@ void RootFilter::take(const Record& record) {
   if (thread.depth == 0) {
     if (record.kind != RecordKind::kEnter) return;
     const std::optional<uint64_t> left_at = std::exchange(thread.left_at, std::nullopt);
-    if (!left_at || record.via != Via::kJump) {
+    if (!left_at || record.via != ViaKind::kJump) {
       if (left_at) end_call(thread, *left_at);
       if (!is_root_[record.function]) return;
       thread = {.number = calls_++, .start = now};

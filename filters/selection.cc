@@ -35,17 +35,17 @@ class Chain {
   std::vector<std::unique_ptr<RecordSink>> stages_;
 };
 
-bool has_window(const Selection& selection) {
+bool has_window(const RecordSelection& selection) {
   return !selection.pids.empty() || !selection.tids.empty() || !selection.comms.empty() ||
          !selection.probes.empty() || !selection.between.empty();
 }
 
-bool chooses_functions(const Selection& selection) {
+bool chooses_functions(const RecordSelection& selection) {
   return !selection.only.empty() || !selection.exclude.empty() || !selection.modules.empty() ||
          !selection.excluded_modules.empty();
 }
 
-void prepend_up_to_roots(Chain& chain, const Selection& selection, const Unfiltered& source,
+void prepend_up_to_roots(Chain& chain, const RecordSelection& selection, const Unfiltered& source,
                          RootFilter::Choice choice) {
   if (!selection.roots.empty())
     chain.prepend<RootFilter>(selection.roots, std::move(choice), source.context);
@@ -55,7 +55,7 @@ void prepend_up_to_roots(Chain& chain, const Selection& selection, const Unfilte
 }
 
 // Costs a pass over the trace. Of equal calls the earlier win.
-std::set<uint64_t> slowest_calls(const Selection& selection, const Unfiltered& source) {
+std::set<uint64_t> slowest_calls(const RecordSelection& selection, const Unfiltered& source) {
   struct Nowhere final : RecordSink {
     void consume(std::span<const Record> /*records*/) override {}
     void finish() override {}
@@ -75,7 +75,7 @@ std::set<uint64_t> slowest_calls(const Selection& selection, const Unfiltered& s
 
 }  // namespace
 
-void check_selection(const Selection& selection, const TraceContext& context) {
+void check_selection(const RecordSelection& selection, const TraceContext& context) {
   if (selection.slowest > 0 && selection.roots.empty()) {
     throw Error("--slowest picks among the calls of a function. Name it with --root FUNC.");
   }
@@ -89,7 +89,7 @@ void check_selection(const Selection& selection, const TraceContext& context) {
   }
 }
 
-std::vector<std::string> read_selected(const Selection& selection, const Unfiltered& source,
+std::vector<std::string> read_selected(const RecordSelection& selection, const Unfiltered& source,
                                        RecordSink& sink) {
   const bool has_names =
       has_window(selection) || chooses_functions(selection) || !selection.roots.empty();

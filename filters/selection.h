@@ -17,11 +17,11 @@ struct Unfiltered {
 };
 
 // Throws Error if the selection makes no sense, or needs times that there are not.
-void check_selection(const Selection& selection, const TraceContext& context);
+void check_selection(const RecordSelection& selection, const TraceContext& context);
 
 // Gives `sink` the selected records and finishes it. Returns a warning for each pattern that
 // matches nothing.
-std::vector<std::string> read_selected(const Selection& selection, const Unfiltered& source,
+std::vector<std::string> read_selected(const RecordSelection& selection, const Unfiltered& source,
                                        RecordSink& sink);
 
 }  // namespace pt2calls

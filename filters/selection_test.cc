@@ -53,17 +53,17 @@ void add_records(const Calls& calls, ThreadId thread, std::vector<Record>& recor
     const bool jumps = i + 1 < calls.size() && calls[i + 1].is_tail_callee;
     records.push_back({.moment = {.time = PerfTime{call.start}, .thread = thread},
                        .function = FunctionId{call.function},
-                       .via = call.is_tail_callee ? Via::kJump : Via::kCall});
+                       .via = call.is_tail_callee ? ViaKind::kJump : ViaKind::kCall});
     add_records(call.callees, thread, records);
     records.push_back({.moment = {.time = PerfTime{call.end}, .thread = thread},
                        .function = FunctionId{call.function},
                        .kind = jumps ? RecordKind::kTailExit : RecordKind::kExit,
-                       .via = jumps ? Via::kJump : Via::kReturn});
+                       .via = jumps ? ViaKind::kJump : ViaKind::kReturn});
   }
 }
 
 // Each outermost call of a root, with its tail callees.
-void find_chains(const Calls& calls, const Selection& selection, std::vector<Calls>& chains) {
+void find_chains(const Calls& calls, const RecordSelection& selection, std::vector<Calls>& chains) {
   bool is_in_chain = false;
   for (const Call& call : calls) {
     if (is_in_chain && call.is_tail_callee) {
@@ -79,7 +79,7 @@ void find_chains(const Calls& calls, const Selection& selection, std::vector<Cal
   }
 }
 
-void keep_roots(std::vector<Calls>& threads, const Selection& selection) {
+void keep_roots(std::vector<Calls>& threads, const RecordSelection& selection) {
   std::vector<std::tuple<uint64_t, uint64_t, uint32_t, size_t>> ranks;
   std::vector<std::vector<Calls>> chains(kThreads);
   for (uint32_t thread = 0; thread < kThreads; ++thread) {
@@ -97,7 +97,7 @@ void keep_roots(std::vector<Calls>& threads, const Selection& selection) {
   }
 }
 
-std::string describe(const Calls& calls, const Selection& selection, uint64_t depth) {
+std::string describe(const Calls& calls, const RecordSelection& selection, uint64_t depth) {
   std::string text;
   for (const Call& call : calls) {
     if (call.end - call.start < selection.min_duration_ns ||
@@ -118,20 +118,20 @@ std::string describe(const Calls& calls, const Selection& selection, uint64_t de
 }
 // NOLINTEND(misc-no-recursion)
 
-Selection random_selection(std::mt19937& random) {
+RecordSelection random_selection(std::mt19937& random) {
   const auto some = [&](std::string (*name)(uint32_t)) {
     std::vector<std::string> names(random() % 3 == 0 ? 1 + (random() % 3) : 0);
     for (std::string& word : names) word = name(static_cast<uint32_t>(random() % kFunctions));
     return names;
   };
   const auto maybe = [&](uint64_t most) { return random() % 2 == 0 ? 1 + (random() % most) : 0; };
-  Selection selection{.roots = some(name_of_function),
-                      .min_duration_ns = maybe(30),
-                      .only = some(name_of_function),
-                      .exclude = some(name_of_function),
-                      .modules = some(module_of_function),
-                      .excluded_modules = some(module_of_function),
-                      .depth = maybe(3)};
+  RecordSelection selection{.roots = some(name_of_function),
+                            .min_duration_ns = maybe(30),
+                            .only = some(name_of_function),
+                            .exclude = some(name_of_function),
+                            .modules = some(module_of_function),
+                            .excluded_modules = some(module_of_function),
+                            .depth = maybe(3)};
   if (!selection.roots.empty()) selection.slowest = maybe(4);
   if (random() % 4 == 0) selection.tids = {static_cast<int32_t>(100 + (random() % kThreads))};
   if (random() % 4 == 0) selection.pids = {100};
@@ -167,7 +167,7 @@ class Selecting : public ::testing::Test, public CodeNotes, public RecordSink {
   }
   void finish() override {}
 
-  std::vector<std::string> select(const Selection& selection, std::vector<Record> records) {
+  std::vector<std::string> select(const RecordSelection& selection, std::vector<Record> records) {
     for (uint32_t thread = 0; thread < kThreads; ++thread)
       records.insert(records.begin(),
                      {.moment = {.thread = ThreadId{thread}}, .kind = RecordKind::kThread});
@@ -197,7 +197,7 @@ TEST_F(Selecting, AgreesWithAPlainReference) {
   size_t shown = 0;
   for (unsigned seed = 0; seed < 1500; ++seed) {
     std::mt19937 random(seed);
-    const Selection selection = random_selection(random);
+    const RecordSelection selection = random_selection(random);
     std::vector<Calls> trees;
     std::vector<Record> records;
     for (uint32_t thread = 0; thread < kThreads; ++thread) {

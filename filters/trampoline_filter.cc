@@ -12,14 +12,14 @@ void TrampolineFilter::take(const Record& record) {
     // A patched exit sled jumps to its trampoline, which returns in the function's stead.
     if (enters_trampoline) {
       left->kind = RecordKind::kExit;
-      left->via = Via::kReturn;
+      left->via = ViaKind::kReturn;
     }
     keep(*left);
   }
   std::vector<bool>& frames = is_dropped_[record.moment.thread];
   bool is_dropped = false;
   if (record.kind == RecordKind::kEnter) {
-    const bool is_programs_own = record.via == Via::kSignal || left.has_value();
+    const bool is_programs_own = record.via == ViaKind::kSignal || left.has_value();
     is_dropped = enters_trampoline || (!frames.empty() && frames.back() && !is_programs_own);
     frames.push_back(is_dropped);
   } else if (record.is_exit()) {

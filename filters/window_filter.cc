@@ -7,14 +7,14 @@
 namespace pt2calls {
 namespace {
 
-std::vector<std::string> border(const Selection& selection, size_t index) {
+std::vector<std::string> border(const RecordSelection& selection, size_t index) {
   if (selection.between.empty()) return {};
   return {selection.between[index]};
 }
 
 }  // namespace
 
-WindowFilter::WindowFilter(const Selection& selection, const TraceContext& context,
+WindowFilter::WindowFilter(const RecordSelection& selection, const TraceContext& context,
                            RecordSink& next)
     : Filter(next),
       selection_(selection),

@@ -12,7 +12,7 @@ namespace pt2calls {
 // `end`. Also drops the probes that nobody asked for.
 class WindowFilter final : public Filter {
  public:
-  WindowFilter(const Selection& selection, const TraceContext& context, RecordSink& next);
+  WindowFilter(const RecordSelection& selection, const TraceContext& context, RecordSink& next);
 
  private:
   struct ThreadState {
@@ -27,7 +27,7 @@ class WindowFilter final : public Filter {
   void open_or_close(ThreadState& thread, const Moment& moment);
   [[nodiscard]] bool is_chosen(const Moment& moment) const;
 
-  const Selection& selection_;
+  const RecordSelection& selection_;
   const TraceContext& context_;
   Patterns comms_;
   Verdicts<SiteId> is_wanted_;

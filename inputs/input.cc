@@ -9,7 +9,7 @@
 
 namespace pt2calls {
 
-Input open_input(const std::string& path, const Options& options) {
+Input open_input(const std::string& path, const TraceOptions& options) {
   SearchPlan plan{options.search};
   std::string file = path;
   std::optional<RawSetup> raw;

@@ -15,6 +15,6 @@ struct Input {
 };
 
 // `path` is a perf.data, a pack, or with `options.raw` a raw trace. Throws Error.
-Input open_input(const std::string& path, const Options& options);
+Input open_input(const std::string& path, const TraceOptions& options);
 
 }  // namespace pt2calls

@@ -76,7 +76,7 @@ class JitCode {
       return false;
     // A function that was moved is mapped twice.
     if (plan_.made.contains(mapping.module)) mapping.module = add_module(module);
-    plan_.made[mapping.module].islands = {
+    plan_.made[mapping.module].jit_regions = {
         {mapping.offset, mapping.end - mapping.start, mapping.start}};
     processes_[pid].injected.push_back(mapping);
     return true;
@@ -100,7 +100,7 @@ class JitCode {
       if (load.code.empty()) continue;
       const FileOffset offset = kMadeCodeOffset + code.size();
       functions.push_back({LinkAddress{offset.value}, load.code.size(), std::string(load.name)});
-      made.islands.push_back({offset, load.code.size(), load.address});
+      made.jit_regions.push_back({offset, load.code.size(), load.address});
       loads.push_back({.start = load.address,
                        .end = load.address + load.code.size(),
                        .offset = offset,

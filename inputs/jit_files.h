@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "symbolizer/instruction.h"
 #include "symbolizer/search_plan.h"
-#include "x86/instruction.h"
 
 namespace pt2calls {
 

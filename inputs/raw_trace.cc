@@ -111,9 +111,9 @@ class RawLoader {
     for (const ElfFile::Segment& segment : elf->segments()) {
       const Address start = file.base.value_or(Address{lowest.value}) + (segment.start - lowest);
       space_.map({start, start + segment.size, segment.offset, module});
-      plan_.made[module].islands.push_back({segment.offset, segment.size, start});
+      plan_.made[module].jit_regions.push_back({segment.offset, segment.size, start});
     }
-    std::ranges::sort(plan_.made[module].islands, {}, &Island::offset);
+    std::ranges::sort(plan_.made[module].jit_regions, {}, &JitRegion::offset);
     width_ = elf->width();
   }
 
@@ -131,7 +131,7 @@ class RawLoader {
     const ModuleId module = add_module(file, "");
     pieces_[module] = {start, bytes.subspan(file.from.value, to - file.from)};
     plan_.made[module] = {.read_from = place,
-                          .islands = {{kMadeCodeOffset, to - file.from, start}}};
+                          .jit_regions = {{kMadeCodeOffset, to - file.from, start}}};
     space_.map({start, start + (to - file.from), kMadeCodeOffset, module});
   }
 
@@ -158,7 +158,7 @@ class RawLoader {
 
 }  // namespace
 
-RawSetup parse_raw_options(const RawTrace& options) {
+RawSetup parse_raw_options(const RawTraceFiles& options) {
   RawSetup setup{.cpu_model = options.cpu_model};
   for (const std::string& file : options.elf_files)
     setup.files.push_back(parse_code_file(file, true));

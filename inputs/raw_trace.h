@@ -25,7 +25,7 @@ struct RawSetup {
 };
 
 // Both throw Error.
-RawSetup parse_raw_options(const RawTrace& options);
+RawSetup parse_raw_options(const RawTraceFiles& options);
 Recording read_raw_trace(const std::string& path, const RawSetup& setup, SearchPlan& plan);
 
 }  // namespace pt2calls

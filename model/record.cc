@@ -10,15 +10,15 @@ std::string_view name_of(RecordKind kind) {
   return kNames[index_of(kind)];
 }
 
-std::string_view name_of(Via via) {
-  static constexpr std::array<std::string_view, kVias> kNames{
+std::string_view name_of(ViaKind via) {
+  static constexpr std::array<std::string_view, kViaKinds> kNames{
       "call",   "jump",   "signal",  "start", "inferred", "inherited", "resumed",
       "return", "unwind", "suspend", "exec",  "gap",      "end"};
   return kNames[index_of(via)];
 }
 
-std::string_view name_of(GapCause cause) {
-  static constexpr std::array<std::string_view, kGapCauses> kNames{
+std::string_view name_of(GapKind cause) {
+  static constexpr std::array<std::string_view, kGapKinds> kNames{
       "overflow", "truncated", "missing-code", "mismatch", "bad-packet", "filtered", "snapshot"};
   return kNames[index_of(cause)];
 }

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "model/code.h"
+#include "model/options.h"
 #include "model/thread.h"
 #include "model/transfer.h"
 
@@ -20,7 +21,31 @@ enum class RecordKind : uint8_t {
   kInstruction
 };
 
-inline constexpr size_t kVias = 13;
+// How a frame is entered or left.
+enum class ViaKind : uint8_t {
+  kCall,
+  kJump,  // Also of a tail-exit.
+  kSignal,
+  kStart,
+  // Enters of frames that were open already.
+  kInferred,
+  kInherited,
+  kResumed,
+  // Exits.
+  kReturn,
+  kUnwind,
+  kSuspend,
+  kExec,
+  kGap,
+  kEnd,
+};
+
+inline constexpr size_t kViaKinds = 13;
+
+constexpr bool counts_as_call(ViaKind via) {
+  return via == ViaKind::kCall || via == ViaKind::kJump || via == ViaKind::kSignal ||
+         via == ViaKind::kStart;
+}
 
 // Where and when a thread is.
 struct Moment {
@@ -37,8 +62,8 @@ struct Record {
   // An enter's call, jump or interrupted instruction; the place of a probe, sled or instruction.
   SiteId call_site = kNoSite;
   RecordKind kind = RecordKind::kEnter;
-  Via via = Via::kCall;
-  GapCause cause = GapCause::kOverflow;  // Of a gap.
+  ViaKind via = ViaKind::kCall;
+  GapKind cause = GapKind::kOverflow;  // Of a gap.
   bool guess = false;
   bool is_resolver = false;  // Of an enter: the dynamic linker, binding a PLT stub on first use.
   bool is_patched = false;   // Of a marker or an instruction.
@@ -86,7 +111,7 @@ inline constexpr std::string_view kSimulatedNotice =
 
 // The spellings that the output formats use.
 std::string_view name_of(RecordKind kind);
-std::string_view name_of(Via via);
-std::string_view name_of(GapCause cause);
+std::string_view name_of(ViaKind via);
+std::string_view name_of(GapKind cause);
 
 }  // namespace pt2calls

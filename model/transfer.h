@@ -4,12 +4,22 @@
 #include <span>
 
 #include "model/units.h"
-#include "pt2calls/pt2calls.h"
 
 namespace pt2calls {
 
-inline constexpr size_t kGapCauses = 7;
-using GapCounts = std::array<uint64_t, kGapCauses>;  // By cause.
+// Why trace is missing.
+enum class GapKind : uint8_t {
+  kOverflow,
+  kTruncated,
+  kMissingCode,
+  kMismatch,
+  kBadPacket,
+  kFiltered,
+  kSnapshot,
+};
+
+inline constexpr size_t kGapKinds = 7;
+using GapCounts = std::array<uint64_t, kGapKinds>;  // By cause.
 
 enum class TransferKind : uint8_t {
   kCall,
@@ -41,9 +51,9 @@ struct Transfer {
   SiteId return_site = kNoSite;  // Of a call.
   FunctionId function{};         // The one that `to` lies in.
   TransferKind kind = TransferKind::kStart;
-  GapCause cause = GapCause::kOverflow;  // Of a gap.
-  bool is_patched = false;               // Of a marker or an instruction, as is the next.
-  EditionId edition{};
+  GapKind cause = GapKind::kOverflow;  // Of a gap.
+  bool is_patched = false;             // Of a marker or an instruction, as is the next.
+  CodeVersionId version{};
 
   friend bool operator==(const Transfer&, const Transfer&) = default;
 };

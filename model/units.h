@@ -39,7 +39,7 @@ enum class FunctionId : uint32_t {};
 enum class SiteId : uint32_t {};
 enum class ThreadId : uint32_t {};
 // A module as one process has it in memory, from one loading or rewriting of its code to the next.
-enum class EditionId : uint32_t {};
+enum class CodeVersionId : uint32_t {};
 
 inline constexpr SiteId kNoSite{std::numeric_limits<uint32_t>::max()};
 inline constexpr int32_t kNoCpu = -1;

@@ -10,7 +10,7 @@ namespace pt2calls {
 
 // A function whose sled ran.
 struct SledUse {
-  EditionId edition{};
+  CodeVersionId version{};
   uint32_t function = 0;
   PerfTime time;
 };
@@ -68,7 +68,7 @@ class ConflictCounter final : public TransferSink {
 
   void note_sled(const Transfer& marker, ThreadState& thread) {
     const LinkAddress address = symbolizer_.tables().sites[marker.to].address;
-    thread.recent.push_front({marker.edition,
+    thread.recent.push_front({marker.version,
                               symbolizer_.image_of(marker.to).sleds().sled_at(address)->function,
                               marker.time});
     thread.is_known = true;
@@ -82,7 +82,7 @@ class ConflictCounter final : public TransferSink {
   bool is_conflict(const Transfer& transfer, ThreadState& thread) {
     if (transfer.kind == TransferKind::kGap) {
       thread = {std::move(thread.recent)};
-      return transfer.cause == GapCause::kMismatch;
+      return transfer.cause == GapKind::kMismatch;
     }
     if (transfer.kind > TransferKind::kIndirectJump) return false;
     const CodeTables& code = symbolizer_.tables();

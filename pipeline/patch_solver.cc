@@ -19,7 +19,7 @@ class Solver {
   Solver(const Recording& recording, Symbolizer& symbolizer, DecodeOptions options,
          const PatchHint& hint)
       : recording_(recording),
-        editions_(recording.timeline.editions()),
+        versions_(recording.timeline.versions()),
         symbolizer_(symbolizer),
         options_(std::move(options)),
         hint_(hint),
@@ -29,20 +29,20 @@ class Solver {
   }
 
   PatchedSleds solve() {
-    if (std::ranges::none_of(editions_,
-                             [&](const Edition& edition) { return may_be_patched(edition); }))
+    if (std::ranges::none_of(versions_,
+                             [&](const CodeVersion& version) { return may_be_patched(version); }))
       return {};
     PerfTime from;
     for (int failures = 0; failures < kMostFailures;) {
       Fit found = try_out(chosen_, from, PerfTime::max(), [&](SledUse crossing) {
-        settled_[crossing.edition].insert(crossing.function);
+        settled_[crossing.version].insert(crossing.function);
       });
       if (found.conflicts == 0) break;
       // The next rewrite may need other answers.
       const auto next =
-          std::ranges::upper_bound(editions_, found.first_conflict, {}, &Edition::since);
+          std::ranges::upper_bound(versions_, found.first_conflict, {}, &CodeVersion::since);
       const PerfTime until = std::min(found.first_conflict + kTrialNs,
-                                      next == editions_.end() ? PerfTime::max() : next->since);
+                                      next == versions_.end() ? PerfTime::max() : next->since);
       // What ran before the last rewrite is not to blame. A guess is tried on all that it changes.
       const PerfTime rewritten = std::prev(next)->since;
       std::erase_if(found.suspects, [&](const SledUse& sled) { return sled.time < rewritten; });
@@ -58,12 +58,12 @@ class Solver {
   }
 
  private:
-  // An edition that nothing was chosen for is as the one before it.
+  // A version that nothing was chosen for is as the one before it.
   [[nodiscard]] PatchedSleds with_inheritance(PatchedSleds patched) const {
-    for (uint32_t id = 0; id < editions_.size(); ++id) {
-      const std::optional<EditionId> previous = editions_[id].previous;
+    for (uint32_t id = 0; id < versions_.size(); ++id) {
+      const std::optional<CodeVersionId> previous = versions_[id].previous;
       if (previous && patched.functions.contains(*previous))
-        patched.functions.try_emplace(EditionId{id}, patched.functions.at(*previous));
+        patched.functions.try_emplace(CodeVersionId{id}, patched.functions.at(*previous));
     }
     return patched;
   }
@@ -85,53 +85,53 @@ class Solver {
 
   using Choice = std::function<bool(SledUse, bool is_patched)>;
 
-  // `guess`, with each function of these editions changed as `choose` says.
-  PatchedSleds changed(PatchedSleds guess, const std::set<EditionId>& editions,
+  // `guess`, with each function of these versions changed as `choose` says.
+  PatchedSleds changed(PatchedSleds guess, const std::set<CodeVersionId>& versions,
                        const Choice& choose) {
     PatchedSleds present = with_inheritance(guess);
-    for (const EditionId edition : editions) {
-      std::vector<bool>& functions = guess.functions[edition] = present.functions[edition];
-      functions.resize(image_of(edition).sleds().functions().size() + 1);
+    for (const CodeVersionId version : versions) {
+      std::vector<bool>& functions = guess.functions[version] = present.functions[version];
+      functions.resize(image_of(version).sleds().functions().size() + 1);
       for (uint32_t id = 1; id < functions.size(); ++id)
-        functions[id] = choose({edition, id}, functions[id]);
+        functions[id] = choose({version, id}, functions[id]);
     }
     return guess;
   }
 
-  Image& image_of(EditionId edition) {
-    return symbolizer_.image(editions_[index_of(edition)].module);
+  Image& image_of(CodeVersionId version) {
+    return symbolizer_.image(versions_[index_of(version)].module);
   }
 
-  [[nodiscard]] bool may_be_patched(const Edition& edition) const {
-    return (edition.previous || edition.since == PerfTime{}) &&
-           symbolizer_.image(edition.module).sleds().can_be_patched();
+  [[nodiscard]] bool may_be_patched(const CodeVersion& version) const {
+    return (version.previous || version.since == PerfTime{}) &&
+           symbolizer_.image(version.module).sleds().can_be_patched();
   }
 
   // In order of preference: the hint, all and none, for every object at once as __xray_patch does
   // it and then for each alone.
   std::vector<PatchedSleds> guesses_about(const std::deque<SledUse>& suspects, PerfTime until) {
-    std::vector<std::set<EditionId>> scopes(1);
-    for (uint32_t id = 0; id < editions_.size() && editions_[id].since < until; ++id) {
-      if (const std::optional<EditionId> replaced = editions_[id].previous)
+    std::vector<std::set<CodeVersionId>> scopes(1);
+    for (uint32_t id = 0; id < versions_.size() && versions_[id].since < until; ++id) {
+      if (const std::optional<CodeVersionId> replaced = versions_[id].previous)
         scopes[0].erase(*replaced);
-      if (may_be_patched(editions_[id]) && settled_[EditionId{id}].empty())
-        scopes[0].insert(EditionId{id});
+      if (may_be_patched(versions_[id]) && settled_[CodeVersionId{id}].empty())
+        scopes[0].insert(CodeVersionId{id});
     }
     for (const SledUse& suspect : suspects) {
-      scopes[0].insert(suspect.edition);
-      if (std::ranges::count(scopes, std::set{suspect.edition}) == 0)
-        scopes.push_back({suspect.edition});
+      scopes[0].insert(suspect.version);
+      if (std::ranges::count(scopes, std::set{suspect.version}) == 0)
+        scopes.push_back({suspect.version});
     }
     std::vector<PatchedSleds> guesses;
-    for (const std::set<EditionId>& scope : scopes) {
+    for (const std::set<CodeVersionId>& scope : scopes) {
       const auto add_for_unsettled = [&](const std::function<bool(SledUse)>& choose) {
         guesses.push_back(changed(chosen_, scope, [&](SledUse sled, bool is_patched) {
-          return settled_[sled.edition].contains(sled.function) ? is_patched : choose(sled);
+          return settled_[sled.version].contains(sled.function) ? is_patched : choose(sled);
         }));
       };
       if (hint_)
         add_for_unsettled(
-            [&](SledUse sled) { return hint_(image_of(sled.edition), sled.function); });
+            [&](SledUse sled) { return hint_(image_of(sled.version), sled.function); });
       add_for_unsettled([](SledUse) { return true; });
       add_for_unsettled([](SledUse) { return false; });
     }
@@ -147,12 +147,12 @@ class Solver {
   void refine(Trial& trial, PerfTime from, PerfTime until) {
     for (int step = 0; step < kMostRefinements && trial.fit.conflicts > 0; ++step) {
       const Trial base = trial;
-      std::set<std::pair<EditionId, uint32_t>> seen;
+      std::set<std::pair<CodeVersionId, uint32_t>> seen;
       for (const SledUse& suspect : base.fit.suspects) {
-        if (suspect.time < from || !seen.emplace(suspect.edition, suspect.function).second)
+        if (suspect.time < from || !seen.emplace(suspect.version, suspect.function).second)
           continue;
         PatchedSleds guess =
-            changed(base.guess, {suspect.edition}, [&](SledUse sled, bool is_patched) {
+            changed(base.guess, {suspect.version}, [&](SledUse sled, bool is_patched) {
               return is_patched != (sled.function == suspect.function);
             });
         Fit fit = try_out(guess, from, until);
@@ -186,14 +186,14 @@ class Solver {
   }
 
   const Recording& recording_;
-  std::span<const Edition> editions_;
+  std::span<const CodeVersion> versions_;
   Symbolizer& symbolizer_;
   DecodeOptions options_;
   const PatchHint& hint_;
   unsigned jobs_;
   PatchedSleds chosen_;
-  std::set<decltype(PatchedSleds::functions)> tried_;  // So that it cannot go round in circles.
-  std::map<EditionId, std::set<uint32_t>> settled_;    // Functions whose sleds have decoded well.
+  std::set<decltype(PatchedSleds::functions)> tried_;    // So that it cannot go round in circles.
+  std::map<CodeVersionId, std::set<uint32_t>> settled_;  // Functions whose sleds have decoded well.
 };
 
 }  // namespace

@@ -24,7 +24,7 @@ unsigned available_cores() {
 
 uint64_t Shortfall::all_gaps() const { return std::reduce(gaps.begin(), gaps.end()); }
 
-Trace::Trace(Input input, const Options& options)
+Trace::Trace(Input input, const TraceOptions& options)
     : options_(options),
       decoding_{.engine = options.engine,
                 .jobs = std::min(options.jobs == 0 ? available_cores() : options.jobs, kMostJobs),
@@ -46,13 +46,13 @@ void Trace::suggest_patched(PatchHint hint) { hint_ = std::move(hint); }
 
 bool Trace::is_said_to_be_patched(Image& image, uint32_t function) {
   const SiteId entry = image.site_at(image.sleds().functions()[function - 1]);
-  return Patterns(options_.xray_patched)
+  return Patterns(options_.patched_functions)
       .match_function(context_.code.functions[context_.code.sites[entry].function]);
 }
 
 void Trace::find_patches() {
   if (std::exchange(knows_patches_, true)) return;
-  if (!options_.xray_patched.empty()) {
+  if (!options_.patched_functions.empty()) {
     hint_ = [this](Image& image, uint32_t function) {
       return is_said_to_be_patched(image, function);
     };
@@ -89,7 +89,7 @@ Shortfall Trace::build(const DecodeOptions& options, RecordSink& sink) {
 
 Shortfall Trace::read_selection(Marks reported, RecordSink& sink) {
   find_patches();
-  const Selection& selection = options_.selection;
+  const RecordSelection& selection = options_.selection;
   DecodeOptions decoding = decoding_;
   decoding.reported = reported;
   decoding.reported.probes = !selection.probes.empty() || !selection.between.empty();
@@ -101,7 +101,7 @@ Shortfall Trace::read_selection(Marks reported, RecordSink& sink) {
                           !decoding.patched.functions.empty() && !reported.instructions;
                       shortfall = build(decoding, hides_trampolines ? unpatched : filters);
                     }};
-  if (const std::optional<Period>& period = selection.period) {
+  if (const std::optional<TimeWindow>& period = selection.period) {
     const PerfTime start = source.origin.emplace(start_time());
     if (period->to) decoding.until = start + *period->to;
     if (period->skips_earlier) decoding.from = start + period->from;

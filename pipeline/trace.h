@@ -19,7 +19,7 @@ struct Shortfall {
   GapCounts gaps{};
   std::vector<std::string> unmatched;  // A warning for each pattern that matches nothing.
 
-  [[nodiscard]] uint64_t gaps_of(GapCause cause) const { return gaps[index_of(cause)]; }
+  [[nodiscard]] uint64_t gaps_of(GapKind cause) const { return gaps[index_of(cause)]; }
   [[nodiscard]] uint64_t all_gaps() const;
 };
 
@@ -27,15 +27,16 @@ struct Shortfall {
 class Trace {
  public:
   // Throws Error if the file cannot be used.
-  Trace(const std::string& path, const Options& options)
+  Trace(const std::string& path, const TraceOptions& options)
       : Trace(open_input(path, options), options) {}
 
   [[nodiscard]] const Recording& recording() const { return recording_; }
   [[nodiscard]] const std::optional<RawSetup>& raw() const { return raw_; }
   [[nodiscard]] Symbolizer& symbolizer() { return symbolizer_; }
+  [[nodiscard]] const Symbolizer& symbolizer() const { return symbolizer_; }
   [[nodiscard]] const TraceContext& context() const { return context_; }
 
-  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] const TraceOptions& options() const { return options_; }
   [[nodiscard]] unsigned jobs() const { return decoding_.jobs; }
 
   // Decodes the selected records into `sink`, and finishes it.
@@ -53,14 +54,14 @@ class Trace {
   [[nodiscard]] bool is_said_to_be_patched(Image& image, uint32_t function);
 
  private:
-  Trace(Input input, const Options& options);
+  Trace(Input input, const TraceOptions& options);
 
   void find_patches();
   PerfTime start_time();
   Shortfall read_selection(Marks reported, RecordSink& sink);
   Shortfall build(const DecodeOptions& options, RecordSink& sink);
 
-  Options options_;
+  TraceOptions options_;
   DecodeOptions decoding_;
   Recording recording_;
   std::optional<RawSetup> raw_;

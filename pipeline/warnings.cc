@@ -61,26 +61,26 @@ std::string missing_code_warning(Trace& trace, ModuleId id, uint64_t bytes) {
                 "machine's ~/.debug with --buildid-dir DIR.");
 }
 
-std::string_view explanation_of(GapCause cause) {
+std::string_view explanation_of(GapKind cause) {
   switch (cause) {
-    case GapCause::kOverflow:
+    case GapKind::kOverflow:
       return "the processor made trace faster than it could write it.\nRecord fewer timing "
              "packets, "
              "as with -e intel_pt/cyc=0,mtc_period=9/u.";
-    case GapCause::kTruncated:
+    case GapKind::kTruncated:
       return "perf's buffer filled up, or the trace ends early.\nGive perf a larger buffer, as "
              "with -m,64M; that may need root.";
-    case GapCause::kMismatch:
+    case GapKind::kMismatch:
       return "the trace does not fit the code.\nA file may have been rebuilt, or its code patched "
              "as it ran; 'pt2calls info' shows which files were used.";
-    case GapCause::kBadPacket:
+    case GapKind::kBadPacket:
       return "the trace has packets that are damaged or unknown.\nRecord without the event and "
              "aux-output options, or copy the file again.";
-    case GapCause::kFiltered:
+    case GapKind::kFiltered:
       return "the program left the range that was traced.\nRecord without --filter to see it all.";
-    case GapCause::kSnapshot:
+    case GapKind::kSnapshot:
       return "nothing was kept between snapshots.\nRecord without -S to see it all.";
-    case GapCause::kMissingCode:
+    case GapKind::kMissingCode:
       break;
   }
   return "";
@@ -88,7 +88,7 @@ std::string_view explanation_of(GapCause cause) {
 
 }  // namespace
 
-Summary summarize(Trace& trace, const Shortfall& shortfall) {
+LossSummary summarize(Trace& trace, const Shortfall& shortfall) {
   const Recording& recording = trace.recording();
   std::vector<std::string> warnings = shortfall.unmatched;
   const auto warn = [&](const std::string& text) {
@@ -104,7 +104,7 @@ Summary summarize(Trace& trace, const Shortfall& shortfall) {
   for (const auto& [module, bytes] : shortfall.losses.missing_code) {
     warnings.push_back(missing_code_warning(trace, module, bytes));
   }
-  for (uint32_t id = 0; shortfall.gaps_of(GapCause::kMismatch) > 0 && id < recording.modules.size();
+  for (uint32_t id = 0; shortfall.gaps_of(GapKind::kMismatch) > 0 && id < recording.modules.size();
        ++id) {
     const SledMap& sleds = trace.symbolizer().image(ModuleId{id}).sleds();
     if (sleds.empty() || sleds.can_be_patched()) continue;
@@ -112,9 +112,9 @@ Summary summarize(Trace& trace, const Shortfall& shortfall) {
                        ": if XRay patched it, decoding needs the symbols of its trampolines.\nGive "
                        "its debug file with --debug-dir DIR.");
   }
-  for (size_t index = 0; index < kGapCauses; ++index) {
-    const auto cause = static_cast<GapCause>(index);
-    if (shortfall.gaps[index] == 0 || cause == GapCause::kMissingCode) continue;
+  for (size_t index = 0; index < kGapKinds; ++index) {
+    const auto cause = static_cast<GapKind>(index);
+    if (shortfall.gaps[index] == 0 || cause == GapKind::kMissingCode) continue;
     warn(fmt::format("{} ({}): {}", counted(shortfall.gaps[index], "gap"), name_of(cause),
                      explanation_of(cause)));
   }

@@ -7,7 +7,12 @@
 
 namespace pt2calls {
 
+struct LossSummary {
+  bool has_lost_trace = false;
+  std::vector<std::string> warnings;
+};
+
 // Has one warning for each missing file and each kind of loss, with its cost and its remedy.
-Summary summarize(Trace& trace, const Shortfall& shortfall);
+LossSummary summarize(Trace& trace, const Shortfall& shortfall);
 
 }  // namespace pt2calls

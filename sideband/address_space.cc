@@ -39,9 +39,9 @@ bool AddressSpace::has_writable_code_in(const Mapping& mapping) const {
   return std::any_of(first, last, [](const Mapping& old) { return old.is_writable; });
 }
 
-std::optional<EditionId> AddressSpace::edition_of(ModuleId module) const {
-  const auto found = editions_.find(module);
-  return found == editions_.end() ? std::nullopt : std::optional(found->second);
+std::optional<CodeVersionId> AddressSpace::version_of(ModuleId module) const {
+  const auto found = versions_.find(module);
+  return found == versions_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void AddressSpace::show(const GeneratedCode::View& view) {

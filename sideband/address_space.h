@@ -20,8 +20,8 @@ class AddressSpace {
 
   [[nodiscard]] bool has_writable_code_in(const Mapping& mapping) const;
 
-  [[nodiscard]] std::optional<EditionId> edition_of(ModuleId module) const;
-  void set_edition(ModuleId module, EditionId edition) { editions_[module] = edition; }
+  [[nodiscard]] std::optional<CodeVersionId> version_of(ModuleId module) const;
+  void set_version(ModuleId module, CodeVersionId version) { versions_[module] = version; }
 
   // Takes the place of an earlier view of the same code.
   void show(const GeneratedCode::View& view);
@@ -35,7 +35,7 @@ class AddressSpace {
   [[nodiscard]] std::pair<Iterator, Iterator> overlapping(Address start, Address end) const;
 
   std::vector<Mapping> mappings_;  // Sorted and disjoint.
-  std::map<ModuleId, EditionId> editions_;
+  std::map<ModuleId, CodeVersionId> versions_;
   std::vector<GeneratedCode::View> generated_;  // The newest first.
 };
 

@@ -56,21 +56,21 @@ class Timeline::Replay {
     std::vector<Epoch>& epochs = timeline_.processes_[process_with(event.pid)];
     const Mapping& mapping = mapped.mapping;
     const AddressSpace& before = epochs.back().space;
-    const std::optional<EditionId> old = before.edition_of(mapping.module);
+    const std::optional<CodeVersionId> old = before.version_of(mapping.module);
     // mprotect is reported as a mapping: once to make code writable, and once to undo that.
     const bool begins_rewrite = old && mapping.is_writable;
     const bool ends_rewrite = !mapping.is_writable && before.has_writable_code_in(mapping);
     const bool undoes_rewrites =
-        old && !ends_rewrite && timeline_.editions_[index_of(*old)].previous;
+        old && !ends_rewrite && timeline_.versions_[index_of(*old)].previous;
     if (before.conflicts_with(mapping) || begins_rewrite || undoes_rewrites) {
       epochs.push_back({event.time, epochs.back().execs, before});
     }
     AddressSpace& space = epochs.back().space;
     space.map(mapping);
     if (!old || begins_rewrite || undoes_rewrites) {
-      space.set_edition(mapping.module,
-                        EditionId{static_cast<uint32_t>(timeline_.editions_.size())});
-      timeline_.editions_.push_back(
+      space.set_version(mapping.module,
+                        CodeVersionId{static_cast<uint32_t>(timeline_.versions_.size())});
+      timeline_.versions_.push_back(
           {mapping.module, event.time, begins_rewrite ? old : std::nullopt});
     }
   }

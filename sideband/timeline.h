@@ -20,10 +20,10 @@ struct Epoch {
   AddressSpace space;
 };
 
-struct Edition {
+struct CodeVersion {
   ModuleId module{};
-  PerfTime since;                     // Zero if it was loaded before the recording began.
-  std::optional<EditionId> previous;  // The one that the process made writable to get this.
+  PerfTime since;                         // Zero if it was loaded before the recording began.
+  std::optional<CodeVersionId> previous;  // The one that the process made writable to get this.
 };
 
 // A period in which one thread held a CPU.
@@ -58,7 +58,7 @@ class Timeline {
   [[nodiscard]] std::span<const Slice> slices_on(int32_t cpu) const;
   [[nodiscard]] std::span<const LifeEvent> life_events() const { return life_events_; }
 
-  [[nodiscard]] std::span<const Edition> editions() const { return editions_; }  // By id.
+  [[nodiscard]] std::span<const CodeVersion> versions() const { return versions_; }  // By id.
 
   // Where the thread had this byte of a file at about that time.
   [[nodiscard]] std::optional<Address> address_of(ThreadId thread, PerfTime time, ModuleId module,
@@ -76,7 +76,7 @@ class Timeline {
   std::map<int32_t, std::vector<Slice>> slices_;
   std::map<int32_t, ThreadId> first_with_tid_;
   std::vector<LifeEvent> life_events_;
-  std::vector<Edition> editions_;
+  std::vector<CodeVersion> versions_;
 };
 
 }  // namespace pt2calls

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "model/units.h"
-#include "x86/libipt.h"
+#include "symbolizer/libipt.h"
 
 namespace pt2calls {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "model/units.h"
-#include "x86/instruction.h"
+#include "symbolizer/instruction.h"
 
 namespace pt2calls {
 

@@ -1,2 +1,2 @@
-add_folder(symbolizer USES base model x86 system::capstone system::dw system::elf system::iberty
-  absl::flat_hash_map)
+add_folder(symbolizer USES base model system::capstone system::dw system::elf system::iberty
+  system::ipt absl::flat_hash_map)

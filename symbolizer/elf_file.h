@@ -11,7 +11,7 @@
 
 #include "base/mapped_file.h"
 #include "model/units.h"
-#include "x86/libipt.h"
+#include "symbolizer/libipt.h"
 
 namespace pt2calls {
 

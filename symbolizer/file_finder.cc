@@ -177,7 +177,7 @@ class Search {
 
   const Module& module_;
   const SearchPlan& plan_;
-  const SearchOptions& options_;
+  const SearchPaths& options_;
   FoundFile found_;
   std::optional<std::string> packed_debug_file_;  // This machine's own would change the names.
 };

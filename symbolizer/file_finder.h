@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/code.h"
-#include "pt2calls/pt2calls.h"
+#include "model/options.h"
 #include "symbolizer/elf_file.h"
 #include "symbolizer/search_plan.h"
 

@@ -16,25 +16,26 @@ std::optional<FileOffset> Image::file_offset(LinkAddress address) const {
   return file_.elf ? file_.elf->file_offset(address) : FileOffset{address.value};
 }
 
-const Island* Image::island_at(LinkAddress address) const {
+const JitRegion* Image::jit_region_at(LinkAddress address) const {
   const std::optional<FileOffset> offset =
       file_.made == nullptr ? std::nullopt : file_offset(address);
   if (!offset) return nullptr;
-  const auto after = std::ranges::upper_bound(file_.made->islands, *offset, {}, &Island::offset);
-  return after == file_.made->islands.begin() ? nullptr : &*std::prev(after);
+  const auto after =
+      std::ranges::upper_bound(file_.made->jit_regions, *offset, {}, &JitRegion::offset);
+  return after == file_.made->jit_regions.begin() ? nullptr : &*std::prev(after);
 }
 
-std::optional<Address> Image::address_in_island(LinkAddress address) const {
-  const Island* island = island_at(address);
-  if (island == nullptr) return std::nullopt;
-  return island->address + (file_offset(address).value_or(FileOffset{}) - island->offset);
+std::optional<Address> Image::address_in_jit_region(LinkAddress address) const {
+  const JitRegion* region = jit_region_at(address);
+  if (region == nullptr) return std::nullopt;
+  return region->address + (file_offset(address).value_or(FileOffset{}) - region->offset);
 }
 
-std::optional<Address> Image::address_beyond_island(LinkAddress from, LinkAddress to) const {
-  const Island* island = island_at(from);
-  if (island == nullptr) return std::nullopt;
-  const Address target = address_in_island(from).value_or(Address{}) + (to - from);
-  return target - island->address < island->size ? std::nullopt : std::optional(target);
+std::optional<Address> Image::address_beyond_jit_region(LinkAddress from, LinkAddress to) const {
+  const JitRegion* region = jit_region_at(from);
+  if (region == nullptr) return std::nullopt;
+  const Address target = address_in_jit_region(from).value_or(Address{}) + (to - from);
+  return target - region->address < region->size ? std::nullopt : std::optional(target);
 }
 
 const NamedRange* Image::name_at(LinkAddress address) const {

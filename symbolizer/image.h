@@ -35,11 +35,11 @@ class Image {
 
   [[nodiscard]] std::optional<LinkAddress> link_address(FileOffset offset) const;
   [[nodiscard]] std::optional<FileOffset> file_offset(LinkAddress address) const;
-  // Where this byte ran, if it lies in an island.
-  [[nodiscard]] std::optional<Address> address_in_island(LinkAddress address) const;
-  // Where a branch from an island leads, if it leaves that.
-  [[nodiscard]] std::optional<Address> address_beyond_island(LinkAddress from,
-                                                             LinkAddress to) const;
+  // Where this byte ran, if it lies in a JIT region.
+  [[nodiscard]] std::optional<Address> address_in_jit_region(LinkAddress address) const;
+  // Where a branch from a JIT region leads, if it leaves that.
+  [[nodiscard]] std::optional<Address> address_beyond_jit_region(LinkAddress from,
+                                                                 LinkAddress to) const;
   [[nodiscard]] const SledMap& sleds() const { return sleds_; }
   [[nodiscard]] const std::vector<Probe>& probes() const { return probes_; }
   // The first at or after `address`, or null.
@@ -59,7 +59,7 @@ class Image {
   std::optional<LinkAddress> landing_pad_for(LinkAddress address);
 
  private:
-  [[nodiscard]] const Island* island_at(LinkAddress address) const;
+  [[nodiscard]] const JitRegion* jit_region_at(LinkAddress address) const;
   [[nodiscard]] const NamedRange* name_at(LinkAddress address) const;
   FunctionMap& functions();
   FunctionId function_with_entry(LinkAddress entry);

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "model/code.h"
-#include "pt2calls/pt2calls.h"
+#include "model/options.h"
 
 namespace pt2calls {
 
 // A piece of a file that was made for one address, and may branch directly to other such pieces.
-struct Island {
+struct JitRegion {
   FileOffset offset;
   uint64_t size = 0;
   Address address;
@@ -27,8 +27,8 @@ struct NamedRange {
 struct MadeModule {
   std::string read_from;
   std::string elf;  // Made from raw or generated code. Empty if there is none, or a file.
-  std::vector<Island> islands;    // By offset.
-  std::vector<NamedRange> names;  // By start, for code whose bytes are unknown.
+  std::vector<JitRegion> jit_regions;  // By offset.
+  std::vector<NamedRange> names;       // By start, for code whose bytes are unknown.
 };
 
 struct PackedFile {
@@ -38,7 +38,7 @@ struct PackedFile {
 
 // The user's options, and what the recording adds to them.
 struct SearchPlan {
-  SearchOptions options;
+  SearchPaths options;
   std::string recorded_kernel_release;
   std::string recording_folder;
   std::map<std::pair<std::string, std::string>, PackedFile>

@@ -55,12 +55,12 @@ class SledMap {
   bool can_be_patched_ = false;
 };
 
-// Which functions have their sleds patched, in each edition of a module.
+// Which functions have their sleds patched, in each version of a module.
 struct PatchedSleds {
-  std::map<EditionId, std::vector<bool>> functions;  // By XRay's id.
+  std::map<CodeVersionId, std::vector<bool>> functions;  // By XRay's id.
 
-  [[nodiscard]] bool contains(EditionId edition, const Sled& sled) const {
-    const auto found = functions.find(edition);
+  [[nodiscard]] bool contains(CodeVersionId version, const Sled& sled) const {
+    const auto found = functions.find(version);
     return found != functions.end() && sled.patch_size > 0 && found->second[sled.function];
   }
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "symbolizer/elf_file.h"
-#include "x86/instruction.h"
+#include "symbolizer/instruction.h"
 
 namespace pt2calls {
 

@@ -1,7 +1,7 @@
 add_subdirectory(support)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
-add_test_program(product_test SOURCES ${sources} USES test_support library)
+add_test_program(product_test SOURCES ${sources} USES test_support reader)
 add_dependencies(product_test pt2calls pt2calls-qemu man-reference bash-reference zsh-reference)
 
 add_executable(pt2calls-accuracy accuracy.cc)
@@ -11,5 +11,5 @@ add_executable(libipt-blocks libipt_blocks.cc)
 target_link_libraries(libipt-blocks PRIVATE decoder)
 
 # So that the linter sees it. scripts/check-install builds it as a user would.
-add_library(example OBJECT ../examples/count_calls.cc)
-target_link_libraries(example PRIVATE project_options)
+add_library(example OBJECT ../docs/examples/count_calls.cc)
+target_link_libraries(example PRIVATE reader)

@@ -13,7 +13,7 @@ namespace {
 class BadInput : public ProductTest {
  protected:
   // The file must give a clear error, or records that balance.
-  void expect_error_or_balance(const std::string& bytes, EngineKind engine) const {
+  void expect_error_or_balance(const std::string& bytes, EngineChoice engine) const {
     scratch.write("bad.data", bytes);
     try {
       Trace trace(scratch.path("bad.data"),
@@ -111,7 +111,7 @@ TEST_F(BadInput, AFileCutAnywhereIsBalancedOrRefused) {
   const std::string whole = scratch.read("perf.data");
   for (size_t size = 0; size < whole.size(); ++size) {
     SCOPED_TRACE(size);
-    expect_error_or_balance(whole.substr(0, size), EngineKind::kCached);
+    expect_error_or_balance(whole.substr(0, size), EngineChoice::kCached);
   }
 }
 
@@ -124,7 +124,8 @@ TEST_F(BadInput, AFileWithRandomDamageIsBalancedOrRefused) {
     for (int i = 0; i <= round % 12; ++i)
       damaged[random() % damaged.size()] = static_cast<char>(random());
     SCOPED_TRACE(round);
-    expect_error_or_balance(damaged, round % 4 == 0 ? EngineKind::kLibipt : EngineKind::kCached);
+    expect_error_or_balance(damaged,
+                            round % 4 == 0 ? EngineChoice::kLibipt : EngineChoice::kCached);
   }
 }
 

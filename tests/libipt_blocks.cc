@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "decoder/errata.h"
 #include "sideband/recording.h"
-#include "x86/libipt.h"
+#include "symbolizer/libipt.h"
 
 namespace pt2calls {
 namespace {

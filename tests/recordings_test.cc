@@ -15,7 +15,7 @@ class Recordings : public ProductTest {
 
   [[nodiscard]] StackScore score(const Capture& run, const std::string& settings) const {
     const auto truth = run.encode(settings, scratch.path("perf.data"));
-    const SearchOptions search{.build_id_cache = scratch.path(".debug")};
+    const SearchPaths search{.build_id_cache = scratch.path(".debug")};
     Trace trace(scratch.path("perf.data"), {search});
     return score_stacks(trace, *truth, search, false);
   }

@@ -187,8 +187,8 @@ class Samples : public ProductTest, public ::testing::WithParamInterface<Case> {
 
  private:
   std::unique_ptr<Capture> capture_;
-  Options options_;
-  SearchOptions all_symbols_;
+  TraceOptions options_;
+  SearchPaths all_symbols_;
 };
 
 TEST_P(Samples, HaveTrueStacks) {

@@ -10,10 +10,12 @@
 namespace pt2calls {
 namespace {
 
-constexpr std::array kEnterVias{Via::kCall,     Via::kJump,      Via::kSignal, Via::kStart,
-                                Via::kInferred, Via::kInherited, Via::kResumed};
-constexpr std::array kExitVias{Via::kReturn, Via::kJump, Via::kUnwind, Via::kSuspend,
-                               Via::kExec,   Via::kGap,  Via::kEnd};
+constexpr std::array kEnterVias{ViaKind::kCall,   ViaKind::kJump,     ViaKind::kSignal,
+                                ViaKind::kStart,  ViaKind::kInferred, ViaKind::kInherited,
+                                ViaKind::kResumed};
+constexpr std::array kExitVias{ViaKind::kReturn,  ViaKind::kJump, ViaKind::kUnwind,
+                               ViaKind::kSuspend, ViaKind::kExec, ViaKind::kGap,
+                               ViaKind::kEnd};
 constexpr std::array<std::string_view, kExitVias.size()> kExitWords{
     "returned",      "left by a tail call", "unwound",        "suspended",
     "ended by exec", "ended in a gap",      "open at the end"};
@@ -49,9 +51,9 @@ std::string Balance::as_text() const {
 }
 
 Json Balance::as_json() const {
-  const auto by_via = [](const Counts& counts, std::span<const Via> vias) {
+  const auto by_via = [](const Counts& counts, std::span<const ViaKind> vias) {
     Json object;
-    for (const Via via : vias) object[std::string(name_of(via))] = counts[index_of(via)];
+    for (const ViaKind via : vias) object[std::string(name_of(via))] = counts[index_of(via)];
     return object;
   };
   Json threads = Json::array();

@@ -35,7 +35,7 @@ class Balance final : public RecordSink {
   [[nodiscard]] nlohmann::ordered_json as_json() const;
 
  private:
-  using Counts = std::array<uint64_t, kVias>;
+  using Counts = std::array<uint64_t, kViaKinds>;
   struct Account {
     Counts enters{};
     Counts exits{};

@@ -64,7 +64,7 @@ class ChromeView final : public TimelineView {
     out_.write(label.fields);
     std::string args;
     // speedscope takes arguments for part of the name, so the frequent tail calls have none.
-    if (const auto via = unusual_via(record); via && record.via != Via::kJump)
+    if (const auto via = unusual_via(record); via && record.via != ViaKind::kJump)
       args += fmt::format(R"(,"{}":"{}")", via_key, *via);
     if (record.guess) args += R"(,"guess":true)";
     if (phase == 'B' && !label.source.empty()) args += R"(,"source":)" + to_text(label.source);

@@ -114,9 +114,9 @@ std::string describe_losses(const Recording& recording, const Shortfall& shortfa
   const auto add_if = [&](uint64_t count, const std::string& line) {
     if (count > 0) text += "  " + line + "\n";
   };
-  for (size_t cause = 0; cause < kGapCauses; ++cause) {
+  for (size_t cause = 0; cause < kGapKinds; ++cause) {
     add_if(shortfall.gaps[cause], fmt::format("{}: {}", counted(shortfall.gaps[cause], "gap"),
-                                              name_of(static_cast<GapCause>(cause))));
+                                              name_of(static_cast<GapKind>(cause))));
   }
   const Losses& losses = shortfall.losses;
   add_if(losses.all_missing_code(),
@@ -196,8 +196,8 @@ void write_info_json(Trace& trace, const Shortfall& shortfall, const Balance& ba
                      {"lost_bytes", bytes_lost_to(id, shortfall)}});
   }
   Json gaps;
-  for (size_t cause = 0; cause < kGapCauses; ++cause) {
-    gaps[std::string(name_of(static_cast<GapCause>(cause)))] = shortfall.gaps[cause];
+  for (size_t cause = 0; cause < kGapKinds; ++cause) {
+    gaps[std::string(name_of(static_cast<GapKind>(cause)))] = shortfall.gaps[cause];
   }
   const Losses& losses = shortfall.losses;
   const Json lost{{"gaps", gaps},

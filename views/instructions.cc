@@ -58,7 +58,7 @@ class InstructionsView final : public RecordSink {
     out_.write(fmt::format("[{} {}]\n", printable(function.name),
                            printable(context_.module_of(site.function).name)));
     const Image& image = trace_.symbolizer().image(function.module);
-    std::optional<Address> address = image.address_in_island(site.address);
+    std::optional<Address> address = image.address_in_jit_region(site.address);
     if (!address)
       address = trace_.recording().timeline.address_of(
           record.moment.thread, record.moment.time, function.module,

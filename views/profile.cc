@@ -18,7 +18,7 @@ Cost cost_until(const Moment& moment) {
                                                                   const ThreadState& thread) {
   std::optional<FunctionId> caller;
   if (!thread.open.empty()) caller = thread.open.back().function;
-  if (enter.via == Via::kJump && thread.jumper && thread.jumped_at == enter.moment.insns)
+  if (enter.via == ViaKind::kJump && thread.jumper && thread.jumped_at == enter.moment.insns)
     caller = thread.jumper;
   if (!caller) return std::nullopt;
   if (focus_ == Focus::Kind::kCallers) return is_in_focus_[enter.function] ? caller : std::nullopt;
@@ -52,11 +52,11 @@ inline void Profile::on_exit(const Record& record, ThreadState& thread) {
     totals.function = call.row;
     totals.has_run = true;
     totals.calls += call.is_counted ? 1 : 0;
-    totals.missing_exits += record.via == Via::kUnwind || record.via == Via::kEnd ? 1 : 0;
+    totals.missing_exits += record.via == ViaKind::kUnwind || record.via == ViaKind::kEnd ? 1 : 0;
     totals.self += cost - call.of_callees;
     if (--thread.open_calls_of[call.row] == 0) totals.total += cost;
-    const bool has_ended =
-        record.via == Via::kReturn || record.via == Via::kJump || record.via == Via::kUnwind;
+    const bool has_ended = record.via == ViaKind::kReturn || record.via == ViaKind::kJump ||
+                           record.via == ViaKind::kUnwind;
     if (call.is_counted && has_ended && !call.is_guess && !record.guess)
       durations_.emplace_back(call.row, cost.ns);
   }
@@ -67,7 +67,7 @@ inline void Profile::on_exit(const Record& record, ThreadState& thread) {
   thread.open.pop_back();
   if (!thread.open.empty()) {
     thread.open.back().of_callees += cost;
-  } else if (record.via == Via::kEnd) {
+  } else if (record.via == ViaKind::kEnd) {
     thread = {};
   }
 }

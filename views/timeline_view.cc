@@ -9,7 +9,7 @@
 namespace pt2calls {
 
 std::optional<std::string_view> TimelineView::unusual_via(const Record& record) {
-  if (record.via == Via::kCall || record.via == Via::kReturn) return std::nullopt;
+  if (record.via == ViaKind::kCall || record.via == ViaKind::kReturn) return std::nullopt;
   return name_of(record.via);
 }
 

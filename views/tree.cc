@@ -80,7 +80,7 @@ class TreeView final : public RecordSink {
   void on_enter(const Record& record, ThreadState& thread, const std::optional<TailExit>& before) {
     // A filter may have dropped the function that jumped here.
     const bool follows_jumper =
-        record.via == Via::kJump && before && before->insns == record.moment.insns;
+        record.via == ViaKind::kJump && before && before->insns == record.moment.insns;
     if (follows_jumper &&
         context_.code.functions[before->closed.line.function].role == Role::kPltStub) {
       OpenLine& stub = thread.open.emplace_back(before->closed);
@@ -94,7 +94,7 @@ class TreeView final : public RecordSink {
         .function = record.function,
         .stub = record.function,
         .depth = thread.depth(),
-        .entered = record.via == Via::kJump && !follows_jumper ? Via::kCall : record.via,
+        .entered = record.via == ViaKind::kJump && !follows_jumper ? ViaKind::kCall : record.via,
         .is_guess = record.guess,
         .is_resolver = record.is_resolver};
     thread.open.push_back(

@@ -11,7 +11,7 @@
 namespace pt2calls {
 namespace {
 
-TreeLine call(char name, uint32_t depth, uint64_t length = 1, Via entered = Via::kCall) {
+TreeLine call(char name, uint32_t depth, uint64_t length = 1, ViaKind entered = ViaKind::kCall) {
   return {.length = length,
           .function = static_cast<FunctionId>(name),
           .depth = depth,
@@ -35,7 +35,7 @@ TEST(TreeFolder, MergesCallsThatDidTheSame) {
   const TreeLine b = call('b', 1);
   EXPECT_EQ(folded({a, b, b, a, b, b, a, b}), "a0=10x2 b1=4x2 a0=5x1 b1=1x1 ");
   EXPECT_EQ(folded({a, b, b, a, b, b}, false), "a0=5x1 b1=2x2 a0=5x1 b1=2x2 ");
-  const TreeLine tail = call('t', 0, 1, Via::kJump);
+  const TreeLine tail = call('t', 0, 1, ViaKind::kJump);
   EXPECT_EQ(folded({a, tail, a, tail, a}), "a0=10x2 t0=2x2 a0=5x1 ");
 }
 

@@ -28,25 +28,25 @@ std::string_view spaces(size_t count) {
   return {kSpaces.data(), count};
 }
 
-std::string_view note_for(Via via) {
+std::string_view note_for(ViaKind via) {
   switch (via) {
-    case Via::kSignal:
+    case ViaKind::kSignal:
       return " (signal handler)";
-    case Via::kInferred:
+    case ViaKind::kInferred:
       return " (already running)";
-    case Via::kInherited:
+    case ViaKind::kInherited:
       return " (inherited)";
-    case Via::kResumed:
+    case ViaKind::kResumed:
       return " (resumed)";
-    case Via::kUnwind:
+    case ViaKind::kUnwind:
       return " (unwound)";
-    case Via::kSuspend:
+    case ViaKind::kSuspend:
       return " (suspended)";
-    case Via::kExec:
+    case ViaKind::kExec:
       return " (ended by exec)";
-    case Via::kGap:
+    case ViaKind::kGap:
       return " (ended in a gap)";
-    case Via::kEnd:
+    case ViaKind::kEnd:
       return " (did not return)";
     default:
       return "";
@@ -117,8 +117,8 @@ void TreePrinter::print_margin(std::string_view length, uint32_t depth) {
   out_.write(label.name);
   paint(kFaint, label.place);
   if (line.is_resolver) paint(kHopColour, " (lazy binding)");
-  paint(line.entered == Via::kSignal ? kSignalColour : kFaint, note_for(line.entered));
-  paint(line.left == Via::kUnwind ? kUnwindColour : kFaint, note_for(line.left));
+  paint(line.entered == ViaKind::kSignal ? kSignalColour : kFaint, note_for(line.entered));
+  paint(line.left == ViaKind::kUnwind ? kUnwindColour : kFaint, note_for(line.left));
   if (line.is_guess) paint(kBold, " (guess)");
 }
 

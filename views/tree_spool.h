@@ -17,13 +17,13 @@ struct TreeLine {
   SiteId probe = kNoSite;
   uint32_t depth = 0;
   RecordKind kind = RecordKind::kEnter;
-  Via entered = Via::kCall;
-  Via left = Via::kReturn;
-  GapCause cause = GapCause::kOverflow;
+  ViaKind entered = ViaKind::kCall;
+  ViaKind left = ViaKind::kReturn;
+  GapKind cause = GapKind::kOverflow;
   bool is_guess = false;
   bool is_resolver = false;
 
-  [[nodiscard]] bool is_tail_call() const { return entered == Via::kJump && !is_resolver; }
+  [[nodiscard]] bool is_tail_call() const { return entered == ViaKind::kJump && !is_resolver; }
 };
 
 // Holds each thread's lines until its turn, in a temporary file once they outgrow memory. A line

@@ -44,7 +44,7 @@ class ThreadReplay {
 
   void step(PerfTime time, std::vector<Record>& out) {
     const LogEvent& event = events_[next_];
-    const auto write = [&](RecordKind kind, FunctionId function, Via via) {
+    const auto write = [&](RecordKind kind, FunctionId function, ViaKind via) {
       out.push_back({.moment = {.time = time, .thread = id_, .cpu = event.cpu},
                      .function = function,
                      .kind = kind,
@@ -55,23 +55,23 @@ class ThreadReplay {
       const std::vector<FunctionId> callers = unseen_callers();
       for (const FunctionId caller : std::views::reverse(callers)) {
         open_.push(caller);
-        write(RecordKind::kEnter, caller, Via::kInferred);
+        write(RecordKind::kEnter, caller, ViaKind::kInferred);
       }
     }
     const FunctionId function = namer_->function_of(pid_, event.function);
     if (event.kind == EntryKind::kEnter || !open_.has(function)) {
       open_.push(function);
       write(RecordKind::kEnter, function,
-            event.kind == EntryKind::kEnter ? Via::kCall : Via::kInferred);
+            event.kind == EntryKind::kEnter ? ViaKind::kCall : ViaKind::kInferred);
     }
     if (event.kind != EntryKind::kEnter) {
       for (FunctionId top = open_.pop(); top != function; top = open_.pop())
-        write(RecordKind::kExit, top, Via::kUnwind);
+        write(RecordKind::kExit, top, ViaKind::kUnwind);
       const bool is_tail = event.kind == EntryKind::kTailExit;
       write(is_tail ? RecordKind::kTailExit : RecordKind::kExit, function,
-            is_tail ? Via::kJump : Via::kReturn);
+            is_tail ? ViaKind::kJump : ViaKind::kReturn);
     }
-    while (is_done() && !open_.empty()) write(RecordKind::kExit, open_.pop(), Via::kEnd);
+    while (is_done() && !open_.empty()) write(RecordKind::kExit, open_.pop(), ViaKind::kEnd);
   }
 
  private:

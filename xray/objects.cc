@@ -52,7 +52,7 @@ void ObjectWatcher::note_registration(const Record& enter) {
 }
 
 void ObjectWatcher::add(const Record& record) {
-  if (record.is_exit() && record.via == Via::kExec)
+  if (record.is_exit() && record.via == ViaKind::kExec)
     process_of(record.moment.thread).awaits_program = true;
   if (record.kind != RecordKind::kEnter) return;
   const Interest interest = interest_in(record.function);

@@ -39,16 +39,16 @@ void TracedThreads::consume(std::span<const Record> records) {
 
 void TracedThreads::on_enter(const Record& record, State& state) {
   TracedThread& thread = *state.thread;
-  if (record.via == Via::kInferred && thread.tokens.empty()) thread.starts_midway = true;
-  if (record.via != Via::kSignal) state.awaits_logger = false;
+  if (record.via == ViaKind::kInferred && thread.tokens.empty()) thread.starts_midway = true;
+  if (record.via != ViaKind::kSignal) state.awaits_logger = false;
   ++state.depth;
   const Landmark landmark = landmark_of(record.function);
   if (landmark == Landmark::kTrampoline) {
     state.trampolines.push_back(state.depth);
     state.awaits_logger =
-        record.via != Via::kInferred && std::exchange(state.has_just_crossed, false);
+        record.via != ViaKind::kInferred && std::exchange(state.has_just_crossed, false);
   }
-  if (landmark == Landmark::kMain && record.via == Via::kCall && thread.before_main == 0)
+  if (landmark == Landmark::kMain && record.via == ViaKind::kCall && thread.before_main == 0)
     thread.before_main = thread.tokens.size();
   if (landmark == Landmark::kThreadEnd) thread.ends_cleanly = true;
   if (landmark != Landmark::kExit && landmark != Landmark::kFinalize) return;
@@ -64,7 +64,7 @@ void TracedThreads::on_exit(const Record& record, State& state) {
       state.thread->facts.back().reached_no_logger = true;
   }
   // The next program has a log of its own.
-  if (--state.depth == 0 && record.via == Via::kExec) state = {};
+  if (--state.depth == 0 && record.via == ViaKind::kExec) state = {};
 }
 
 void TracedThreads::on_crossing(const Record& marker, EntryKind kind, State& state) {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -92,7 +93,9 @@ enum class Via : uint8_t {
   kEnd,
 };
 
-constexpr bool counts_as_call(Via via) { return via <= Via::kStart; }
+constexpr bool counts_as_call(Via via) {
+  return via == Via::kCall || via == Via::kJump || via == Via::kSignal || via == Via::kStart;
+}
 
 enum class GapCause : uint8_t {
   kOverflow,
@@ -151,11 +154,13 @@ class [[gnu::visibility("default")]] Reader {
   // to stop early. Each call starts from the beginning.
   Summary read(const std::function<void(const Event&)>& receive);
 
+  // Likewise, but with many events in each call of `receive`, which is faster. No batch is empty.
+  Summary read_batches(const std::function<void(std::span<const Event>)>& receive);
+
   // For an id that an event has had. The result lives as long as the reader.
   [[nodiscard]] const FunctionInfo& function(uint32_t id) const;
 
  private:
-  friend struct ReaderAccess;
   struct State;
   std::unique_ptr<State> state_;
 };

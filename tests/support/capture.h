@@ -3,8 +3,8 @@
 #include <map>
 #include <memory>
 
-#include "simulator/true_stacks.h"
 #include "tests/support/scratch.h"
+#include "tests/support/true_stacks.h"
 
 namespace pt2calls::test {
 

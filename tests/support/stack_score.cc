@@ -29,7 +29,7 @@ enum class Verdict : uint8_t { kExact, kSplit, kGuessed, kWrong };
 
 class Scorer {
  public:
-  Scorer(Trace& trace, const TrueStacks& truth, const SearchOptions& all_symbols, bool has_losses)
+  Scorer(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols, bool has_losses)
       : context_(trace.context()),
         modules_(trace.recording().modules),
         truth_(truth),
@@ -50,7 +50,7 @@ class Scorer {
       if (record.kind == RecordKind::kGap) ++score_.gaps;
       if (record.kind != RecordKind::kEnter) continue;
       stack.push_back(&record);
-      if (record.via == Via::kCall) judge_call(stack);
+      if (record.via == ViaKind::kCall) judge_call(stack);
     }
     return score_;
   }
@@ -201,7 +201,7 @@ class Scorer {
 
 }  // namespace
 
-StackScore score_stacks(Trace& trace, const TrueStacks& truth, const SearchOptions& all_symbols,
+StackScore score_stacks(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols,
                         bool has_losses) {
   RecordList list;
   trace.read(list);

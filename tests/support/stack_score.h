@@ -3,7 +3,7 @@
 #include <string>
 
 #include "pipeline/trace.h"
-#include "simulator/true_stacks.h"
+#include "tests/support/true_stacks.h"
 
 namespace pt2calls::test {
 
@@ -23,7 +23,7 @@ struct StackScore {
 
 // The true functions are looked up with `all_symbols`, which may find more than the trace's
 // options. Where trace was lost, calls are paired by time, and frames may be absent.
-StackScore score_stacks(Trace& trace, const TrueStacks& truth, const SearchOptions& all_symbols,
+StackScore score_stacks(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols,
                         bool has_losses);
 
 }  // namespace pt2calls::test

@@ -1,4 +1,4 @@
-#include "fuzz/fuzzer.h"
+#include "tests/fuzz/fuzzer.h"
 #include "xray/log_records.h"
 namespace pt2calls {
 

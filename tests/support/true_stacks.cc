@@ -1,4 +1,4 @@
-#include "simulator/true_stacks.h"
+#include "tests/support/true_stacks.h"
 
 #include <algorithm>
 

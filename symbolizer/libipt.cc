@@ -1,4 +1,4 @@
-#include "x86/libipt.h"
+#include "symbolizer/libipt.h"
 
 #include <new>
 

@@ -1,7 +1,7 @@
 #include <optional>
 
-#include "fuzz/fuzzer.h"
 #include "symbolizer/symbolizer.h"
+#include "tests/fuzz/fuzzer.h"
 namespace pt2calls {
 
 // Reads the notes, symbols, PLT, sleds and unwind tables, and asks about code all over the file.

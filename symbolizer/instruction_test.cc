@@ -1,4 +1,4 @@
-#include "x86/instruction.h"
+#include "symbolizer/instruction.h"
 
 #include <gtest/gtest.h>
 

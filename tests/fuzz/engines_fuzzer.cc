@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "decoder/decoder.h"
-#include "fuzz/fuzzer.h"
 #include "inputs/input.h"
+#include "tests/fuzz/fuzzer.h"
 namespace pt2calls {
 namespace {
 
@@ -31,12 +31,12 @@ class UntilGap final : public TransferSink {
 void fuzz(Bytes input) {
   const char* program = std::getenv("FUZZED_PROGRAM");
   if (program == nullptr) std::abort();
-  const Input opened = open_input(as_file(input), {.raw = RawTrace{.elf_files = {program}}});
+  const Input opened = open_input(as_file(input), {.raw = RawTraceFiles{.elf_files = {program}}});
   static Symbolizer symbolizer(opened.recording.modules, opened.plan);
   UntilGap cached;
   UntilGap reference;
-  decode(opened.recording, symbolizer, {.engine = EngineKind::kCached}, cached);
-  decode(opened.recording, symbolizer, {.engine = EngineKind::kLibipt}, reference);
+  decode(opened.recording, symbolizer, {.engine = EngineChoice::kCached}, cached);
+  decode(opened.recording, symbolizer, {.engine = EngineChoice::kLibipt}, reference);
   const auto [ours, theirs] = std::ranges::mismatch(cached.transfers, reference.transfers);
   const bool has_cached_ended = ours == cached.transfers.end();
   const bool has_reference_ended = theirs == reference.transfers.end();

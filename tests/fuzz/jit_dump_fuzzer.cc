@@ -1,10 +1,10 @@
 #include <string>
 #include <vector>
 
-#include "fuzz/fuzzer.h"
 #include "inputs/jit_code.h"
 #include "inputs/jit_files.h"
 #include "symbolizer/symbolizer.h"
+#include "tests/fuzz/fuzzer.h"
 namespace pt2calls {
 
 void fuzz(Bytes input) {

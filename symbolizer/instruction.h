@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/bytes.h"
-#include "x86/libipt.h"
+#include "symbolizer/libipt.h"
 
 namespace pt2calls {
 

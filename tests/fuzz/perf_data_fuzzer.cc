@@ -1,5 +1,5 @@
-#include "fuzz/fuzzer.h"
 #include "pipeline/warnings.h"
+#include "tests/fuzz/fuzzer.h"
 namespace pt2calls {
 
 void fuzz(Bytes input) {

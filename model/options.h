@@ -1,0 +1,73 @@
+#pragma once
+
+// What a user can ask for. The public header has twins of these, which `Reader` converts.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pt2calls {
+
+// Where to look for the files that a recording names, beside their recorded paths.
+struct SearchPaths {
+  std::vector<std::string> vdso_files;
+  std::string symfs;
+  std::string build_id_cache;  // Empty means ~/.debug.
+  std::string debug_folder = "/usr/lib/debug";
+};
+
+// In nanoseconds from the first traced instruction.
+struct TimeWindow {
+  uint64_t from = 0;
+  std::optional<uint64_t> to;
+  bool skips_earlier = false;  // Without decoding it, so that stacks at `from` are inferred.
+};
+
+// Which records to keep. Names are globs, and an empty list or a zero keeps all.
+struct RecordSelection {
+  std::optional<TimeWindow> period;
+  bool hides_plt = false;
+  std::vector<int32_t> pids;
+  std::vector<int32_t> tids;
+  std::vector<std::string> comms;
+  std::vector<std::string> probes;   // USDT probes to report, as provider:name; empty is none.
+  std::vector<std::string> between;  // A start probe and an end probe.
+  std::vector<std::string> roots;
+  uint64_t slowest = 0;  // Of the calls of `roots`.
+  uint64_t min_duration_ns = 0;
+  std::vector<std::string> only;
+  std::vector<std::string> exclude;
+  std::vector<std::string> modules;
+  std::vector<std::string> excluded_modules;
+  uint64_t depth = 0;
+};
+
+// What a trace needs that comes without perf's container, spelled as ptxed spells it.
+struct RawTraceFiles {
+  std::vector<std::string> elf_files;  // FILE[:BASE]
+  std::vector<std::string> raw_files;  // FILE[:FROM[-TO]]:BASE
+  std::string cpu_model;               // FAMILY/MODEL[/STEPPING]
+};
+
+enum class EngineChoice : uint8_t { kCached, kLibipt };
+
+// Of one pass over the trace.
+struct DecodeProgress {
+  uint64_t bytes_done = 0;
+  uint64_t bytes = 0;
+  double seconds = 0;
+};
+
+struct TraceOptions {
+  SearchPaths search;
+  RecordSelection selection;
+  unsigned jobs = 0;  // Threads that decode; zero is one for each core.
+  EngineChoice engine = EngineChoice::kCached;
+  std::vector<std::string> patched_functions;  // If the user knows that only these were patched.
+  std::function<void(const DecodeProgress&)> on_progress;
+  std::optional<RawTraceFiles> raw;  // If the file holds packets and nothing else.
+};
+
+}  // namespace pt2calls

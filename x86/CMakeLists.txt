@@ -1,1 +1,0 @@
-add_folder(x86 USES base system::ipt)
