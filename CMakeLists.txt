@@ -26,7 +26,7 @@ option(PT2CALLS_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-foreach(folder base model sideband symbolizer inputs decoder calltree filters xray pipeline views
+foreach(folder base model sideband symbolizer inputs decoder calltree filters analysis xray pipeline views
                simulator cli)
   add_subdirectory(${folder})
 endforeach()

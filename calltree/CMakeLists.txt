@@ -1,1 +1,1 @@
-add_folder(calltree USES model absl::flat_hash_map)
+add_folder(calltree USES base model absl::flat_hash_map)

@@ -1,3 +1,10 @@
+// A call opens a frame, and a return closes the frame whose return address it goes to. Names play
+// no part. This file also decides which other rule an unusual jump or return falls under.
+//
+//   call a from main        main > a        a will return to main+5
+//   call b from a           main > a > b    b will return to a+9
+//   return to main+5        main            b is unwound, and a returns
+
 #include "calltree/rules.h"
 
 namespace pt2calls {
@@ -7,117 +14,113 @@ namespace {
 bool is_glue(Role role) { return role == Role::kLazyBinding || role == Role::kThunk; }
 
 // A jump or a return that may leave for another frame or another stack.
-bool leave_abruptly(Scene& scene, const Transfer& transfer) {
-  const bool to_entry = scene.site(transfer.to).is_entry;
+std::optional<Verdict> leave_abruptly(StackBuilder& stacks, const Transfer& transfer) {
   // A stripped cold part can start with a landing pad, and then looks like a function.
-  if (land_exception(scene, transfer)) return true;
-  const Role role = scene.role_of(scene.frames().back().function);
+  if (const auto verdict = land_exception(stacks, transfer)) return verdict;
+  const Role role = stacks.role_of(stacks.frames().back().function);
   const bool is_longjmp = role == Role::kLoadsStack && transfer.kind != TransferKind::kReturn;
-  if (is_longjmp && !to_entry && longjmp_to_fiber(scene, transfer)) return true;
-  if (!to_entry && land_at_checkpoint(scene, transfer)) return true;
-  if (is_longjmp && !to_entry) {
-    if (!land_in_live_function(scene, transfer)) come_back_to_unseen(scene, transfer, false);
-    return true;
+  if (!stacks.site(transfer.to).is_entry) {
+    if (is_longjmp) {
+      return may_longjmp_to_fiber(stacks, transfer) ? Verdict{Verdict::Kind::kLongjmpAmongFibers}
+                                                    : land_longjmp(stacks, transfer);
+    }
+    if (const auto verdict = land_at_checkpoint(stacks, transfer)) return verdict;
   }
-  if (role == Role::kSwapsStack || (role == Role::kLoadsStack && !is_longjmp)) {
-    switch_stacks(scene, transfer);
-    return true;
-  }
-  return false;
+  if (switches_stacks(role) && !is_longjmp) return leave_for_other_stack(stacks);
+  return std::nullopt;
 }
 
-bool return_past_frames(Scene& scene, const Transfer& ret) {
-  const std::vector<Frame>& frames = scene.frames();
+std::optional<Verdict> return_past_frames(StackBuilder& stacks, const Transfer& ret) {
+  const std::vector<Frame>& frames = stacks.frames();
   for (size_t i = frames.size(); i-- > 0;) {
     if (frames[i].return_site != ret.to || frames[i].kind != Frame::Kind::kCall) continue;
-    land_in_frame(scene, i);
-    scene.exit(ViaKind::kReturn);
-    return true;
+    const Verdict verdict = unwind_to(stacks, i);
+    stacks.exit(ViaKind::kReturn);
+    return verdict;
   }
-  return false;
+  return std::nullopt;
+}
+
+// An indirect jump that is not plainly a tail call.
+std::optional<Verdict> jump_abruptly(StackBuilder& stacks, const Transfer& jump) {
+  const Frame top = stacks.frames().back();
+  const bool to_entry = stacks.site(jump.to).is_entry;
+  if (to_entry && is_plain(stacks.role_of(top.function)) && is_plain(stacks.role_of(jump.function)))
+    return land_exception(stacks, jump);
+  if (const auto verdict = leave_abruptly(stacks, jump)) return verdict;
+  // vfork returns by a jump, and so does code that popped its return address.
+  if (jump.to == top.return_site && top.kind == Frame::Kind::kCall) return on_return(stacks, jump);
+  // __builtin_longjmp is written out in its caller.
+  if (!to_entry && stacks.role_of(top.function) == Role::kOrdinary)
+    return land_in_live_function(stacks, jump);
+  return std::nullopt;
 }
 
 }  // namespace
 
-void on_call(Scene& scene, const Transfer& call) {
-  if (enter_retpoline(scene, call)) return;
-  scene.enter({.function = call.function,
-               .return_site = call.return_site,
-               .call_site = call.from,
-               .since = scene.position()},
-              ViaKind::kCall);
-  note_checkpoint(scene);
+Verdict unwind_to(StackBuilder& stacks, size_t index) {
+  stacks.exit_to(index + 1, ViaKind::kUnwind);
+  return {Verdict::Kind::kUnwound, index};
 }
 
-void on_jump(Scene& scene, const Transfer& jump) {
-  if (scene.frames().empty()) {
-    infer_stack(scene, jump.to, scene.position());
-    return;
-  }
-  if (!scene.is_plain(jump.function) && is_glue(scene.role_of(jump.function))) {
-    if (scene.role_of(jump.function) == Role::kLazyBinding)
-      scene.frames().back().is_unbound_stub = true;
-    return;
-  }
-  const Frame top = scene.frames().back();
-  if (jump.function == top.function) return;
-  // setcontext ends its unwind entry where it changes stacks, so stripped it looks like two
-  // functions.
-  if (jump.kind == TransferKind::kJump && top.is_watched &&
-      switches_stacks(scene.role_of(top.function)) &&
-      !scene.code().functions[jump.function].has_symbol) {
-    return;
-  }
-  const bool is_usual =
-      scene.site(jump.to).is_entry && scene.is_plain(top.function) && scene.is_plain(jump.function);
-  if (jump.kind != TransferKind::kJump && !is_usual) {
-    if (leave_abruptly(scene, jump)) return;
-    // vfork returns by a jump, and so does code that popped its return address.
-    if (jump.to == top.return_site && top.kind == Frame::Kind::kCall) {
-      on_return(scene, jump);
-      return;
-    }
-    // __builtin_longjmp is written out in its caller.
-    if (!scene.site(jump.to).is_entry && scene.role_of(top.function) == Role::kOrdinary &&
-        land_in_live_function(scene, jump)) {
-      return;
-    }
-  }
-  tail_call(scene, jump);
+void on_call(StackBuilder& stacks, const Transfer& call) {
+  if (enter_retpoline(stacks, call)) return;
+  stacks.enter({.function = call.function,
+                .return_site = call.return_site,
+                .call_site = call.from,
+                .since = stacks.position()},
+               ViaKind::kCall);
+  note_checkpoint(stacks);
 }
 
-void on_return(Scene& scene, const Transfer& ret) {
-  if (scene.frames().empty()) {
-    infer_stack(scene, ret.to, scene.position());
-    return;
+Verdict on_jump(StackBuilder& stacks, const Transfer& jump) {
+  if (stacks.frames().empty()) return {Verdict::Kind::kUnknownStack};
+  Frame& top = stacks.frames().back();
+  const Role role = stacks.role_of(jump.function);
+  if (role == Role::kLazyBinding) top.is_unbound_stub = true;
+  if (is_glue(role) || jump.function == top.function) return {};
+  if (jump.kind != TransferKind::kJump) {
+    if (const auto verdict = jump_abruptly(stacks, jump)) return *verdict;
+  } else if (switches_stacks(stacks.role_of(top.function)) &&
+             !stacks.code().functions[jump.function].has_symbol) {
+    // setcontext ends its unwind entry where it changes stacks, so stripped it looks like two
+    // functions.
+    return {};
   }
-  if (leave_retpoline(scene, ret) || return_from_handler(scene, ret)) return;
-  const bool may_switch = switches_stacks(scene.role_of(scene.frames().back().function));
-  if (may_switch && leave_abruptly(scene, ret)) return;
-  weigh_return(scene, ret);
+  tail_call(stacks, jump);
+  return {};
+}
 
-  const Frame top = scene.frames().back();
+Verdict fall_through(StackBuilder& stacks, SiteId from, const Transfer& arrival) {
+  return on_jump(
+      stacks,
+      {.from = from, .to = arrival.to, .function = arrival.function, .kind = TransferKind::kJump});
+}
+
+Verdict on_return(StackBuilder& stacks, const Transfer& ret) {
+  if (stacks.frames().empty()) return {Verdict::Kind::kUnknownStack};
+  if (return_from_handler(stacks, ret)) return {};
+  const Frame top = stacks.frames().back();
+  if (switches_stacks(stacks.role_of(top.function))) {
+    if (const auto verdict = leave_abruptly(stacks, ret)) return *verdict;
+  }
   if (top.return_site == ret.to) {
-    scene.exit(ViaKind::kReturn);
+    stacks.exit(ViaKind::kReturn);
+    if (!stacks.frames().empty() && stacks.frames().back().function == ret.function) return {};
     // A function that ends with a call falls through into the next when that returns.
-    if (scene.frames().empty() || scene.frames().back().function != ret.function) {
-      on_jump(scene, {.from = top.call_site,
-                      .to = ret.to,
-                      .function = ret.function,
-                      .kind = TransferKind::kJump});
-    }
-  } else if (top.return_site == kNoSite) {
-    come_back_to_unseen(scene, ret, true);
-  } else if (return_past_frames(scene, ret) || leave_abruptly(scene, ret)) {
-    return;
-  } else if (scene.site(ret.to).is_entry) {
-    tail_call(scene, ret);  // push, then ret.
-  } else {
-    // The frames that we believed in were wrong.
-    for (Frame& frame : scene.frames()) frame.is_guess = true;
-    scene.take_stack(ViaKind::kUnwind);
-    infer_stack(scene, ret.to, scene.position());
+    return fall_through(stacks, top.call_site, ret);
   }
+  if (top.return_site == kNoSite) return come_back_to_unseen(stacks, ret, true);
+  if (const auto verdict = return_past_frames(stacks, ret)) return *verdict;
+  if (const auto verdict = leave_abruptly(stacks, ret)) return *verdict;
+  if (stacks.site(ret.to).is_entry) {
+    tail_call(stacks, ret);  // push, then ret.
+    return {};
+  }
+  // The frames that we believed in were wrong.
+  for (Frame& frame : stacks.frames()) frame.is_guess = true;
+  stacks.take_stack(ViaKind::kUnwind);
+  return {Verdict::Kind::kUnknownStack};
 }
 
 }  // namespace pt2calls

@@ -1,12 +1,58 @@
-#include "calltree/calltree.h"
-
 #include <gmock/gmock.h>
 
 #include <map>
 #include <random>
 
+#include "calltree/fold.h"
+#include "calltree/join.h"
+
 namespace pt2calls {
 namespace {
+
+// One stream of one thread, which folds its ranges as they are asked for.
+class ScriptedSource final : public RangeSource {
+ public:
+  ScriptedSource(std::vector<std::span<const Transfer>> ranges, Folder* folder)
+      : ranges_(std::move(ranges)),
+        folder_(folder),
+        stream_{.end = static_cast<RangeId>(ranges_.size())} {}
+
+  [[nodiscard]] std::span<const StreamRanges> streams() const override { return {&stream_, 1}; }
+
+  Range next_range(size_t /*stream*/) override {
+    const std::span<const Transfer> transfers = ranges_[next_];
+    FoldedRange range{.transfers = TransferList(transfers), .is_replayed = true};
+    if (folder_ != nullptr) {
+      folder_->fold({}, transfers, 0, {static_cast<RangeId>(next_), range.residue});
+    } else {
+      range.residue = {{transfers.begin(), transfers.end()},
+                       {{.end = static_cast<uint32_t>(transfers.size())}}};
+    }
+    ++next_;
+    spans += range.residue.spans.size();
+    return std::make_shared<FoldedRange>(std::move(range));
+  }
+
+  Range with_transfers_from(RangeId /*range*/, uint32_t /*first*/) override {
+    throw std::logic_error("all transfers were kept");
+  }
+
+  void look_ahead(const std::function<void()>& read) override {
+    const size_t place = next_;
+    read();
+    next_ = place;
+    ++looks_ahead;
+  }
+
+  int looks_ahead = 0;
+  size_t spans = 0;
+
+ private:
+  std::vector<std::span<const Transfer>> ranges_;
+  Folder* folder_;
+  StreamRanges stream_;
+  size_t next_ = 0;
+};
 
 // A program in which "f" is the entry of a function and "f.x" a place inside it. A place that
 // starts with "f.r" follows a call; exceptions that pass "f.rtry" land at "f.pad".
@@ -72,12 +118,22 @@ class Script : public ::testing::Test, public CodeFacts {
       const std::function<void(const Record&)>& visit;
     } visitor(visit);
     const std::vector<Thread> threads(1);
-    const auto source = [&](TransferSink& sink, bool /*looks_ahead*/) {
-      ++passes;
-      sink.consume({.transfers = transfers});
-      for (uint64_t i = 0; i < times; ++i) sink.consume({.transfers = repeated});
-    };
-    build_records(source, code_, *this, threads, visitor);
+    std::vector<std::span<const Transfer>> ranges{transfers};
+    ranges.insert(ranges.end(), times, repeated);
+    Folder folder(code_, *this);
+    ScriptedSource source(std::move(ranges), folds ? &folder : nullptr);
+    EnteredFunctions entered(code_);
+    std::optional<LaterFacts> later_facts;
+    join({source,
+          {.threads = 1, .has_timed_lives = true},
+          code_,
+          *this,
+          threads,
+          entered,
+          later_facts},
+         {visitor});
+    looks_ahead = source.looks_ahead;
+    spans = source.spans;
   }
 
   // "+f" enters, "-f" exits and "~f" tail-exits, each with its way if that is not the usual, and
@@ -111,7 +167,10 @@ class Script : public ::testing::Test, public CodeFacts {
   bool starts_new_stack(SiteId /*site*/) override { return false; }
 
   std::vector<Transfer> transfers;
-  int passes = 0;
+  bool folds = true;
+  // Of the last play.
+  int looks_ahead = 0;
+  size_t spans = 0;
 
  private:
   CodeTables code_;
@@ -120,14 +179,14 @@ class Script : public ::testing::Test, public CodeFacts {
   std::vector<std::string> names_;
 };
 
-TEST_F(Script, APlainTraceNeedsOnePass) {
+TEST_F(Script, APlainTraceIsFoldedAndNeedsNoLookAhead) {
   start("main");
   call("a", "main.r1");
   jump("b");
-  jump("b");
   ret("main.r1");
   EXPECT_EQ(records(), "+main:start +a ~a +b -b");
-  EXPECT_EQ(passes, 1);
+  EXPECT_EQ(looks_ahead, 0);
+  EXPECT_EQ(spans, 1);
 }
 
 TEST_F(Script, CallersThatReturnsRevealOpenAtTheStart) {
@@ -136,6 +195,7 @@ TEST_F(Script, CallersThatReturnsRevealOpenAtTheStart) {
   call_and_return("d", "b.r2");
   ret("a.r1");
   EXPECT_EQ(records(), "+a:inferred +b:inferred +c:inferred -c +d -d -b");
+  EXPECT_EQ(looks_ahead, 1);
 }
 
 TEST_F(Script, AnExceptionPassesFramesOfTheSameFunctionThatDoNotCatch) {
@@ -299,8 +359,11 @@ TEST_F(Script, RecursionAMillionDeep) {
 TEST_F(Script, TenMillionTailCallsStayAtOneDepth) {
   start("main");
   call("ping", "main.r");
-  const std::vector<Transfer> round{transfer(TransferKind::kJump, "pong"),
-                                    transfer(TransferKind::kJump, "ping")};
+  std::vector<Transfer> round;
+  for (int i = 0; i < 5'000; ++i) {
+    round.push_back(transfer(TransferKind::kJump, "pong"));
+    round.push_back(transfer(TransferKind::kJump, "ping"));
+  }
   uint64_t enters = 0;
   uint64_t tail_exits = 0;
   play(
@@ -308,9 +371,48 @@ TEST_F(Script, TenMillionTailCallsStayAtOneDepth) {
         enters += record.kind == RecordKind::kEnter ? 1 : 0;
         tail_exits += record.kind == RecordKind::kTailExit ? 1 : 0;
       },
-      round, 5'000'000);
+      round, 1'000);
   EXPECT_EQ(tail_exits, 10'000'000);
   EXPECT_EQ(enters, tail_exits + 2);
+}
+
+// The stack rules, given every transfer, are the reference for what a span means.
+TEST_F(Script, FoldingChangesNoRecord) {
+  const std::vector<std::string> functions{"f", "g",      "h",       "f",   "g",
+                                           "h", "setjmp", "longjmp", "swap"};
+  std::mt19937 random(2);
+  size_t all_spans = 0;
+  for (int round = 0; round < 1000; ++round) {
+    transfers.clear();
+    std::string here = "main";
+    std::vector<std::string> return_sites;
+    start(here);
+    while (transfers.size() < 80) {
+      const std::string other = functions[random() % functions.size()];
+      const auto choice = random() % 40;
+      std::string target = other;
+      if (choice < 17 || return_sites.empty()) {
+        call(target, return_sites.emplace_back(here + (random() % 2 == 0 ? ".r" : ".rtry")));
+      } else if (choice < 34) {
+        ret(target = return_sites.back());
+        return_sites.pop_back();
+      } else if (choice < 39) {
+        // The decoder reports only the jumps that leave a function.
+        if (other == here) continue;
+        jump(target += choice == 38 ? ".pad" : "");
+      } else {
+        gap();
+        start(target += ".x");
+      }
+      here = target.substr(0, target.find('.'));
+    }
+    folds = false;
+    const std::string expected = records();
+    folds = true;
+    ASSERT_EQ(records(), expected) << "round " << round;
+    all_spans += spans;
+  }
+  EXPECT_GT(all_spans, 3000);
 }
 
 TEST_F(Script, AnyTransfersAtAllGiveBalancedRecords) {

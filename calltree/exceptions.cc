@@ -1,23 +1,23 @@
 // An unwinder ends by jumping to a landing pad. It stops at the first frame whose call has one,
 // so the pad's frame is the innermost whose current call the exception tables send there.
+//
+//   main > f > f > throw > unwinder     only the outer f made its call inside a try block
+//   jump to the landing pad in f        main > f, and the three frames above it are unwound
 
 #include "calltree/rules.h"
 
 namespace pt2calls {
 
-bool land_exception(Scene& scene, const Transfer& jump) {
-  if (!scene.facts().is_landing_pad(jump.to)) return false;
-  const std::vector<Frame>& frames = scene.frames();
+std::optional<Verdict> land_exception(StackBuilder& stacks, const Transfer& jump) {
+  if (!stacks.facts().is_landing_pad(jump.to)) return std::nullopt;
+  const std::vector<Frame>& frames = stacks.frames();
   for (size_t callee = frames.size() - 1; callee > 0; --callee) {
     if (frames[callee - 1].function != jump.function) continue;
     const SiteId call = frames[callee].call_site;
-    if (call == kNoSite || scene.facts().landing_pad_for(call) == jump.to) {
-      land_in_frame(scene, callee - 1);
-      return true;
-    }
+    if (call == kNoSite || stacks.facts().landing_pad_for(call) == jump.to)
+      return unwind_to(stacks, callee - 1);
   }
-  come_back_to_unseen(scene, jump, false);
-  return true;
+  return come_back_to_unseen(stacks, jump, false);
 }
 
 }  // namespace pt2calls

@@ -1,4 +1,9 @@
 // Across a gap, the old frames stay only as far as later return addresses bear them out.
+//
+//   before the gap              main > a > b
+//   start in the middle of c    main > a > c: b has ended in the gap, and main and a are guesses,
+//   return into a               because a later returns to the very address
+//   return into main            at which the old frame of a would have
 
 #include <algorithm>
 #include <optional>
@@ -6,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "calltree/later_facts.h"
 #include "calltree/rules.h"
 
 namespace pt2calls {
@@ -14,15 +20,16 @@ namespace {
 constexpr size_t kMostComparisons = size_t{1} << 20;
 constexpr size_t kMostGapsAhead = 16;
 
-struct Join {
+struct Overlap {
   size_t kept = 0;     // Old frames that stay.
-  size_t covered = 0;  // Outer frames of the sighting that those stand for.
+  size_t covered = 0;  // The outer of the new frames, which those stand for.
   size_t matched = 0;  // The index of the old frame whose return address agreed.
 };
 
-// Lays the sighting's frames, `fresh`, over the old ones. The innermost return address that agrees,
-// and all further out with it, decides.
-std::optional<Join> join_by_returns(std::span<const Frame> old, std::span<const Frame> fresh) {
+// Lays the frames that the later returns show, `fresh`, over the old ones. The innermost return
+// address that agrees, and all further out with it, decides.
+std::optional<Overlap> overlap_by_returns(std::span<const Frame> old,
+                                          std::span<const Frame> fresh) {
   size_t budget = kMostComparisons;
   const auto agree = [&](size_t o, size_t f) {
     for (;; --o, --f) {
@@ -38,7 +45,7 @@ std::optional<Join> join_by_returns(std::span<const Frame> old, std::span<const 
       --budget;
       if (old[o].return_site != fresh[f].return_site || !agree(o, f)) continue;
       const size_t same = old[o].function == fresh[f].function ? 1 : 0;
-      return Join{o + same, f + same, o};
+      return Overlap{o + same, f + same, o};
     }
   }
   return std::nullopt;
@@ -47,10 +54,10 @@ std::optional<Join> join_by_returns(std::span<const Frame> old, std::span<const 
 // Stands for a return address alone.
 Frame frame_returning_to(SiteId site) { return {.function = FunctionId{~0U}, .return_site = site}; }
 
-// The sighting's own site is a return address too, if the thread turned up by returning.
-std::optional<Join> join(std::span<const Frame> old, std::vector<Frame> fresh, SiteId site) {
+// The start's own site is a return address too, if the thread turned up by returning.
+std::optional<Overlap> overlap(std::span<const Frame> old, std::vector<Frame> fresh, SiteId site) {
   fresh.push_back(frame_returning_to(site));
-  return join_by_returns(old, fresh);
+  return overlap_by_returns(old, fresh);
 }
 
 // The frames below any that float.
@@ -60,107 +67,104 @@ std::span<const Frame> anchored(std::span<const Frame> frames) {
 }
 
 // Those, and the call that they were last seen to make.
-std::vector<Frame> anchored_with_bridge(Scene& scene) {
-  const std::span<const Frame> below = anchored(scene.frames());
+std::vector<Frame> anchored_with_bridge(StackBuilder& stacks) {
+  const std::span<const Frame> below = anchored(stacks.frames());
   std::vector<Frame> frames(below.begin(), below.end());
-  if (below.size() < scene.frames().size())
-    frames.push_back(frame_returning_to(scene.thread().bridging_site));
+  if (below.size() < stacks.frames().size())
+    frames.push_back(frame_returning_to(stacks.thread().bridging_site));
   return frames;
 }
 
 // The next gap may come before any return. Then the returns after that one speak for this one too.
-Join join_by_later_returns(Scene& scene, const Sighting& first) {
-  const std::vector<Frame> old = anchored_with_bridge(scene);
+Overlap overlap_by_later_returns(StackBuilder& stacks, const LaterFacts& facts,
+                                 const UnknownStackStart& first) {
+  const std::vector<Frame> old = anchored_with_bridge(stacks);
   std::optional<size_t> next = first.after_next_gap;
   for (size_t ahead = 0; next && ahead < kMostGapsAhead; ++ahead) {
-    const Sighting& sighting = scene.hindsight().sightings[*next];
-    if (const auto found = join(old, frames_of(scene, sighting), sighting.site)) {
-      scene.thread().bridging_site = old[found->matched].return_site;
+    const UnknownStackStart& start = facts.starts[*next];
+    if (const auto found = overlap(old, frames_of(stacks, start), start.site)) {
+      stacks.thread().bridging_site = old[found->matched].return_site;
       return {found->matched, 0};
     }
-    next = sighting.after_next_gap;
+    next = start.after_next_gap;
   }
   return {};
 }
 
 // Code that we lack was called like any other, so its callers stand unless something shows more.
-Join join_around_missing_code(Scene& scene, std::span<const Frame> fresh, SiteId site) {
-  const std::vector<Frame>& old = scene.frames();
-  scene.thread().bridging_site = kNoSite;
+Overlap overlap_around_missing_code(StackBuilder& stacks, std::span<const Frame> fresh,
+                                    SiteId site) {
+  const std::vector<Frame>& old = stacks.frames();
+  stacks.thread().bridging_site = kNoSite;
   for (size_t i = old.size(); i-- > 0;) {
     if (old[i].function != fresh.front().function) continue;
-    const bool is_new_call = fresh.size() == 1 && scene.site(site).is_entry;
-    return is_new_call ? Join{i, 0} : Join{i + 1, 1};
+    const bool is_new_call = fresh.size() == 1 && stacks.site(site).is_entry;
+    return is_new_call ? Overlap{i, 0} : Overlap{i + 1, 1};
   }
   size_t kept = anchored(old).size();
-  while (kept > 0 && scene.role_of(old[kept - 1].function) == Role::kMissing) --kept;
+  while (kept > 0 && stacks.role_of(old[kept - 1].function) == Role::kMissing) --kept;
   return {kept, 0};
 }
 
 // Chooses how many frames stay, and the frames to open above them when the trace resumes.
-size_t plan_rejoin(Scene& scene, GapKind cause) {
-  const Sighting* sighting = scene.hindsight().find_sighting(scene.position());
-  if (sighting == nullptr) return 0;
-  std::vector<Frame> fresh = frames_of(scene, *sighting);
-  std::optional<Join> found = join(scene.frames(), fresh, sighting->site);
-  if (!found && scene.thread().bridging_site != kNoSite)
-    found = join(anchored_with_bridge(scene), fresh, sighting->site);
+size_t plan_rejoin(StackBuilder& stacks, const LaterFacts& facts) {
+  const GapKind cause = stacks.thread().gap_cause;
+  const UnknownStackStart* start = facts.start_after(stacks.position());
+  if (start == nullptr) return 0;
+  std::vector<Frame> fresh = frames_of(stacks, *start);
+  std::optional<Overlap> found = overlap(stacks.frames(), fresh, start->site);
+  if (!found && stacks.thread().bridging_site != kNoSite)
+    found = overlap(anchored_with_bridge(stacks), fresh, start->site);
   const bool is_proved = found.has_value();
   if (!found) {
     found = cause == GapKind::kMissingCode || cause == GapKind::kFiltered
-                ? join_around_missing_code(scene, fresh, sighting->site)
-                : join_by_later_returns(scene, *sighting);
+                ? overlap_around_missing_code(stacks, fresh, start->site)
+                : overlap_by_later_returns(stacks, facts, *start);
   }
   const auto [kept, covered, matched] = *found;
   if (!is_proved && kept > 0 && covered == 0) fresh.front().floats = fresh.front().is_guess = true;
   fresh.erase(fresh.begin(),
               fresh.begin() + static_cast<ptrdiff_t>(std::min(covered, fresh.size())));
-  scene.thread().frames_after_gap = std::move(fresh);
+  stacks.thread().frames_after_gap = std::move(fresh);
   return kept;
 }
 
 }  // namespace
 
-void on_gap(Scene& scene, GapKind cause) {
-  ThreadState& thread = scene.thread();
+Verdict on_gap(StackBuilder& stacks, GapKind cause) {
+  ThreadState& thread = stacks.thread();
   const bool was_in_gap = thread.phase == ThreadState::Phase::kInGap;
-  if (!was_in_gap || cause != thread.gap_cause) scene.write_gap(cause);
+  if (!was_in_gap || cause != thread.gap_cause) stacks.write_gap(cause);
   thread.gap_cause = cause;
-  if (was_in_gap) return;
+  if (was_in_gap) return {};
   if (thread.phase == ThreadState::Phase::kForked) thread.stack = {};
   thread.phase = ThreadState::Phase::kInGap;
-  thread.gap_position = scene.position();
+  thread.gap_position = stacks.position();
   thread.frames_before_transaction.reset();
   thread.frames_after_gap.clear();
+  return {Verdict::Kind::kGapBegan};
+}
 
-  if (scene.notes() != nullptr) {
-    thread.sighting_before_gap.reset();
-    if (thread.stack.revealing) thread.sighting_before_gap = thread.stack.revealing->sighting;
-    thread.stack = {};
-    return;
-  }
-  if (scene.frames().empty()) return;
-  scene.exit_to(plan_rejoin(scene, cause), ViaKind::kGap);
+void close_frames_at_gap(StackBuilder& stacks, const LaterFactsOnDemand& facts) {
+  if (stacks.frames().empty()) return;
+  stacks.exit_to(plan_rejoin(stacks, facts()), ViaKind::kGap);
   // A match proves the call site, but not that it is the same call.
-  for (auto frame = scene.frames().rbegin(); frame != scene.frames().rend() && !frame->spans_gap;
+  for (auto frame = stacks.frames().rbegin(); frame != stacks.frames().rend() && !frame->spans_gap;
        ++frame) {
     frame->is_guess = frame->spans_gap = true;
   }
 }
 
-void on_start_after_gap(Scene& scene, const Transfer& start) {
-  ThreadState& thread = scene.thread();
-  thread.phase = ThreadState::Phase::kRunning;
+void open_frames_after_gap(StackBuilder& stacks, const LaterFactsOnDemand& facts,
+                           const Transfer& start) {
+  const ThreadState& thread = stacks.thread();
   // A filter turns the trace on at the very branch into its range.
-  const bool is_called = thread.gap_cause == GapKind::kFiltered && scene.site(start.to).is_entry;
+  const bool is_called = thread.gap_cause == GapKind::kFiltered && stacks.site(start.to).is_entry;
   const ViaKind innermost = is_called ? ViaKind::kCall : ViaKind::kInferred;
-  if (scene.frames().empty()) {
-    infer_stack(scene, start.to, thread.gap_position, innermost);
+  if (stacks.frames().empty()) {
+    infer_stack(stacks, facts(), start.to, thread.gap_position, innermost);
   } else {
-    enter_unseen(scene, thread.frames_after_gap, innermost);
-  }
-  if (Hindsight* notes = scene.notes(); notes != nullptr && thread.sighting_before_gap) {
-    notes->sightings[*thread.sighting_before_gap].after_next_gap = notes->sightings.size() - 1;
+    enter_unseen(stacks, thread.frames_after_gap, innermost);
   }
 }
 

@@ -1,7 +1,12 @@
 // longjmp lands where a call of setjmp once returned, in the frame that made that call.
+//
+//   main > parse > setjmp               a checkpoint: in parse, at the address after this call
+//   main > parse > read > longjmp
+//   jump to that address                main > parse, and longjmp and read are unwound
 
 #include <algorithm>
 
+#include "calltree/later_facts.h"
 #include "calltree/rules.h"
 
 namespace pt2calls {
@@ -20,21 +25,11 @@ void forget_dead_checkpoints(Stack& stack) {
     stack.checkpoints.pop_back();
 }
 
-void mark_guesses(Scene& scene, size_t above, size_t up_to) {
+void mark_guesses(StackBuilder& stacks, size_t above, size_t up_to) {
   // Those further out were marked together with the first that is marked already.
-  for (size_t i = up_to; i > above && !scene.frames()[i].is_guess; --i) {
-    scene.frames()[i].is_guess = true;
+  for (size_t i = up_to; i > above && !stacks.frames()[i].is_guess; --i) {
+    stacks.frames()[i].is_guess = true;
   }
-}
-
-// The candidate that later returns proved right, if they proved any.
-const Checkpoint* settled_landing(Scene& scene, const std::vector<Checkpoint>& candidates) {
-  const auto& landings = scene.hindsight().landing_of;
-  const auto found = landings.find(scene.position());
-  if (found == landings.end()) return nullptr;
-  if (found->second == Hindsight::kInnermost) return &candidates.front();
-  const auto landing = std::ranges::find(candidates, found->second, &Checkpoint::made_at);
-  return landing == candidates.end() ? nullptr : &*landing;
 }
 
 }  // namespace
@@ -47,10 +42,10 @@ std::optional<size_t> frame_with_checkpoint(const Stack& stack, SiteId site) {
   return found == stack.checkpoints.rend() ? std::nullopt : std::optional(found->frame);
 }
 
-void note_checkpoint(Scene& scene) {
-  Stack& stack = scene.stack();
+void note_checkpoint(StackBuilder& stacks) {
+  Stack& stack = stacks.stack();
   const Frame& top = stack.frames.back();
-  if (stack.frames.size() < 2 || scene.role_of(top.function) != Role::kSavesContext) return;
+  if (stack.frames.size() < 2 || stacks.role_of(top.function) != Role::kSavesContext) return;
   forget_dead_checkpoints(stack);
   const size_t caller = stack.frames.size() - 2;
   for (auto old = stack.checkpoints.rbegin();
@@ -58,48 +53,60 @@ void note_checkpoint(Scene& scene) {
     if (old->site == top.return_site) return;
   }
   stack.checkpoints.push_back(
-      {caller, stack.frames[caller].since, top.return_site, scene.position()});
+      {caller, stack.frames[caller].since, top.return_site, stacks.position()});
 }
 
-bool land_at_checkpoint(Scene& scene, const Transfer& jump) {
-  Stack& stack = scene.stack();
+std::vector<Checkpoint> checkpoints_at(Stack& stack, SiteId site) {
   forget_dead_checkpoints(stack);
-  std::vector<Checkpoint> candidates;  // Innermost first.
+  std::vector<Checkpoint> candidates;
   for (auto checkpoint = stack.checkpoints.rbegin();
        checkpoint != stack.checkpoints.rend() && candidates.size() <= kMostCandidates;
        ++checkpoint) {
-    if (checkpoint->site == jump.to) candidates.push_back(*checkpoint);
+    if (checkpoint->site == site) candidates.push_back(*checkpoint);
   }
-  if (candidates.empty()) return false;
+  return candidates;
+}
 
-  size_t frame = candidates.front().frame;
-  const bool can_settle = candidates.size() > 1 && candidates.size() <= kMostCandidates;
-  if (can_settle && scene.notes() != nullptr) {
-    std::vector<Doubt::Rival> rivals;
-    for (const Checkpoint& rival : std::span(candidates).subspan(1)) {
-      rivals.push_back({frame - rival.frame, rival.made_at});
-    }
-    add_doubt(scene, frame, std::move(rivals));
-  } else if (const Checkpoint* landing =
-                 can_settle ? settled_landing(scene, candidates) : nullptr) {
-    frame = landing->frame;
-  } else {
-    mark_guesses(scene, candidates.size() > kMostCandidates ? 0 : candidates.back().frame, frame);
+std::optional<Verdict> land_at_checkpoint(StackBuilder& stacks, const Transfer& jump) {
+  const std::vector<Checkpoint> candidates = checkpoints_at(stacks.stack(), jump.to);
+  if (candidates.empty()) return std::nullopt;
+  if (candidates.size() > kMostCandidates) {
+    mark_guesses(stacks, 0, candidates.front().frame);
+  } else if (candidates.size() > 1) {
+    return Verdict{Verdict::Kind::kAmbiguousLongjmp};
   }
-  land_in_frame(scene, frame);
-  return true;
+  return unwind_to(stacks, candidates.front().frame);
+}
+
+void settle_longjmp(StackBuilder& stacks, const Transfer& jump,
+                    std::optional<TracePosition> landing) {
+  const std::vector<Checkpoint> candidates = checkpoints_at(stacks.stack(), jump.to);
+  auto chosen = candidates.begin();
+  if (landing != LaterFacts::kInnermost)
+    chosen = std::ranges::find_if(candidates,
+                                  [&](const Checkpoint& one) { return one.made_at == landing; });
+  if (chosen == candidates.end()) {
+    chosen = candidates.begin();
+    mark_guesses(stacks, candidates.back().frame, chosen->frame);
+  }
+  unwind_to(stacks, chosen->frame);
+}
+
+Verdict land_longjmp(StackBuilder& stacks, const Transfer& jump) {
+  if (const auto verdict = land_at_checkpoint(stacks, jump)) return *verdict;
+  if (const auto verdict = land_in_live_function(stacks, jump)) return *verdict;
+  return come_back_to_unseen(stacks, jump, false);
 }
 
 // For a jump whose setjmp we did not see.
-bool land_in_live_function(Scene& scene, const Transfer& jump) {
-  const std::vector<Frame>& frames = scene.frames();
+std::optional<Verdict> land_in_live_function(StackBuilder& stacks, const Transfer& jump) {
+  const std::vector<Frame>& frames = stacks.frames();
   const auto runs_it = [&](const Frame& frame) { return frame.function == jump.function; };
   const auto innermost = std::find_if(frames.rbegin(), frames.rend(), runs_it);
-  if (innermost == frames.rend()) return false;
+  if (innermost == frames.rend()) return std::nullopt;
   const size_t index = frames.rend() - innermost - 1;
-  mark_guesses(scene, std::ranges::find_if(frames, runs_it) - frames.begin(), index);
-  land_in_frame(scene, index);
-  return true;
+  mark_guesses(stacks, std::ranges::find_if(frames, runs_it) - frames.begin(), index);
+  return unwind_to(stacks, index);
 }
 
 }  // namespace pt2calls

@@ -16,14 +16,14 @@ size_t frames_alike_from_top(const Stack& a, const Stack& b) {
 
 }  // namespace
 
-void ParkedFibers::park(Stack stack, TracePosition now) {
+void ParkedFibers::park(Stack stack) {
   std::vector<Shape>& shapes = by_site_[stack.frames.back().return_site];
   const auto same = std::ranges::find_if(shapes, [&](const Shape& shape) {
     const Stack& other = shape.front().stack;
     return other.frames.size() == stack.frames.size() &&
            frames_alike_from_top(stack, other) == stack.frames.size();
   });
-  (same == shapes.end() ? shapes.emplace_back() : *same).push_back({std::move(stack), now});
+  (same == shapes.end() ? shapes.emplace_back() : *same).push_back({std::move(stack), parkings_++});
 }
 
 size_t ParkedFibers::shapes_at(SiteId site) const {

@@ -13,7 +13,7 @@ namespace pt2calls {
 // The suspended fibers of one process. The top frame of each is the call that switched away.
 class ParkedFibers {
  public:
-  void park(Stack stack, TracePosition now);
+  void park(Stack stack);
 
   // How many different stacks wait at `site`. Fibers with the same frames count as one.
   [[nodiscard]] size_t shapes_at(SiteId site) const;
@@ -26,11 +26,12 @@ class ParkedFibers {
  private:
   struct Parked {
     Stack stack;
-    TracePosition since;
+    uint64_t since = 0;
   };
   using Shape = std::deque<Parked>;  // Never empty.
 
   absl::flat_hash_map<SiteId, std::vector<Shape>> by_site_;
+  uint64_t parkings_ = 0;
 };
 
 }  // namespace pt2calls

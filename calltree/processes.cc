@@ -1,46 +1,55 @@
-// How threads and programs begin and end.
+// How threads and programs begin and end. A forked child goes on in a copy of its parent's stack,
+// a new thread or a spawned child starts with an empty one, and exec closes all frames.
+//
+//   parent: main > spawn > fork        stops at the system call
+//   child:  starts just after it       main > spawn > fork, each of them inherited
+//   child:  exec                       all three are closed, and the new program starts at _start
+
+#include <utility>
 
 #include "calltree/rules.h"
 
 namespace pt2calls {
 
-void on_fork(Scene& scene) {
-  ThreadState& child = scene.thread();
-  const std::optional<ThreadId> parent_id = scene.identity().parent;
+void on_fork(StackBuilder& stacks) {
+  ThreadState& child = stacks.thread();
+  const std::optional<ThreadId> parent_id = stacks.identity().parent;
   if (child.phase != ThreadState::Phase::kUnseen || !parent_id) return;
   child.phase = ThreadState::Phase::kForked;
-  const ThreadState& parent = scene.state_of(*parent_id);
-  const int32_t parent_pid = scene.threads()[index_of(*parent_id)].pid;
-  if (parent_pid != scene.identity().pid && parent.phase == ThreadState::Phase::kRunning) {
+  const ThreadState& parent = stacks.state_of(*parent_id);
+  if (stacks.identity_of(*parent_id).pid != stacks.identity().pid &&
+      parent.phase == ThreadState::Phase::kRunning) {
     child.stack = parent.stack;
-    scene.parked_fibers() = scene.parked_fibers_of(parent_pid);
+    stacks.process() = stacks.process_of(*parent_id);
     child.resumption = parent.resumption;
   }
 }
 
-void on_first_start(Scene& scene, const Transfer& start) {
-  ThreadState& thread = scene.thread();
+Verdict on_first_start(StackBuilder& stacks, const Transfer& start) {
+  ThreadState& thread = stacks.thread();
   const bool is_child = thread.phase == ThreadState::Phase::kForked;
   Stack inherited = std::exchange(thread.stack, {});
   thread.phase = ThreadState::Phase::kRunning;
   const bool is_where_parent_was = !inherited.frames.empty() && start.to == thread.resumption.next;
-  if (scene.site(start.to).is_program_entry ||
-      (is_child && scene.facts().starts_new_stack(start.to))) {
-    scene.enter({.function = start.function, .since = scene.position()}, ViaKind::kStart);
-  } else if (is_where_parent_was || (!inherited.frames.empty() && scene.site(start.to).is_entry)) {
-    scene.put_stack(std::move(inherited), ViaKind::kInherited);
-    on_resume(scene, start);  // A signal may come first.
-  } else {
-    infer_stack(scene, start.to, scene.position());
+  if (stacks.site(start.to).is_program_entry ||
+      (is_child && stacks.facts().starts_new_stack(start.to))) {
+    stacks.enter({.function = start.function, .since = stacks.position()}, ViaKind::kStart);
+    return {Verdict::Kind::kNewStack};
   }
+  if (is_where_parent_was || (!inherited.frames.empty() && stacks.site(start.to).is_entry)) {
+    stacks.put_stack(std::move(inherited), ViaKind::kInherited);
+    return on_resume(stacks, start);  // A signal may come first.
+  }
+  return {Verdict::Kind::kUnknownStack};
 }
 
-void end_program(Scene& scene, ViaKind via) {
-  ThreadState& thread = scene.thread();
-  if (thread.phase != ThreadState::Phase::kForked) scene.exit_to(0, via);
-  if (via == ViaKind::kExec || scene.identity().pid == scene.identity().tid)
-    scene.parked_fibers() = {};
+Verdict end_program(StackBuilder& stacks, ViaKind via) {
+  ThreadState& thread = stacks.thread();
+  if (thread.phase != ThreadState::Phase::kForked) stacks.exit_to(0, via);
+  if (via == ViaKind::kExec || stacks.identity().pid == stacks.identity().tid)
+    stacks.process() = {};
   thread = {.is_announced = thread.is_announced};
+  return {Verdict::Kind::kNewStack};
 }
 
 }  // namespace pt2calls

@@ -1,32 +1,33 @@
 // A retpoline calls into itself, overwrites or drops the return address, and returns. The inner
 // call is no call of a function, and the return stands for a jump or for the outer return.
+//
+//   main > thunk             main calls the thunk in place of an indirect call of f
+//   the thunk calls itself   main > thunk, and a hidden frame that would return to a trap
+//   return to f              main > f, as if the thunk had jumped there
 
 #include "calltree/rules.h"
 
 namespace pt2calls {
 
-bool enter_retpoline(Scene& scene, const Transfer& call) {
-  if (!scene.site(call.return_site).is_speculation_trap) return false;
-  scene.enter({.function = call.function, .kind = Frame::Kind::kRetpoline}, ViaKind::kCall);
+bool enter_retpoline(StackBuilder& stacks, const Transfer& call) {
+  if (!stacks.site(call.return_site).is_speculation_trap) return false;
+  stacks.enter({.function = call.function, .kind = Frame::Kind::kRetpoline}, ViaKind::kCall);
   return true;
 }
 
-bool leave_retpoline(Scene& scene, const Transfer& ret) {
-  if (scene.frames().back().kind != Frame::Kind::kRetpoline) return false;
-  scene.exit(ViaKind::kReturn);
-  const bool is_return =
-      scene.frames().empty() || scene.frames().back().return_site == ret.to ||
-      scene.role_of(ret.function) == Role::kSignalReturn ||
-      (!scene.site(ret.to).is_entry && scene.frames().back().function != ret.function &&
-       scene.facts().call_before(ret.to));
-  if (is_return) {
-    on_return(scene, ret);
-  } else {
-    Transfer jump = ret;
-    jump.kind = TransferKind::kIndirectJump;
-    on_jump(scene, jump);
+Transfer leave_retpolines(StackBuilder& stacks, Transfer transfer) {
+  const std::vector<Frame>& frames = stacks.frames();
+  while (transfer.kind == TransferKind::kReturn && !frames.empty() &&
+         frames.back().kind == Frame::Kind::kRetpoline) {
+    stacks.exit(ViaKind::kReturn);
+    const bool is_return =
+        frames.empty() || frames.back().return_site == transfer.to ||
+        stacks.role_of(transfer.function) == Role::kSignalReturn ||
+        (!stacks.site(transfer.to).is_entry && frames.back().function != transfer.function &&
+         stacks.facts().call_before(transfer.to));
+    if (!is_return) transfer.kind = TransferKind::kIndirectJump;
   }
-  return true;
+  return transfer;
 }
 
 }  // namespace pt2calls

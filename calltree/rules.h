@@ -1,73 +1,102 @@
 #pragma once
 
-// The stack rules. Each group is one file. A rule that returns bool says whether it applied.
+// The stack rules. Each group is one file, with a worked example at its top. A rule looks only at
+// the thread's stack and the transfer. Where that is not enough it says so in its verdict, and the
+// join decides from what comes later in the trace. A rule that returns no verdict did not apply.
 
 #include <optional>
-#include <span>
-#include <utility>
 #include <vector>
 
-#include "calltree/scene.h"
+#include "calltree/stack_builder.h"
 
 namespace pt2calls {
 
-// calls.cc: decides which rule a call, jump or return falls under.
-void on_call(Scene& scene, const Transfer& call);
-void on_jump(Scene& scene, const Transfer& jump);
-void on_return(Scene& scene, const Transfer& ret);
+struct Verdict {
+  enum class Kind : uint8_t {
+    // The rule has dealt with the transfer.
+    kSettled,
+    kUnwound,           // It went back to the frame at index `frame`, past any others.
+    kNewStack,          // The thread has left its stack for good, or is at the bottom of a new one.
+    kReturnedToUnseen,  // It returned from its outermost known frame, which shows that one's
+                        // caller.
+    kJumpedToUnseen,    // Likewise by a jump, which may have skipped callers.
+    kLeftUnseenFrame,   // It left a frame whose caller was not known, and has others below.
+
+    // These are open questions, and the rule has left the stack for the answer to change.
+    kUnknownStack,  // The thread has no frames, and is in the middle of a function.
+    kStackSwitch,
+    kLongjmpAmongFibers,  // It may lead to another fiber, or stay on this stack.
+    kAmbiguousLongjmp,    // Several live frames called setjmp from where it lands.
+    kGapBegan,
+    kGapEnded,
+    kResumedElsewhere,  // It goes on neither where it stopped nor in a handler, so trace is
+                        // missing.
+  };
+
+  Kind kind = Kind::kSettled;
+  size_t frame = 0;
+
+  [[nodiscard]] bool is_question() const { return kind >= Kind::kUnknownStack; }
+};
+
+// rules.cc: picks the rule for any transfer that has been through leave_retpolines().
+Verdict apply_rules(StackBuilder& stacks, const Transfer& transfer);
+
+// calls.cc
+void on_call(StackBuilder& stacks, const Transfer& call);
+Verdict on_jump(StackBuilder& stacks, const Transfer& jump);
+Verdict on_return(StackBuilder& stacks, const Transfer& ret);
+// For a thread that has run from the end of one function into the next.
+Verdict fall_through(StackBuilder& stacks, SiteId from, const Transfer& arrival);
+// Closes the frames above the one at `index`.
+Verdict unwind_to(StackBuilder& stacks, size_t index);
 
 // tail_calls.cc
-void tail_call(Scene& scene, const Transfer& jump);
+void tail_call(StackBuilder& stacks, const Transfer& jump);
 
 // retpolines.cc
-bool enter_retpoline(Scene& scene, const Transfer& call);
-bool leave_retpoline(Scene& scene, const Transfer& ret);
+bool enter_retpoline(StackBuilder& stacks, const Transfer& call);
+// If the transfer is a retpoline's return, gives the return or jump that it stands for.
+Transfer leave_retpolines(StackBuilder& stacks, Transfer transfer);
 
 // exceptions.cc
-bool land_exception(Scene& scene, const Transfer& jump);
+std::optional<Verdict> land_exception(StackBuilder& stacks, const Transfer& jump);
 
 // longjmp.cc
-void note_checkpoint(Scene& scene);
+void note_checkpoint(StackBuilder& stacks);
 // The index of the innermost live frame that called setjmp from `site`.
 std::optional<size_t> frame_with_checkpoint(const Stack& stack, SiteId site);
-bool land_at_checkpoint(Scene& scene, const Transfer& jump);
-bool land_in_live_function(Scene& scene, const Transfer& jump);
-
-// doubts.cc: the first pass weighs the candidates of ambiguous longjmps.
-void add_doubt(Scene& scene, size_t frame, std::vector<Doubt::Rival> rivals);
-void weigh_return(Scene& scene, const Transfer& ret);
-// Closes the frames above the one at `index`, which a jump has landed in.
-void land_in_frame(Scene& scene, size_t index);
+// The live checkpoints at `site`, innermost first.
+std::vector<Checkpoint> checkpoints_at(Stack& stack, SiteId site);
+// For a jump out of longjmp itself that stays on this stack.
+Verdict land_longjmp(StackBuilder& stacks, const Transfer& jump);
+std::optional<Verdict> land_at_checkpoint(StackBuilder& stacks, const Transfer& jump);
+std::optional<Verdict> land_in_live_function(StackBuilder& stacks, const Transfer& jump);
+// Answers kAmbiguousLongjmp. `landing` is the checkpoint that later returns bear out, if any.
+void settle_longjmp(StackBuilder& stacks, const Transfer& jump,
+                    std::optional<TracePosition> landing);
 
 // fibers.cc
-void switch_stacks(Scene& scene, const Transfer& jump);
-bool longjmp_to_fiber(Scene& scene, const Transfer& jump);
+Verdict leave_for_other_stack(StackBuilder& stacks);
+bool may_longjmp_to_fiber(StackBuilder& stacks, const Transfer& jump);
 
 // signals.cc
-void on_stop(Scene& scene, const Transfer& stop);
-void on_resume(Scene& scene, const Transfer& start);
-bool return_from_handler(Scene& scene, const Transfer& ret);
+void on_stop(StackBuilder& stacks, const Transfer& stop);
+Verdict on_resume(StackBuilder& stacks, const Transfer& start);
+bool return_from_handler(StackBuilder& stacks, const Transfer& ret);
 
 // transactions.cc
-void on_transaction(Scene& scene, const Transfer& change);
+void on_transaction(StackBuilder& stacks, const Transfer& change);
 
 // processes.cc
-void on_fork(Scene& scene);
-void on_first_start(Scene& scene, const Transfer& start);
-void end_program(Scene& scene, ViaKind via);
+void on_fork(StackBuilder& stacks);
+Verdict on_first_start(StackBuilder& stacks, const Transfer& start);
+Verdict end_program(StackBuilder& stacks, ViaKind via);
 
-// unseen_callers.cc: stacks whose outer frames opened before we were looking.
-// The frames that a sighting shows, outermost first.
-std::vector<Frame> frames_of(Scene& scene, const Sighting& sighting);
-// For a thread that has no frames. `lost_at` is the transfer that lost the old ones.
-void infer_stack(Scene& scene, SiteId site, TracePosition lost_at,
-                 ViaKind innermost = ViaKind::kInferred);
-void enter_unseen(Scene& scene, std::span<const Frame> frames, ViaKind innermost);
-// The thread has come back to a frame that is not on its stack.
-void come_back_to_unseen(Scene& scene, const Transfer& transfer, bool by_return);
+// unseen_callers.cc: the thread has come back to a frame that is not on its stack.
+Verdict come_back_to_unseen(StackBuilder& stacks, const Transfer& transfer, bool by_return);
 
 // gaps.cc
-void on_gap(Scene& scene, GapKind cause);
-void on_start_after_gap(Scene& scene, const Transfer& start);
+Verdict on_gap(StackBuilder& stacks, GapKind cause);
 
 }  // namespace pt2calls

@@ -1,78 +1,78 @@
 // A trace of user code shows a signal only as a stop followed by a start somewhere else.
+//
+//   stop before work+8         main > work
+//   start at handler's entry   main > work > handler, entered by a signal
+//   return to the restorer     main > work, and a hidden frame that remembers work+8
+//   stop at sigreturn          the thread should now go on at work+8
+//   start at work+8            main > work
 
 #include "calltree/rules.h"
 
 namespace pt2calls {
 namespace {
 
-bool is_in_signal_return(Scene& scene) {
-  return !scene.frames().empty() && scene.frames().back().kind == Frame::Kind::kSignalReturn;
+bool is_in_signal_return(StackBuilder& stacks) {
+  return !stacks.frames().empty() && stacks.frames().back().kind == Frame::Kind::kSignalReturn;
 }
 
-void enter_handler(Scene& scene, const Transfer& start) {
-  const Resumption& resumption = scene.thread().resumption;
-  scene.enter(
+void enter_handler(StackBuilder& stacks, const Transfer& start) {
+  const Resumption& resumption = stacks.thread().resumption;
+  stacks.enter(
       {.function = start.function,
        .return_site = resumption.next,
        .call_site = resumption.system_call != kNoSite ? resumption.system_call : resumption.next,
        .kind = Frame::Kind::kSignalHandler,
-       .since = scene.position()},
+       .since = stacks.position()},
       ViaKind::kSignal);
 }
 
 }  // namespace
 
-void on_stop(Scene& scene, const Transfer& stop) {
-  scene.thread().resumption = {stop.to, stop.from};
-  if (stop.kind != TransferKind::kStop || !is_in_signal_return(scene)) return;
-  const Frame& saved = scene.frames().back();
-  scene.thread().resumption = {saved.return_site,
-                               saved.call_site == saved.return_site ? kNoSite : saved.call_site};
-  scene.exit(ViaKind::kReturn);
+void on_stop(StackBuilder& stacks, const Transfer& stop) {
+  stacks.thread().resumption = {stop.to, stop.from};
+  if (stop.kind != TransferKind::kStop || !is_in_signal_return(stacks)) return;
+  const Frame& saved = stacks.frames().back();
+  stacks.thread().resumption = {saved.return_site,
+                                saved.call_site == saved.return_site ? kNoSite : saved.call_site};
+  stacks.exit(ViaKind::kReturn);
 }
 
-void on_resume(Scene& scene, const Transfer& start) {
-  const auto [next, system_call] = scene.thread().resumption;
-  if (start.to == system_call) return;
+Verdict on_resume(StackBuilder& stacks, const Transfer& start) {
+  const auto [next, system_call] = stacks.thread().resumption;
+  if (start.to == system_call) return {};
   if (start.to == next) {
-    if (system_call != kNoSite && scene.site(system_call).function != start.function) {
-      on_jump(scene, {.from = system_call,
-                      .to = next,
-                      .function = start.function,
-                      .kind = TransferKind::kJump});
-    }
-    return;
+    if (system_call == kNoSite || stacks.site(system_call).function == start.function) return {};
+    return fall_through(stacks, system_call, start);
   }
-  const bool is_entry = scene.site(start.to).is_entry;
+  if (stacks.frames().empty()) return come_back_to_unseen(stacks, start, false);
+  const Frame& top = stacks.frames().back();
+  const bool is_entry = stacks.site(start.to).is_entry;
   // A handler may move the resume point, and so do TSX aborts and restartable sequences.
-  const bool stays = !scene.frames().empty() && scene.frames().back().function == start.function;
-  if (stays && (!is_entry || next == kNoSite)) return;
-  if (scene.frames().empty()) {
-    come_back_to_unseen(scene, start, false);
-  } else if (start.to == scene.frames().back().return_site) {
-    scene.exit(ViaKind::kUnwind);  // A handler has skipped the rest of the function.
+  if (top.function == start.function && (!is_entry || next == kNoSite)) return {};
+  if (start.to == top.return_site) {
+    stacks.exit(ViaKind::kUnwind);  // A handler has skipped the rest of the function.
   } else if (is_entry) {
-    enter_handler(scene, start);
+    enter_handler(stacks, start);
   } else {
-    on_gap(scene, GapKind::kMismatch);
-    on_start_after_gap(scene, start);
+    return {Verdict::Kind::kResumedElsewhere};
   }
+  return {};
 }
 
-bool return_from_handler(Scene& scene, const Transfer& ret) {
-  Frame frame = scene.frames().back();
+bool return_from_handler(StackBuilder& stacks, const Transfer& ret) {
+  Frame frame = stacks.frames().back();
   if (frame.kind != Frame::Kind::kSignalHandler) {
     // A handler that was running before we looked shows itself by where it returns to.
-    if (frame.return_site != kNoSite || scene.role_of(ret.function) != Role::kSignalReturn) {
+    if (frame.return_site != kNoSite || stacks.role_of(ret.function) != Role::kSignalReturn) {
       return false;
     }
-  } else if (switches_stacks(scene.role_of(frame.function))) {
+  } else if (switches_stacks(stacks.role_of(frame.function))) {
     return false;
   }
-  scene.exit(ViaKind::kReturn);
+  stacks.exit(ViaKind::kReturn);
   frame.function = ret.function;
   frame.kind = Frame::Kind::kSignalReturn;
-  scene.enter(frame, ViaKind::kJump);
+  stacks.enter(frame, ViaKind::kJump);
   return true;
 }
 

@@ -1,87 +1,75 @@
 // A trace that starts deep in a stack shows the outer frames only as the thread returns to them.
-// The first pass lists them, so that the second can open them at the start.
+// Looking ahead lists them, so that the join can open them at the start.
+//
+//   start in the middle of c      a > b > c, each of them inferred,
+//   return into b                 because these two returns
+//   return into a                 come later
 
 #include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "calltree/later_facts.h"
 #include "calltree/rules.h"
 
 namespace pt2calls {
 namespace {
 
-Frame frame_at(Scene& scene, SiteId site) {
-  return {.function = scene.site(site).function, .since = scene.position()};
-}
-
-void begin_sighting(Scene& scene, SiteId site, TracePosition lost_at) {
-  Hindsight& notes = *scene.notes();
-  notes.sighting_after[lost_at] = notes.sightings.size();
-  scene.stack().revealing = {.sighting = notes.sightings.size()};
-  notes.sightings.push_back({site});
-}
-
-void note_caller(Scene& scene, Caller caller) {
-  std::optional<Revealing>& revealing = scene.stack().revealing;
-  if (!revealing) return;
-  // After a fork, parent and child reveal the same callers.
-  std::vector<Caller>& callers = scene.notes()->sightings[revealing->sighting].callers;
-  if (revealing->callers++ == callers.size()) callers.push_back(caller);
+Frame frame_at(StackBuilder& stacks, SiteId site) {
+  return {.function = stacks.site(site).function, .since = stacks.position()};
 }
 
 }  // namespace
 
-std::vector<Frame> frames_of(Scene& scene, const Sighting& sighting) {
-  std::vector<Frame> frames{frame_at(scene, sighting.site)};
-  for (const Caller& caller : sighting.callers) {
+std::vector<Frame> frames_of(StackBuilder& stacks, const UnknownStackStart& start) {
+  std::vector<Frame> frames{frame_at(stacks, start.site)};
+  for (const RevealedCaller& caller : start.callers) {
     if (caller.by_return) {
       frames.back().return_site = caller.site;
-      frames.back().call_site = scene.facts().call_before(caller.site).value_or(kNoSite);
+      frames.back().call_site = stacks.facts().call_before(caller.site).value_or(kNoSite);
     }
-    frames.push_back(frame_at(scene, caller.site));
+    frames.push_back(frame_at(stacks, caller.site));
   }
-  if (scene.role_of(frames.front().function) == Role::kSignalReturn) {
+  if (stacks.role_of(frames.front().function) == Role::kSignalReturn) {
     frames.front().kind = Frame::Kind::kSignalReturn;
   }
   std::ranges::reverse(frames);
   return frames;
 }
 
-void enter_unseen(Scene& scene, std::span<const Frame> frames, ViaKind innermost) {
+void enter_unseen(StackBuilder& stacks, std::span<const Frame> frames, ViaKind innermost) {
   for (const Frame& frame : frames)
-    scene.enter(frame, &frame == &frames.back() ? innermost : ViaKind::kInferred);
+    stacks.enter(frame, &frame == &frames.back() ? innermost : ViaKind::kInferred);
 }
 
-void infer_stack(Scene& scene, SiteId site, TracePosition lost_at, ViaKind innermost) {
-  const Sighting* sighting = nullptr;
-  if (scene.notes() != nullptr) {
-    begin_sighting(scene, site, lost_at);
-  } else {
-    sighting = scene.hindsight().find_sighting(lost_at);
-  }
-  enter_unseen(scene, frames_of(scene, sighting != nullptr ? *sighting : Sighting{site}),
+void infer_stack(StackBuilder& stacks, const LaterFacts& facts, SiteId site, TracePosition lost_at,
+                 ViaKind innermost) {
+  const UnknownStackStart* start = facts.start_after(lost_at);
+  enter_unseen(stacks, frames_of(stacks, start != nullptr ? *start : UnknownStackStart{site}),
                innermost);
 }
 
-void come_back_to_unseen(Scene& scene, const Transfer& transfer, bool by_return) {
-  std::vector<Frame>& frames = scene.frames();
+Verdict come_back_to_unseen(StackBuilder& stacks, const Transfer& transfer, bool by_return) {
+  std::vector<Frame>& frames = stacks.frames();
   if (by_return) {
-    scene.exit(ViaKind::kReturn);
+    stacks.exit(ViaKind::kReturn);
   } else {
-    scene.exit_to(0, ViaKind::kUnwind);
+    stacks.exit_to(0, ViaKind::kUnwind);
   }
-  scene.stack().doubts.clear();
-  if (!frames.empty() && frames.back().function == transfer.function) return;
+  const bool has_frames = !frames.empty();
+  if (has_frames && frames.back().function == transfer.function)
+    return {Verdict::Kind::kLeftUnseenFrame};
 
   // What a fiber's first function returns to, or a second signal, is no caller.
   const bool is_new =
-      scene.site(transfer.to).is_entry && !scene.facts().is_landing_pad(transfer.to);
-  if (is_new) scene.stack().revealing.reset();
-  if (frames.empty()) note_caller(scene, {transfer.to, by_return});
-  Frame frame = frame_at(scene, transfer.to);
-  frame.floats = frame.is_guess = !frames.empty();
-  scene.enter(frame, is_new && by_return ? ViaKind::kStart : ViaKind::kInferred);
+      stacks.site(transfer.to).is_entry && !stacks.facts().is_landing_pad(transfer.to);
+  Frame frame = frame_at(stacks, transfer.to);
+  frame.floats = frame.is_guess = has_frames;
+  stacks.enter(frame, is_new && by_return ? ViaKind::kStart : ViaKind::kInferred);
+  if (is_new) return {Verdict::Kind::kNewStack};
+  if (has_frames) return {Verdict::Kind::kLeftUnseenFrame};
+  return {by_return ? Verdict::Kind::kReturnedToUnseen : Verdict::Kind::kJumpedToUnseen};
 }
 
 }  // namespace pt2calls

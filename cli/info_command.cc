@@ -1,3 +1,4 @@
+#include "analysis/profile.h"
 #include "cli/reading.h"
 #include "views/info.h"
 
@@ -20,9 +21,9 @@ ExitStatus info_command(const ReadArguments& arguments) {
   const InfoFormat& format = choose_format(arguments, kInfoFormats);
   Reading reading(arguments);
   const auto out = reading.open_output(arguments.output);
-  Balance balance(reading.trace().context());
-  reading.read(balance);
-  format.write(reading.trace(), reading.shortfall(), balance, *out);
+  Profile profile(reading.context(), {});
+  reading.read(profile);
+  format.write(reading.trace(), reading.shortfall(), profile.balance(), *out);
   out->commit();
   return reading.conclude();
 }

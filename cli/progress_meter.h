@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "decoder/decoder.h"
+#include "model/options.h"
 
 namespace pt2calls {
 

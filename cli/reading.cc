@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "cli/messages.h"
 #include "inputs/pack.h"
-#include "pipeline/threaded_sink.h"
 #include "pipeline/warnings.h"
 
 namespace pt2calls {
@@ -32,16 +31,6 @@ TraceOptions with_progress(const ReadArguments& arguments, ProgressMeter& meter)
 
 Reading::Reading(const ReadArguments& arguments)
     : arguments_(arguments), trace_(arguments.file, with_progress(arguments, meter_)) {}
-
-void Reading::read(RecordSink& sink) {
-  // With two threads, decoding keeps both busy.
-  if (trace_.jobs() <= 2) {
-    shortfall_ = trace_.read(sink);
-    return;
-  }
-  ThreadedSink threaded(sink);
-  shortfall_ = trace_.read(threaded);
-}
 
 std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const {
   auto out = std::make_unique<OutputFile>(path);

@@ -22,7 +22,7 @@ class Reading final : public Source {
 
   [[nodiscard]] const TraceContext& context() const override { return trace_.context(); }
   [[nodiscard]] std::unique_ptr<OutputFile> open_output(const std::string& path) const override;
-  void read(RecordSink& sink) override;
+  void read(RecordSink& sink) override { shortfall_ = trace_.read(sink); }
   void read_with_instructions(RecordSink& sink) {
     shortfall_ = trace_.read_with_instructions(sink);
   }

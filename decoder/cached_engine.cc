@@ -1,84 +1,63 @@
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <optional>
 #include <utility>
-#include <vector>
 
-#include "decoder/block_cache.h"
+#include "decoder/address_cache.h"
 #include "decoder/engine.h"
-#include "decoder/packet_format.h"
+#include "decoder/late_tips.h"
+#include "decoder/return_stack.h"
 
 namespace pt2calls {
 namespace {
 
-// The processor's own stack of the last 64 calls, against which it compresses returns.
-class ReturnStack {
- public:
-  void clear() { size_ = 0; }
-  void push(Block* block) {
-    entries_[top_++ % kCapacity] = block;
-    size_ = std::min(size_ + 1, kCapacity);
-  }
-  void pop_if_top(const Block* block) {
-    if (size_ > 0 && entries_[(top_ - 1) % kCapacity] == block) pop();
-  }
-  // Null if empty.
-  Block* pop() {
-    if (size_ == 0) return nullptr;
-    --size_;
-    return entries_[--top_ % kCapacity];
-  }
-
- private:
-  static constexpr uint32_t kCapacity = 64;
-  std::array<Block*, kCapacity> entries_{};
-  uint32_t top_ = 0;
-  uint32_t size_ = 0;
-};
-
 // Where a walk is. The hot loop works on a copy, which can live in registers.
 struct Cursor {
-  Block* block = nullptr;
-  uint32_t outcome = 0;
+  const Block* block = nullptr;
+  const BlockLink* link = nullptr;  // The one that led to `block`, in case that is kUnlinked.
+  size_t outcome = 0;
   uint64_t insns = 0;
-  const Target* target = nullptr;
+  const Tip* tip = nullptr;
   uint32_t branches_without_trace = 0;
 };
 
-// After this many targets that could have been sent late and were not, none is taken to be.
-constexpr uint32_t kConvincingTargets = 4;
+const TransferBlock& with_transfer(const Block& block) {
+  return static_cast<const TransferBlock&>(block);
+}
 
 class CachedEngine final : public Engine {
+  using Ending = Block::Ending;
+
  public:
-  CachedEngine(Symbolizer& symbolizer, Marks reported)
-      : symbolizer_(symbolizer), blocks_(symbolizer, reported) {}
+  CachedEngine(Symbolizer& symbolizer, BlockGraph& graph)
+      : symbolizer_(symbolizer),
+        graph_(graph),
+        addresses_(graph, symbolizer),
+        late_tips_(symbolizer) {}
 
   void begin_segment(SegmentWork& work) override {
     work_ = &work;
-    transfers_ = &work.transfers;
     returns_.clear();
-    saw_deferral_ = has_left_filter_ = false;
-    prompt_targets_ = 0;
+    late_tips_.begin_segment(work);
+    has_left_filter_ = false;
   }
 
   uint64_t walk(const Run& run, const AddressSpace& space) override {
     space_ = &space;
-    blocks_.enter(space);
     if (follows_loss(run)) returns_.clear();
-    cursor_ = {.block = blocks_.at(run.start.value_or(Address{}), space),
-               .outcome = run.first_outcome,
-               .target = work_->scanned.targets.data() + run.first_target};
+    at_ = {.outcome = run.first_outcome, .tip = work_->scanned.tips.data() + run.first_tip};
+    std::optional<BlockEntry> start = addresses_.at(run.start.value_or(Address{}), space);
     // The return from code outside the filter was not traced.
-    if (std::exchange(has_left_filter_, false)) returns_.pop_if_top(cursor_.block);
-    do {
-      const std::optional<Failure> failure = walk_from_cursor(run);
+    if (std::exchange(has_left_filter_, false)) returns_.pop_if_top(start->site);
+    while (start) {
+      const std::optional<Failure> failure = walk_from(*start, run);
       if (!failure) break;
-      work_->fail(*failure, trusted_transfers_, cursor_.insns);
+      work_->fail(*failure, trusted_transfers_, at_.insns);
       returns_.clear();
-    } while (skip_to_known_code(run));
-    std::fill(&work_->progress[cursor_.outcome], &work_->progress[run.end_outcome], cursor_.insns);
-    return cursor_.insns;
+      start = skip_to_known_code(run);
+    }
+    std::fill(&work_->progress[at_.outcome], &work_->progress[run.end_outcome], at_.insns);
+    return at_.insns;
   }
 
  private:
@@ -86,295 +65,337 @@ class CachedEngine final : public Engine {
     return &run != work_->scanned.runs.data() && (&run)[-1].end == RunEnd::kLost;
   }
 
-  std::optional<Failure> walk_from_cursor(const Run& run) {
-    const Block& first = *cursor_.block;
-    if (first.state == Block::State::kNoCode) {
-      return cursor_.outcome == run.end_outcome && run.end == RunEnd::kLost
-                 ? std::nullopt
-                 : std::optional(failure_at(first));
+  std::optional<Failure> walk_from(const BlockEntry& start, const Run& run) {
+    at_.block = &graph_[start.block];
+    if (at_.block->ending == Ending::kNoCode) {
+      if (at_.outcome == run.end_outcome && run.end == RunEnd::kLost) return std::nullopt;
+      return failure_at(*at_.block);
     }
-    add(TransferKind::kStart, kNoSite, first, cursor_.insns);
-    trusted_transfers_ = transfers_->size();
-    cursor_.branches_without_trace = 0;
-    if (cursor_.outcome < run.end_outcome) {
-      if (const std::optional<Failure> failure = follow_outcomes(run)) return failure;
+    add(TransferKind::kStart, kNoSite, start);
+    trusted_transfers_ = work_->transfers.size();
+    at_.branches_without_trace = 0;
+    while (follow_common_blocks(run), at_.outcome < run.end_outcome) {
+      if (follow_rare_block(run)) continue;
+      if (lacks_only_late_tip(run)) return std::nullopt;
+      return failure_at(*at_.block);
     }
+    finish_branch();
     return run.end == RunEnd::kLost ? std::nullopt : follow_to_end(run);
   }
 
-  // The hot loop. While an outcome lies ahead, every block runs to its end.
-  // Flattened, or a transfer is built on the stack and copied, which stalls the processor.
-  [[gnu::flatten, gnu::noinline]] std::optional<Failure> follow_outcomes(const Run& run) {
-    const Outcome* const outcomes = work_->scanned.outcomes.data();
-    uint64_t* const progress = work_->progress.data();
-    const uint32_t end = run.end_outcome;
-    Cursor at = cursor_;
-    const auto leave = [&](std::optional<Failure> failure) {
-      cursor_ = at;
-      return failure;
+  // The hot loop. It returns when the run has no more outcomes, or before a block that needs
+  // anything unusual. While an outcome lies ahead, every block runs to its end.
+  [[gnu::noinline]] void follow_common_blocks(const Run& run) {
+    const std::byte* const base = graph_.base();
+    const TracedBranch* const outcomes = work_->scanned.outcomes.data();
+    uint32_t* const progress = work_->progress.data();
+    const size_t end = run.end_outcome;
+    TransferList& transfers = work_->transfers;
+    Transfer* out = transfers.end();
+    Transfer* const out_end = transfers.begin() + transfers.capacity();
+    Cursor at = at_;
+
+    const auto follow = [&](const BlockLink& link) {
+      at.link = &link;
+      at.block =
+          reinterpret_cast<const Block*>(base + index_of(link.load(std::memory_order_acquire)));
     };
-    for (;;) {
-      Block& block = *at.block;
-      const Outcome outcome = outcomes[at.outcome];
-      if (block.state != Block::State::kReady) [[unlikely]] {
-        at.block = prepare(block, at.insns);
-        if (at.block != nullptr) continue;
-        return leave(failure_at(block));
-      }
-      at.insns += block.insns;
-      if (block.ending == Flow::kConditional) {
-        if (outcome == Outcome::kTarget) [[unlikely]]
-          return leave(Failure{});
-        move_to(blocks_.successor(block, outcome == Outcome::kTaken), TransferKind::kJump, at);
-      } else if (block.ending == Flow::kReturn) {
-        if (!follow_return(outcome, at)) [[unlikely]] {
-          return leave(outcome == Outcome::kTaken ? work_->last_failure : Failure{});
-        }
-      } else if (!needs_trace(block.ending)) {
-        if (!follow_direct_branch(at)) [[unlikely]]
-          return leave(Failure{});
-        continue;
-      } else {
-        if (outcome != Outcome::kTarget && !fetch_deferred_target(block, at.outcome, end)) {
-          return leave(lost_with_the_end(run, at.outcome) ? std::nullopt
-                                                          : std::optional(Failure{}));
-        }
-        note_if_prompt(run, at.outcome);
-        follow_target(at);
-      }
-      progress[at.outcome] = at.insns;
+    const auto write = [&](TransferKind kind, SiteId to, FunctionId function, SiteId return_site) {
+      *out++ = {{},  static_cast<uint32_t>(at.insns), at.block->from, to, return_site, function,
+                kind};
+    };
+    const auto use_outcome = [&] {
+      progress[at.outcome++] = static_cast<uint32_t>(at.insns);
       at.branches_without_trace = 0;
-      if (++at.outcome == end) return leave(std::nullopt);
+    };
+
+    while (at.outcome < end) {
+      const Ending ending = at.block->ending;
+      const TracedBranch outcome = outcomes[at.outcome];
+      if (ending == Ending::kConditional) [[likely]] {
+        if (outcome == TracedBranch::kTip) [[unlikely]]
+          break;
+        at.insns += at.block->insns;
+        use_outcome();
+        follow(at.block->next[index_of(outcome)]);
+        continue;
+      }
+      if (out == out_end || at.branches_without_trace > kMostBranchesWithoutTrace) [[unlikely]]
+        break;
+      if (ending == Ending::kCall) {
+        const TransferBlock& block = with_transfer(*at.block);
+        at.insns += block.insns;
+        returns_.push({block.next.data(), block.return_site, block.return_function});
+        write(TransferKind::kCall, block.to, block.function, block.return_site);
+        at.branches_without_trace += block.direct_branches;
+        follow(block.next[1]);
+      } else if (ending == Ending::kReturn && outcome == TracedBranch::kTaken) {
+        const ReturnStack::Entry* const caller = returns_.pop();
+        if (caller == nullptr) [[unlikely]]
+          break;
+        at.insns += at.block->insns;
+        write(TransferKind::kReturn, caller->site, caller->function, kNoSite);
+        use_outcome();
+        follow(*caller->link);
+      } else if (ending <= Ending::kIndirectJump && outcome == TracedBranch::kTip) {
+        const TransferBlock& block = with_transfer(*at.block);
+        const BlockEntry& target = addresses_.at(at.tip++->address, *space_);
+        at.insns += block.insns;
+        if (ending == Ending::kReturn) {
+          returns_.pop();  // Unlike libipt, and like perf, this pops at an uncompressed return too.
+          write(TransferKind::kReturn, target.site, target.function, kNoSite);
+        } else if (ending == Ending::kIndirectCall) {
+          returns_.push({block.next.data(), block.return_site, block.return_function});
+          write(TransferKind::kCall, target.site, target.function, block.return_site);
+        } else if (target.function != block.function) {
+          write(TransferKind::kIndirectJump, target.site, target.function, kNoSite);
+        }
+        if (ending != Ending::kReturn) late_tips_.note_tip(static_cast<uint32_t>(at.outcome), run);
+        trusted_transfers_ = out - transfers.begin();
+        use_outcome();
+        at.block = reinterpret_cast<const Block*>(base + index_of(target.block));
+      } else if (ending == Ending::kLeave || ending == Ending::kOnward ||
+                 ending == Ending::kListed) {
+        at.insns += at.block->insns;
+        if (ending != Ending::kOnward) {
+          write(ending == Ending::kLeave ? TransferKind::kJump : TransferKind::kInstruction,
+                with_transfer(*at.block).to, with_transfer(*at.block).function, kNoSite);
+        }
+        at.branches_without_trace += at.block->direct_branches;
+        follow(at.block->next[0]);
+      } else {
+        break;
+      }
+    }
+    transfers.set_size(out - transfers.begin());
+    at_ = at;
+  }
+
+  // Does what the hot loop stopped for. False if the code does not fit the trace.
+  bool follow_rare_block(const Run& run) {
+    const Block& block = *at_.block;
+    if (work_->transfers.size() == work_->transfers.capacity()) {
+      work_->transfers.grow();
+      return true;
+    }
+    if (at_.branches_without_trace > kMostBranchesWithoutTrace) return false;
+    if (!needs_outcome(block)) return follow_without_trace();
+    const auto place = static_cast<uint32_t>(at_.outcome);
+    const bool has_tip = work_->scanned.outcomes[place] == TracedBranch::kTip;
+    const bool is_indirect =
+        block.ending != Ending::kConditional && block.ending != Ending::kReturn;
+    if (is_indirect && !has_tip && block.ending != Ending::kFar &&
+        late_tips_.move_back_to(place, run))
+      return true;
+    at_.insns += block.insns;
+    if (block.ending == Ending::kConditional || !has_tip) return false;
+    if (is_indirect) late_tips_.note_tip(place, run);
+    branch_to(at_.tip++->address);
+    trusted_transfers_ = work_->transfers.size();
+    work_->progress[at_.outcome++] = static_cast<uint32_t>(at_.insns);
+    at_.branches_without_trace = 0;
+    return true;
+  }
+
+  bool needs_outcome(const Block& block) {
+    if (block.ending == Ending::kJitCall) return needs_trace(graph_.origin_of(block).ending.flow);
+    return block.ending == Ending::kFar ||
+           (block.ending <= Ending::kIndirectJump && block.ending != Ending::kCall);
+  }
+
+  bool lacks_only_late_tip(const Run& run) {
+    const Block& block = *at_.block;
+    return needs_outcome(block) && block.ending != Ending::kConditional &&
+           block.ending != Ending::kReturn &&
+           late_tips_.may_be_lost(static_cast<uint32_t>(at_.outcome), run);
+  }
+
+  // Passes a block that needs no outcome. False if it has no valid code, or in an endless loop.
+  bool follow_without_trace() {
+    const Block& block = *at_.block;
+    at_.insns += block.insns;
+    switch (block.ending) {
+      case Ending::kUnlinked:
+        at_.block = &graph_[graph_.fill(*at_.link)];
+        return true;
+      case Ending::kListed:
+      case Ending::kMarked: {
+        const bool is_patched =
+            work_->cross_mark(locate(with_transfer(block).to, symbolizer_),
+                              with_transfer(block).function, *space_, at_.insns);
+        move_along(block.next[is_patched ? 1 : 0]);
+        return true;
+      }
+      case Ending::kJitJump:
+        jump(addresses_.at(graph_.origin_of(block).jit_target, *space_), TransferKind::kJump,
+             block.from, with_transfer(block).function);
+        return true;
+      case Ending::kLeave:
+        add(TransferKind::kJump, block.from,
+            {.site = with_transfer(block).to, .function = with_transfer(block).function});
+        [[fallthrough]];
+      case Ending::kOnward:
+        move_along(block.next[0]);
+        break;
+      case Ending::kCall:
+      case Ending::kJitCall:
+        call(successor(block, true));
+        break;
+      default:
+        return false;
+    }
+    return (at_.branches_without_trace += block.direct_branches) <= kMostBranchesWithoutTrace;
+  }
+
+  // A branch that leaves its function has a block of its own, which the hot loop may stop before.
+  void finish_branch() {
+    while (at_.block->ending == Ending::kUnlinked || at_.block->ending == Ending::kJitJump ||
+           (at_.block->ending == Ending::kLeave && at_.block->insns == 0)) {
+      follow_without_trace();
     }
   }
 
   // After the last outcome only direct branches can come.
   std::optional<Failure> follow_to_end(const Run& run) {
-    const std::optional<Location> stop =
-        run.end == RunEnd::kAtAddress ? std::optional(locate(run.end_address, *space_, symbolizer_))
-                                      : std::nullopt;
+    const bool has_address = run.end == RunEnd::kAtAddress || run.end == RunEnd::kFiltered;
+    const Location end = has_address ? locate(run.end_address, *space_, symbolizer_) : Location{};
     for (;;) {
-      Block& block = *cursor_.block;
-      if (block.state == Block::State::kUnread) blocks_.read(block);
-      if (const auto count = stop ? blocks_.insns_before(block, *stop) : std::nullopt) {
-        cursor_.insns += *count;
-        transfers_->push_back({.insns = cursor_.insns,
-                               .to = stop->site(),
-                               .function = block.function,
-                               .kind = run.stop_reason});
+      const Block& block = *at_.block;
+      if (const auto count =
+              run.end == RunEnd::kAtAddress ? graph_.insns_before(block, end) : std::nullopt) {
+        at_.insns += *count;
+        add(run.stop_reason, kNoSite,
+            {.site = end.site(), .function = symbolizer_.tables().sites[end.site()].function});
         return std::nullopt;
       }
-      if (block.state != Block::State::kReady) {
-        cursor_.block = prepare(block, cursor_.insns);
-        if (cursor_.block != nullptr) continue;
-        return failure_at(block);
-      }
-      cursor_.insns += block.insns;
-      if (block.ending == Flow::kFar && run.end == RunEnd::kSystemCall) {
-        add(TransferKind::kStop, block.last, *blocks_.successor(block, false), cursor_.insns);
-        return std::nullopt;
-      }
-      if (needs_trace(block.ending)) {
-        if (run.end != RunEnd::kFiltered) return Failure{};
-        branch_to(run.end_address);
+      if (needs_outcome(block)) return end_with_branch(run);
+      if (!follow_without_trace()) return failure_at(block);
+      finish_branch();
+      if ((run.end == RunEnd::kFiltered || !work_->traced_ranges.empty()) &&
+          graph_.origin_of(block).ending.flow != Flow::kNext &&
+          work_->leaves_filter(run, graph_.origin_of(*at_.block).first, end))
         return leave_filter();
-      }
-      if (!follow_direct_branch(cursor_)) return Failure{};
-      if (block.ending != Flow::kNext && has_reached_filters_end(run)) return leave_filter();
     }
   }
 
-  [[nodiscard]] bool has_reached_filters_end(const Run& run) const {
-    return (run.end == RunEnd::kFiltered || !work_->traced_ranges.empty()) &&
-           work_->leaves_filter(run, blocks_.location_of(cursor_.block->first),
-                                locate(run.end_address, *space_, symbolizer_));
-  }
-
-  // For a branch whose outcome is in the packet that ends the run.
-  void branch_to(Address address) {
-    const Target target{address};
-    Cursor at{.block = cursor_.block, .insns = cursor_.insns, .target = &target};
-    if (at.block->ending == Flow::kConditional) {
-      move_to(blocks_.at(address, *space_), TransferKind::kJump, at);
-      return;
+  // The packet that ends the run says where this branch went, if anything does.
+  std::optional<Failure> end_with_branch(const Run& run) {
+    const Block& block = *at_.block;
+    at_.insns += block.insns;
+    if (block.ending == Ending::kFar && run.end == RunEnd::kSystemCall) {
+      add(TransferKind::kStop, block.from, successor(block, false));
+      return std::nullopt;
     }
-    if (at.block->ending == Flow::kReturn) returns_.pop();
-    follow_target(at);
+    if (run.end != RunEnd::kFiltered) return Failure{};
+    branch_to(run.end_address);
+    return leave_filter();
   }
 
   std::optional<Failure> leave_filter() {
-    work_->fail({GapKind::kFiltered}, transfers_->size(), cursor_.insns);
+    work_->fail({GapKind::kFiltered}, work_->transfers.size(), at_.insns);
     has_left_filter_ = true;
     return std::nullopt;
   }
 
-  // The block to go on with in place of one that is not ready; null if there is no way on.
-  [[gnu::noinline]] Block* prepare(Block& block, uint64_t insns) {
-    if (block.state == Block::State::kUnread) {
-      blocks_.read(block);
-      return &block;
-    }
-    if (block.state != Block::State::kMarked) return nullptr;
-    return block
-        .next[work_->cross_mark(blocks_.location_of(block.first), block.function, *space_, insns)
-                  ? 1
-                  : 0];
-  }
-
-  // False in an endless loop.
-  [[gnu::always_inline]] bool follow_direct_branch(Cursor& at) {
-    Block& block = *at.block;
-    const bool branches = block.ending != Flow::kNext;
-    Block* const next = blocks_.successor(block, branches);
-    if (block.ending == Flow::kCall) {
-      call(next, at);
+  void branch_to(Address address) {
+    const Block& block = *at_.block;
+    const BlockEntry target = addresses_.at(address, *space_);
+    if (block.ending == Ending::kConditional) {
+      const BlockGraph::Origin origin = graph_.origin_of(block);
+      jump(target, TransferKind::kJump, origin.last.site(), origin.function);
+    } else if (block.ending == Ending::kReturn) {
+      returns_.pop();
+      add(TransferKind::kReturn, block.from, target);
+      at_.block = &graph_[target.block];
+    } else if (block.ending == Ending::kIndirectCall || block.ending == Ending::kJitCall) {
+      call(target);
     } else {
-      move_to(next, TransferKind::kJump, at);
+      jump(target, TransferKind::kIndirectJump, block.from, with_transfer(block).function);
     }
-    return !branches || ++at.branches_without_trace <= kMostBranchesWithoutTrace;
   }
 
-  // Unlike libipt, and like perf, this pops at an uncompressed return too.
-  [[gnu::always_inline]] bool follow_return(Outcome outcome, Cursor& at) {
-    Block* const expected = returns_.pop();
-    if (outcome == Outcome::kTarget) {
-      follow_target(at);
-      return true;
-    }
-    if (outcome != Outcome::kTaken || expected == nullptr) return false;
-    add(TransferKind::kReturn, at.block->last, *expected, at.insns);
-    at.block = expected;
-    return true;
+  // What lies in another region of generated code can change, so it is looked up each time.
+  BlockEntry successor(const Block& block, bool is_taken) {
+    const BlockGraph::Origin origin = graph_.origin_of(block);
+    const std::optional<Address> beyond = origin.beyond_jit_region(is_taken);
+    return beyond ? addresses_.at(*beyond, *space_) : graph_.entry_at(origin.successor(is_taken));
   }
 
-  [[gnu::always_inline]] void follow_target(Cursor& at) {
-    Block* const next = blocks_.at(at.target++->address, *space_);
-    if (at.block->ending == Flow::kIndirectCall) {
-      call(next, at);
-    } else if (at.block->ending == Flow::kReturn) {
-      add(TransferKind::kReturn, at.block->last, *next, at.insns);
-      at.block = next;
-    } else {
-      move_to(next, TransferKind::kIndirectJump, at);
-    }
-    trusted_transfers_ = transfers_->size();
+  void call(const BlockEntry& callee) {
+    const Block& block = *at_.block;
+    const BlockEntry after = successor(block, false);
+    returns_.push({block.next.data(), after.site, after.function});
+    add(TransferKind::kCall, block.from, callee, after.site);
+    at_.block = &graph_[callee.block];
   }
 
-  [[gnu::always_inline]] void call(Block* callee, Cursor& at) {
-    Block* const after = blocks_.successor(*at.block, false);
-    returns_.push(after);
-    add(TransferKind::kCall, at.block->last, *callee, at.insns, after->first);
-    at.block = callee;
+  void jump(const BlockEntry& target, TransferKind kind, SiteId from, FunctionId left) {
+    if (target.function != left && from != kNoSite) add(kind, from, target);
+    at_.block = &graph_[target.block];
   }
 
-  [[gnu::always_inline]] void move_to(Block* next, TransferKind kind_if_it_leaves, Cursor& at) {
-    if (next->function != at.block->function) [[unlikely]] {
-      add(kind_if_it_leaves, at.block->last, *next, at.insns);
-    }
-    at.block = next;
+  void move_along(const BlockLink& link) {
+    at_.link = &link;
+    at_.block = &graph_[link.load(std::memory_order_acquire)];
   }
 
-  [[gnu::always_inline]] void add(TransferKind kind, SiteId from, const Block& to, uint64_t insns,
-                                  SiteId return_site = kNoSite) {
-    transfers_->push_back({{}, insns, from, to.first, return_site, to.function, kind});
-  }
-
-  // Moves a target that the processor sent late back to its place among the outcomes.
-  bool fetch_deferred_target(const Block& block, uint32_t place, uint32_t end) {
-    if (block.ending == Flow::kFar) return false;
-    Outcome* const first = &work_->scanned.outcomes[place];
-    Outcome* const last = first + std::min(end - place, work_->scanned.longest_deferral + 1);
-    Outcome* const found = std::find(first, last, Outcome::kTarget);
-    if (found == last) return false;
-    std::rotate(first, found, found + 1);
-    return saw_deferral_ = true;
-  }
-
-  [[nodiscard]] bool lost_with_the_end(const Run& run, uint32_t outcome) const {
-    return run.end == RunEnd::kLost && run.end_outcome - outcome <= work_->scanned.longest_deferral;
+  void add(TransferKind kind, SiteId from, const BlockEntry& to, SiteId return_site = kNoSite) {
+    work_->transfers.push_back(
+        {{}, static_cast<uint32_t>(at_.insns), from, to.site, return_site, to.function, kind});
   }
 
   [[nodiscard]] Failure failure_at(const Block& block) const {
-    if (block.state != Block::State::kNoCode) return {};
-    return {GapKind::kMissingCode, symbolizer_.tables().functions[block.function].module};
+    // An earlier failure emptied the return stack, so a compressed return fails for its reason.
+    if (block.ending == Ending::kReturn &&
+        work_->scanned.outcomes[at_.outcome] == TracedBranch::kTaken)
+      return work_->last_failure;
+    if (block.ending != Ending::kNoCode) return {};
+    return {GapKind::kMissingCode,
+            symbolizer_.tables().functions[with_transfer(block).function].module};
   }
 
-  // Moves on to the next target in code that we have. False if the run has none.
-  bool skip_to_known_code(const Run& run) {
-    const Target* const first_target = work_->scanned.targets.data() + run.first_target;
-    uint32_t offset = cursor_.target == first_target ? run.begin_offset : cursor_.target[-1].offset;
-    while (cursor_.outcome < run.end_outcome) {
-      work_->progress[cursor_.outcome] = cursor_.insns;
-      if (work_->scanned.outcomes[cursor_.outcome++] != Outcome::kTarget) continue;
-      const Target& target = *cursor_.target++;
-      work_->count_lost_bytes(work_->last_failure, target.offset - offset);
-      offset = target.offset;
-      cursor_.block = blocks_.at(target.address, *space_);
-      if (cursor_.block->state == Block::State::kNoCode) {
-        work_->last_failure = failure_at(*cursor_.block);
-      } else if ((!saw_deferral_ && prompt_targets_ >= kConvincingTargets) ||
-                 is_plainly_prompt(target, run) || follows_call(cursor_.block->first)) {
-        return true;
-      } else if (symbolizer_.tables().sites[cursor_.block->first].is_entry) {
-        // It was entered, but some of its outcomes may have come before this target.
-        add(TransferKind::kStart, kNoSite, *cursor_.block, cursor_.insns);
-        work_->fail(work_->last_failure, transfers_->size(), cursor_.insns);
+  // Moves on to the next TIP that leads to code that we have, if the run has one.
+  std::optional<BlockEntry> skip_to_known_code(const Run& run) {
+    const Tip* const first_tip = work_->scanned.tips.data() + run.first_tip;
+    uint32_t offset = at_.tip == first_tip ? run.begin_offset : at_.tip[-1].offset;
+    while (at_.outcome < run.end_outcome) {
+      const auto place = static_cast<uint32_t>(at_.outcome++);
+      work_->progress[place] = static_cast<uint32_t>(at_.insns);
+      if (work_->scanned.outcomes[place] != TracedBranch::kTip) continue;
+      const Tip& tip = *at_.tip++;
+      work_->count_lost_bytes(work_->last_failure, tip.offset - offset);
+      offset = tip.offset;
+      const BlockEntry target = addresses_.at(tip.address, *space_);
+      if (graph_[target.block].ending == Ending::kNoCode) {
+        work_->last_failure = failure_at(graph_[target.block]);
+      } else if (late_tips_.is_safe_to_resume(place, tip, target.site, run)) {
+        return target;
+      } else if (symbolizer_.tables().sites[target.site].is_entry) {
+        // It was entered, but some of its outcomes may have come before this TIP.
+        add(TransferKind::kStart, kNoSite, target);
+        work_->fail(work_->last_failure, work_->transfers.size(), at_.insns);
       }
     }
     work_->count_lost_bytes(work_->last_failure, run.end_offset - offset);
-    return false;
-  }
-
-  // Where targets come late, only a return's tells which outcomes are still to be used.
-  bool follows_call(SiteId site) {
-    std::optional<bool>& known = follows_call_[site];
-    if (!known) known = !symbolizer_.tables().sites[site].is_entry && symbolizer_.call_before(site);
-    return *known;
-  }
-
-  // A late target follows a full TNT packet, unless what comes next has forced both out.
-  [[nodiscard]] bool is_plainly_prompt(const Target& target, const Run& run) const {
-    if (cursor_.outcome < run.first_outcome + 2 ||
-        work_->scanned.outcomes[cursor_.outcome - 2] == Outcome::kTarget)
-      return false;
-    const auto is_packet = [](uint8_t byte) { return byte != packet::kPad; };
-    const Bytes bytes = Bytes(work_->segment.bytes).first(run.end_offset);
-    const Bytes before = bytes.first(target.offset);
-    const Bytes after = bytes.subspan(std::min<size_t>(
-        bytes.size(), target.offset + packet::packet_size(bytes.subspan(target.offset))));
-    const auto last = std::find_if(before.rbegin(), before.rend(), is_packet);
-    const auto next = std::ranges::find_if(after, is_packet);
-    return last != before.rend() && packet::is_short_tnt(*last) && *last < 0x80 &&
-           next != after.end() && packet::is_short_tnt(*next);
-  }
-
-  void note_if_prompt(const Run& run, uint32_t place) {
-    if (prompt_targets_ >= kConvincingTargets || place == run.first_outcome ||
-        place + 1 == run.end_outcome)
-      return;
-    const std::vector<Outcome>& outcomes = work_->scanned.outcomes;
-    if (outcomes[place - 1] != Outcome::kTarget && outcomes[place + 1] != Outcome::kTarget)
-      ++prompt_targets_;
+    return std::nullopt;
   }
 
   Symbolizer& symbolizer_;
-  BlockCache blocks_;
+  BlockGraph& graph_;
+  AddressCache addresses_;
+  LateTips late_tips_;
   ReturnStack returns_;
   SegmentWork* work_ = nullptr;
-  std::vector<Transfer>* transfers_ = nullptr;
   const AddressSpace* space_ = nullptr;
-  Cursor cursor_;
+  Cursor at_;
   size_t trusted_transfers_ = 0;
-  bool saw_deferral_ = false;
-  uint32_t prompt_targets_ = 0;
-  PerId<SiteId, std::optional<bool>> follows_call_;
   bool has_left_filter_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> make_cached_engine(Symbolizer& symbolizer, Marks reported) {
-  return std::make_unique<CachedEngine>(symbolizer, reported);
+std::unique_ptr<Engine> make_cached_engine(Symbolizer& symbolizer, BlockGraph& graph) {
+  return std::make_unique<CachedEngine>(symbolizer, graph);
 }
 
 }  // namespace pt2calls

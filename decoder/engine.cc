@@ -8,8 +8,9 @@ namespace pt2calls {
 void SegmentWork::fail(Failure failure, size_t first_doubtful, uint64_t insns) {
   // Wrong code shows late, so nothing since the trace last gave an address can be trusted.
   if (failure.cause == GapKind::kMismatch && !options.keeps_doubtful_transfers)
-    transfers.resize(first_doubtful);
-  transfers.push_back({.insns = insns, .kind = TransferKind::kGap, .cause = failure.cause});
+    transfers.set_size(first_doubtful);
+  transfers.push_back(
+      {.insns = static_cast<uint32_t>(insns), .kind = TransferKind::kGap, .cause = failure.cause});
   last_failure = failure;
 }
 
@@ -31,19 +32,18 @@ void SegmentWork::count_lost_bytes(Failure failure, uint64_t bytes) {
 
 bool SegmentWork::cross_mark(Location location, FunctionId function, const AddressSpace& space,
                              uint64_t insns) {
-  const bool is_patched = location.is_patched(space, options.patched);
+  const Marks& marks = options.marks;
+  const bool is_patched = marks.is_patched(location, space);
   const auto add = [&](TransferKind kind) {
-    transfers.push_back(
-        {.insns = insns,
-         .to = location.site(),
-         .function = function,
-         .kind = kind,
-         .is_patched = is_patched,
-         .version = space.version_of(location.image->module()).value_or(CodeVersionId{})});
+    transfers.push_back({.insns = static_cast<uint32_t>(insns),
+                         .to = location.site(),
+                         .function = function,
+                         .kind = kind,
+                         .is_patched = is_patched});
   };
-  if (options.reported.sleds && location.sled() != nullptr) add(TransferKind::kMarker);
-  if (options.reported.probes && location.is_probe()) add(TransferKind::kProbe);
-  if (options.reported.instructions) add(TransferKind::kInstruction);
+  if (marks.reports_patch_sites && marks.is_patch_site(location)) add(TransferKind::kPatchSite);
+  if (marks.is_reported_probe(location)) add(TransferKind::kProbe);
+  if (marks.lists(function)) add(TransferKind::kInstruction);
   return is_patched;
 }
 

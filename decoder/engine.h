@@ -4,10 +4,12 @@
 #include <span>
 #include <vector>
 
-#include "decoder/decoder.h"
-#include "decoder/location.h"
+#include "decoder/block_graph.h"
+#include "decoder/decode_options.h"
 #include "decoder/scanned_segment.h"
 #include "decoder/segment.h"
+#include "model/losses.h"
+#include "model/transfer_list.h"
 #include "sideband/address_space.h"
 #include "sideband/trace_config.h"
 #include "symbolizer/symbolizer.h"
@@ -27,8 +29,8 @@ struct Failure {
 struct SegmentWork {
   const Segment& segment;
   ScannedSegment& scanned;
-  std::vector<Transfer>& transfers;  // Without times, which come later.
-  std::vector<uint64_t>& progress;   // For each outcome, the run's instructions up to its branch.
+  TransferList& transfers;          // Without times, which come later.
+  std::vector<uint32_t>& progress;  // For each outcome, the run's instructions up to its branch.
   Losses& losses;
   const DecodeOptions& options;
   std::span<const TracedRange> traced_ranges;
@@ -40,7 +42,7 @@ struct SegmentWork {
   // Whether a direct branch to `target`, after a run's last outcome, is what ended it.
   [[nodiscard]] bool leaves_filter(const Run& run, Location target, Location run_end) const;
   void count_lost_bytes(Failure failure, uint64_t bytes);
-  // For a marked instruction: adds the transfers that are wanted, and says whether it is patched.
+  // Adds the marks that are wanted for an instruction, and says whether it is patched.
   bool cross_mark(Location location, FunctionId function, const AddressSpace& space,
                   uint64_t insns);
 };
@@ -57,7 +59,7 @@ class Engine {
 };
 
 // The fast one: walks each block of code once.
-std::unique_ptr<Engine> make_cached_engine(Symbolizer& symbolizer, Marks reported);
+std::unique_ptr<Engine> make_cached_engine(Symbolizer& symbolizer, BlockGraph& graph);
 // The plain one, on libipt's instruction-flow decoder: the reference for the other.
 std::unique_ptr<Engine> make_libipt_engine(Symbolizer& symbolizer, const TraceConfig& config);
 

@@ -80,11 +80,11 @@ class Scenario : public ::testing::TestWithParam<EngineChoice> {
               .what = TaskEvent::Mapped{{Address{kCode - 0x100}, Address{kCode + 0xf00}}}}})};
     Symbolizer symbolizer(recording.modules, {});
     const Bytes bytes = as_bytes(packets.bytes);
-    DecodedSegment decoded;
-    SegmentDecoder(recording, symbolizer, {.engine = GetParam()})
-        .decode({{bytes.begin(), bytes.end()}, bytes.size()}, {.tid = 1}, decoded);
-    constexpr std::array kKinds{"call",  "ret",  "jump",      "jump",   "marker", "probe", "insn",
-                                "start", "stop", "interrupt", "xbegin", "xend",   "xabort"};
+    DecodeContext context(recording, symbolizer, {.engine = GetParam()});
+    SegmentDecoder::Decoded decoded;
+    SegmentDecoder(context).decode({bytes, bytes.size()}, {.tid = 1}, decoded);
+    constexpr std::array kKinds{"call",  "ret",  "jump",      "jump",   "patch", "probe", "insn",
+                                "start", "stop", "interrupt", "xbegin", "xend",  "xabort"};
     std::string text;
     for (const Transfer& transfer : decoded.transfers) {
       text += text.empty() ? "" : ", ";

@@ -59,7 +59,7 @@ class LibiptEngine final : public Engine {
     uint32_t outcome = 0;
     uint64_t insns = 0;
     uint32_t branches_without_trace = 0;
-    uint32_t targets = 0;
+    uint32_t tips = 0;
     size_t trusted_transfers = 0;
     uint32_t trusted_offset = 0;
     std::optional<Executed> previous;
@@ -102,9 +102,9 @@ class LibiptEngine final : public Engine {
                        void* self) {
     auto& engine = *static_cast<LibiptEngine*>(self);
     const Location here = engine.locate_nearby(Address{ip});
-    const Bytes code = here.is_patched(*engine.space_, engine.work_->options.patched)
-                           ? here.sled()->patch()
-                           : here.code();
+    const Marks& marks = engine.work_->options.marks;
+    const Bytes code =
+        marks.is_patched(here, *engine.space_) ? marks.overlay->patch_at(here) : here.code();
     if (code.empty()) return -pte_nomap;
     size = std::min(size, code.size());
     std::copy_n(code.begin(), size, buffer);
@@ -138,8 +138,7 @@ class LibiptEngine final : public Engine {
       if (here.code().empty()) return Failure{GapKind::kMissingCode, here.image->module()};
       if (decoded.iclass == ptic_error) return Failure{};
 
-      if (here.is_marked(work_->options.reported))
-        work_->cross_mark(here, now_.function, *space_, now_.insns);
+      work_->cross_mark(here, now_.function, *space_, now_.insns);
       if (execute(run, here, describe(decoded), failure)) return failure;
     }
   }
@@ -187,7 +186,7 @@ class LibiptEngine final : public Engine {
              ++now_.branches_without_trace <= kMostBranchesWithoutTrace;
     }
     if (now_.outcome == run.end_outcome) return false;
-    work_->progress[now_.outcome++] = now_.insns;
+    work_->progress[now_.outcome++] = static_cast<uint32_t>(now_.insns);
     now_.branches_without_trace = 0;
     return true;
   }
@@ -223,13 +222,13 @@ class LibiptEngine final : public Engine {
 
   void note_if_target(Address ip, const Instruction& instruction, const Run& run) {
     if (!needs_trace(instruction.flow) || instruction.flow == Flow::kConditional) return;
-    const std::vector<Target>& targets = work_->scanned.targets;
-    const size_t next = run.first_target + now_.targets;
+    const std::vector<Tip>& targets = work_->scanned.tips;
+    const size_t next = run.first_tip + now_.tips;
     if (next == targets.size() || targets[next].address != ip ||
         targets[next].offset >= run.end_offset) {
       return;
     }
-    ++now_.targets;
+    ++now_.tips;
     now_.trusted_transfers = work_->transfers.size();
     now_.trusted_offset = targets[next].offset;
   }
@@ -252,7 +251,7 @@ class LibiptEngine final : public Engine {
   }
 
   void add(TransferKind kind, SiteId from, SiteId to, SiteId return_site = kNoSite) {
-    work_->transfers.push_back({.insns = now_.insns,
+    work_->transfers.push_back({.insns = static_cast<uint32_t>(now_.insns),
                                 .from = from,
                                 .to = to,
                                 .return_site = return_site,

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "decoder/decoder.h"
 #include "sideband/address_space.h"
 #include "symbolizer/symbolizer.h"
 
@@ -13,28 +12,16 @@ struct Location {
 
   [[nodiscard]] SiteId site() const { return image->site_at(address); }
   [[nodiscard]] Bytes code() const { return image->code_from(address); }
-  [[nodiscard]] const Sled* sled() const { return image->sleds().sled_at(address); }
-  [[nodiscard]] bool is_probe() const {
-    const Probe* probe = image->probe_from(address);
-    return probe != nullptr && probe->address == address;
-  }
-  // Sleds are marked even if they are not reported, because they may be patched.
-  [[nodiscard]] bool is_marked(Marks reported) const {
-    return reported.instructions || sled() != nullptr || (reported.probes && is_probe());
-  }
-  [[nodiscard]] LinkAddress next_mark(Marks reported) const {
-    if (reported.instructions) return address + 1;
-    const Probe* probe = reported.probes ? image->probe_from(address + 1) : nullptr;
-    return std::min(image->sleds().next_sled_after(address),
-                    probe == nullptr ? LinkAddress::max() : probe->address);
-  }
-  [[nodiscard]] bool is_patched(const AddressSpace& space, const PatchedSleds& patched) const {
-    const Sled* here = sled();
-    const std::optional<CodeVersionId> version =
-        here == nullptr ? std::nullopt : space.version_of(image->module());
-    return version && patched.contains(*version, *here);
+
+  friend Location operator+(Location from, uint64_t step) {
+    return {from.image, from.address + step};
   }
   friend bool operator==(const Location&, const Location&) = default;
+
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, Location location) {
+    return Hash::combine(std::move(hash), location.image, location.address);
+  }
 };
 
 inline Location locate(Address address, const AddressSpace& space, Symbolizer& symbolizer) {
@@ -44,6 +31,10 @@ inline Location locate(Address address, const AddressSpace& space, Symbolizer& s
       return {&image, *linked};
   }
   return {&symbolizer.unmapped(), LinkAddress{address.value}};
+}
+
+inline Location locate(SiteId site, Symbolizer& symbolizer) {
+  return {&symbolizer.image_of(site), symbolizer.tables().sites[site].address};
 }
 
 }  // namespace pt2calls

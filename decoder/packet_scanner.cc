@@ -91,7 +91,7 @@ class Scanner {
   uint32_t read_outcomes(uint32_t offset) {
     const uint8_t* const bytes = segment_.bytes.data();
     const size_t end = segment_.size - std::min(segment_.size, kLargestIpPacket);
-    Outcome* const outcomes = out_.outcomes.data();
+    TracedBranch* const outcomes = out_.outcomes.data();
     uint32_t count = outcomes_;
     uint64_t last_ip = last_ip_;
     while (offset < end) {
@@ -109,8 +109,8 @@ class Scanner {
       const Address ip{form.expand(payload, last_ip)};
       if (RunBuilder::is_kernel(ip)) break;
       last_ip = ip.value;
-      outcomes[count++] = Outcome::kTarget;
-      out_.targets.push_back({ip, offset});
+      outcomes[count++] = TracedBranch::kTip;
+      out_.tips.push_back({ip, offset});
       offset += 1 + form.size;
     }
     outcomes_ = count;
@@ -157,7 +157,7 @@ class Scanner {
       return;
     }
     for (int bit = static_cast<int>(std::bit_width(bits_after_stop_bit)) - 2; bit >= 0; --bit) {
-      out_.outcomes[outcomes_++] = static_cast<Outcome>(bits_after_stop_bit >> bit & 1);
+      out_.outcomes[outcomes_++] = static_cast<TracedBranch>(bits_after_stop_bit >> bit & 1);
     }
   }
 
@@ -179,8 +179,8 @@ class Scanner {
     } else if (type == kFup) {
       runs_.on_fup(ip, position);
     } else if (runs_.takes_outcomes() && ip && !RunBuilder::is_kernel(*ip)) {
-      out_.outcomes[outcomes_++] = Outcome::kTarget;
-      out_.targets.push_back({*ip, position.packet_begin});
+      out_.outcomes[outcomes_++] = TracedBranch::kTip;
+      out_.tips.push_back({*ip, position.packet_begin});
     } else {
       runs_.on_other_tip(ip, position);
     }
@@ -244,7 +244,7 @@ PerfTime end_time_of(const Segment& segment, const TraceConfig& config) {
 
 void scan_packets(const Segment& segment, const TraceConfig& config, ScannedSegment& out) {
   out.runs.clear();
-  out.targets.clear();
+  out.tips.clear();
   out.anchors.clear();
   out.longest_deferral = kOutcomesInShortTnt;
   out.bad_bytes = out.kernel_stretches = 0;

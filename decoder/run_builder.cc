@@ -15,7 +15,7 @@ void RunBuilder::open(std::optional<Address> start, ScanPosition at, bool follow
   }
   out_.runs.push_back({.start = start,
                        .first_outcome = at.outcomes,
-                       .first_target = static_cast<uint32_t>(out_.targets.size()),
+                       .first_tip = static_cast<uint32_t>(out_.tips.size()),
                        .first_anchor = static_cast<uint32_t>(out_.anchors.size()),
                        .begin_offset = at.packet_end,
                        .follows_previous = follows_previous,
@@ -74,7 +74,7 @@ void RunBuilder::on_time(Tsc time, bool is_cycle_exact, uint32_t outcomes) {
   }
   if (!is_running_) return;
   // Of the times between two outcomes, only the first and the last tell anything.
-  std::vector<Anchor>& anchors = out_.anchors;
+  std::vector<TimeAnchor>& anchors = out_.anchors;
   if (anchors.size() >= out_.runs.back().first_anchor + size_t{2} &&
       anchors[anchors.size() - 2].outcome == outcomes) {
     anchors.pop_back();

@@ -63,7 +63,7 @@ Placement RunPlacer::last_resort(Address start, PerfTime time) const {
   return {.thread = slice.thread, .epoch = epoch, .off_cpu_ns = slice.off_cpu_ns};
 }
 
-Placement RunPlacer::place(const Run& run, std::span<const Anchor> anchors,
+Placement RunPlacer::place(const Run& run, std::span<const TimeAnchor> anchors,
                            const std::function<bool(const Placement&)>& resumes_previous) {
   // The time before a run's start may be stale, but one given during the run is not.
   const TraceConfig& config = recording_.config;

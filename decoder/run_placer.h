@@ -33,7 +33,7 @@ class RunPlacer {
   PerfTime move_to(uint64_t position);
 
   // `resumes_previous` tells whether the run starts where the one before it stopped.
-  Placement place(const Run& run, std::span<const Anchor> anchors,
+  Placement place(const Run& run, std::span<const TimeAnchor> anchors,
                   const std::function<bool(const Placement& previous)>& resumes_previous);
 
   // The threads that ran on this stream's CPU at some time in the period.

@@ -26,7 +26,8 @@ class Interpolator {
       const double slope =
           insns == insns_ ? 0 : static_cast<double>(span) / static_cast<double>(insns - insns_);
       for (; next_ != end_ && next_->insns <= insns; ++next_) {
-        const auto since = static_cast<double>(static_cast<int64_t>(next_->insns - insns_));
+        const auto since =
+            static_cast<double>(static_cast<int64_t>(uint64_t{next_->insns} - insns_));
         next_->time = time_ + std::min(span, static_cast<uint64_t>(since * slope));
       }
     }

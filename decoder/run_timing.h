@@ -10,8 +10,8 @@ namespace pt2calls {
 // A run that has been walked.
 struct WalkedRun {
   const Run& run;
-  std::span<const Anchor> anchors;
-  std::span<const uint64_t> progress;  // Of the whole segment.
+  std::span<const TimeAnchor> anchors;
+  std::span<const uint32_t> progress;  // Of the whole segment.
   uint64_t insns = 0;
   PerfTime not_before;
   PerfTime not_after;

@@ -8,15 +8,15 @@
 namespace pt2calls {
 
 // What the trace says about one branch that the code alone cannot settle.
-enum class Outcome : uint8_t { kNotTaken, kTaken, kTarget };
+enum class TracedBranch : uint8_t { kNotTaken, kTaken, kTip };
 
-struct Target {
+struct Tip {
   Address address;
   uint32_t offset = 0;  // Of its packet in the segment.
 };
 
 // By the time of an outcome, the clock had reached `time`.
-struct Anchor {
+struct TimeAnchor {
   uint32_t outcome = 0;  // The run's end_outcome stands for its end.
   Tsc time;
 };
@@ -38,7 +38,7 @@ struct Run {
 
   uint32_t first_outcome = 0;
   uint32_t end_outcome = 0;
-  uint32_t first_target = 0;
+  uint32_t first_tip = 0;
   uint32_t first_anchor = 0;
   uint32_t end_anchor = 0;
   uint32_t begin_offset = 0;  // Just after the packet that gave `start`.
@@ -54,9 +54,9 @@ struct Run {
 // A segment's packets, reduced to what walking the code and keeping time need.
 struct ScannedSegment {
   std::vector<Run> runs;
-  std::vector<Outcome> outcomes;  // In packet order. Longer than what the runs use.
-  std::vector<Target> targets;    // One for each Outcome::kTarget.
-  std::vector<Anchor> anchors;
+  std::vector<TracedBranch> outcomes;  // In packet order. Longer than what the runs use.
+  std::vector<Tip> tips;               // One for each TracedBranch::kTip.
+  std::vector<TimeAnchor> anchors;
   // A processor may send a target after this many outcomes of later branches.
   uint32_t longest_deferral = 0;
   uint64_t bad_bytes = 0;

@@ -13,27 +13,56 @@ namespace {
 
 using perf::kPsbBytes;
 constexpr size_t kLookAhead = 256;
-constexpr size_t kReadSize = size_t{1} << 16;
+constexpr size_t kLargestPsbDistance = size_t{1} << 16;
+// Beyond the end of a range, little more is needed than the rest of its last segment.
+constexpr size_t kReadSize = size_t{1} << 13;
+constexpr uint64_t kNoLimit = ~uint64_t{0};
 
 }  // namespace
 
-void SegmentReader::skip_chunks(const std::function<bool(Tsc)>& is_too_early) {
-  const std::vector<TraceChunk>& chunks = stream_.chunks;
-  while (chunk_ < chunks.size() && chunks[chunk_].reference != Tsc{} &&
-         is_too_early(chunks[chunk_].reference))
-    ++chunk_;
+std::vector<TraceRange> cut_into_ranges(const TraceStream& stream, uint64_t size,
+                                        const std::function<bool(Tsc)>& is_too_early) {
+  const std::vector<TraceChunk>& chunks = stream.chunks;
+  size_t chunk = 0;
+  while (chunk < chunks.size() && chunks[chunk].reference != Tsc{} &&
+         is_too_early(chunks[chunk].reference))
+    ++chunk;
   // The segment that is wanted may begin in an earlier chunk.
-  for (uint64_t margin = 0; chunk_ > 0 && margin < 2 * kReadSize;) margin += chunks[--chunk_].size;
-  for (const TraceChunk& chunk : std::span(chunks).first(chunk_)) bytes_read_ += chunk.size;
+  for (uint64_t margin = 0; chunk > 0 && margin < 2 * kLargestPsbDistance;)
+    margin += chunks[--chunk].size;
+
+  std::vector<TraceRange> ranges{{&stream, chunk}};
+  for (; chunk < chunks.size(); ++chunk) {
+    for (uint64_t offset = 0; offset < chunks[chunk].size;) {
+      if (ranges.back().size == size) ranges.push_back({&stream, chunk, offset});
+      const uint64_t taken = std::min(size - ranges.back().size, chunks[chunk].size - offset);
+      ranges.back().size += taken;
+      offset += taken;
+    }
+  }
+  return ranges;
+}
+
+void SegmentReader::open(const TraceRange& range) {
+  range_ = range;
+  chunk_ = range.chunk;
+  read_of_chunk_ = range.offset;
+  bytes_read_ = start_ = 0;
+  at_loss_ = false;
+  buffer_.clear();
+  // What comes before the first PSB of any other range is the concern of the one before.
+  const uint64_t skipped = skip_to_psb(range.starts_stream() ? kNoLimit : range.size);
+  unusable_bytes_ = range.starts_stream() ? skipped : 0;
 }
 
 // False at a loss or at the end of the stream.
 bool SegmentReader::read_more() {
-  if (at_loss_ || chunk_ == stream_.chunks.size()) return false;
+  if (at_loss_ || is_at_end()) return false;
   buffer_.erase(buffer_.begin(), buffer_.begin() + static_cast<ptrdiff_t>(start_));
   start_ = 0;
-  const TraceChunk& chunk = stream_.chunks[chunk_];
-  const size_t count = std::min(kReadSize, chunk.size - read_of_chunk_);
+  const TraceChunk& chunk = range_.stream->chunks[chunk_];
+  const size_t count = std::min(range_.size - std::min(range_.size, bytes_read_) + kReadSize,
+                                chunk.size - read_of_chunk_);
   buffer_.resize(buffer_.size() + count);
   file_.read_at((chunk.offset + read_of_chunk_).value,
                 std::as_writable_bytes(std::span(buffer_).last(count)));
@@ -61,7 +90,7 @@ std::optional<size_t> SegmentReader::find_psb(size_t from, size_t limit) {
       while (held() < offset + kLookAhead && read_more()) {
       }
       // The packet before may end in bytes that look like the start of a PSB.
-      const std::string_view text = as_text(Bytes(buffer_).subspan(start_));
+      const std::string_view text = as_text(held_bytes());
       for (int i = 0; i < 4 && text.substr(offset + 2).starts_with(kPsbBytes); ++i) offset += 2;
       return offset;
     }
@@ -70,44 +99,42 @@ std::optional<size_t> SegmentReader::find_psb(size_t from, size_t limit) {
   }
 }
 
-// Returns how many bytes it skipped.
-uint64_t SegmentReader::skip_to_psb() {
+// Gives up once it is `limit` bytes into the range. Returns how many bytes it skipped.
+uint64_t SegmentReader::skip_to_psb(uint64_t limit) {
   uint64_t skipped = 0;
-  for (;;) {
-    const std::optional<size_t> psb = find_psb(0, kReadSize);
-    const bool is_last_piece = at_loss_ || chunk_ == stream_.chunks.size();
+  while (bytes_passed() < limit) {
+    const std::optional<size_t> psb = find_psb(0, kLargestPsbDistance);
+    const bool is_last_piece = at_loss_ || is_at_end();
     const size_t count = psb.value_or(is_last_piece ? held() : held() - (kPsbBytes.size() - 1));
     // The part of a ring buffer that was never written holds zeros.
-    const Bytes passed = Bytes(buffer_).subspan(start_, count);
-    if (std::ranges::any_of(passed, [](uint8_t byte) { return byte != 0; })) skipped += count;
+    if (std::ranges::any_of(held_bytes().first(count), [](uint8_t byte) { return byte != 0; }))
+      skipped += count;
     start_ += count;
-    if (psb || (is_last_piece && !std::exchange(at_loss_, false))) return skipped;
+    if (psb || (is_last_piece && !std::exchange(at_loss_, false))) break;
   }
+  return skipped;
 }
 
-bool SegmentReader::next(Segment& segment) {
-  segment.unusable_bytes = skip_to_psb();
-  if (held() == 0) return false;
-  segment.reference = reference_;
-  segment.position = position_read_to_ - held();
+std::optional<Segment> SegmentReader::next() {
+  if (held() == 0 || bytes_passed() >= range_.size) return std::nullopt;
+  Segment segment{.position = position_read_to_ - held(), .reference = reference_};
   const std::optional<size_t> next_psb = find_psb(kPsbBytes.size(), kLargestSegment);
   segment.size = next_psb.value_or(held());
-  segment.loss_after.reset();
-  if (!next_psb && at_loss_) {
+  segment.bytes = held_bytes().first(std::min(held(), segment.size + kLookAhead));
+  start_ += segment.size;
+  if (next_psb) return segment;
+
+  if (at_loss_) {
     segment.loss_after = cause_of_losses_;
-  } else if (!next_psb && chunk_ < stream_.chunks.size()) {
+  } else if (!is_at_end()) {
     segment.loss_after = GapKind::kBadPacket;
   }
-  const auto take = [&](size_t count) {
-    const Bytes taken = Bytes(buffer_).subspan(start_, count);
-    segment.bytes.insert(segment.bytes.end(), taken.begin(), taken.end());
-  };
-  segment.bytes.clear();
-  take(segment.size);
-  start_ += segment.size;
-  if (!next_psb) segment.unusable_bytes += skip_to_psb();
-  take(std::min(held(), kLookAhead));
-  return true;
+  spliced_.assign(segment.bytes.begin(), segment.bytes.end());
+  unusable_bytes_ += skip_to_psb(kNoLimit);
+  const Bytes next_header = held_bytes().first(std::min(held(), kLookAhead));
+  spliced_.insert(spliced_.end(), next_header.begin(), next_header.end());
+  segment.bytes = spliced_;
+  return segment;
 }
 
 }  // namespace pt2calls

@@ -1,6 +1,7 @@
 #include "decoder/segment_decoder.h"
 
 #include <algorithm>
+#include <limits>
 #include <span>
 
 #include "decoder/location.h"
@@ -9,22 +10,20 @@
 
 namespace pt2calls {
 
-SegmentDecoder::SegmentDecoder(const Recording& recording, Symbolizer& symbolizer,
-                               const DecodeOptions& options)
-    : recording_(recording),
-      symbolizer_(symbolizer),
-      options_(options),
-      engine_(options.engine == EngineChoice::kCached
-                  ? make_cached_engine(symbolizer, options.reported)
-                  : make_libipt_engine(symbolizer, recording.config)) {}
+SegmentDecoder::SegmentDecoder(DecodeContext& context)
+    : recording_(context.recording),
+      symbolizer_(context.symbolizer),
+      options_(context.options),
+      engine_(options_.engine == EngineChoice::kCached
+                  ? make_cached_engine(symbolizer_, context.graph)
+                  : make_libipt_engine(symbolizer_, recording_.config)) {}
 
-void SegmentDecoder::decode(const Segment& segment, const TraceStream& stream,
-                            DecodedSegment& out) {
+void SegmentDecoder::decode(const Segment& segment, const TraceStream& stream, Decoded& out) {
   scan_packets(segment, recording_.config, scanned_);
   progress_.resize(scanned_.outcomes.size());
-  out.transfers.clear();
-  out.parts.clear();
-  out.losses = {.bad_packets = scanned_.bad_bytes, .kernel_stretches = scanned_.kernel_stretches};
+  out.losses.bad_packets += scanned_.bad_bytes;
+  out.losses.kernel_stretches += scanned_.kernel_stretches;
+  first_transfer_ = out.transfers.size();
   SegmentWork work{segment,
                    scanned_,
                    out.transfers,
@@ -36,49 +35,61 @@ void SegmentDecoder::decode(const Segment& segment, const TraceStream& stream,
   RunPlacer placer(recording_, stream);
   now_ = {};
   for (const Run& run : scanned_.runs) {
-    const bool is_untimed = !recording_.config.clock;
-    const PerfTime order =
-        is_untimed ? placer.move_to(segment.position + run.begin_offset) : PerfTime{};
-    const size_t first = out.transfers.size();
+    const size_t first_part = out.parts.size();
+    const PerfTime stopped_at =
+        recording_.config.clock ? PerfTime{} : placer.move_to(segment.position + run.begin_offset);
     if (run.start) decode_run(run, placer, out);
     if (run.end == RunEnd::kLost) add_gaps_of_other_turns(run, placer, out);
-    for (size_t i = first; is_untimed && i < out.transfers.size(); ++i)
-      out.transfers[i].time = order;
+    for (Part& part : std::span(out.parts).subspan(first_part))
+      part.untimed_order = stopped_at.value;
   }
-  out.losses.runs_of_uncertain_thread = placer.uncertain_runs();
+  out.losses.runs_of_uncertain_thread += placer.uncertain_runs();
 }
 
-void SegmentDecoder::decode_run(const Run& run, RunPlacer& placer, DecodedSegment& out) {
+void SegmentDecoder::decode_run(const Run& run, RunPlacer& placer, Decoded& out) {
   const auto anchors =
       std::span(scanned_.anchors).subspan(run.first_anchor, run.end_anchor - run.first_anchor);
   const Placement placement = placer.place(run, anchors, [&](const Placement& previous) {
     // After a gap nothing is known against it.
-    return out.transfers.empty() || out.transfers.back().kind == TransferKind::kGap ||
+    return out.transfers.size() == first_transfer_ ||
+           out.transfers.back().kind == TransferKind::kGap ||
            out.transfers.back().to ==
                locate(run.start.value_or(Address{}), previous.epoch->space, symbolizer_).site();
   });
   const size_t first = out.transfers.size();
-  const uint64_t insns = engine_->walk(run, placement.epoch->space);
-  if (run.end == RunEnd::kLost) {
-    out.transfers.push_back({.insns = insns, .kind = TransferKind::kGap, .cause = run.loss});
+  const uint64_t walked = engine_->walk(run, placement.epoch->space);
+  const bool is_too_long = walked > std::numeric_limits<uint32_t>::max();
+  const auto insns = static_cast<uint32_t>(is_too_long ? 0 : walked);
+  if (is_too_long) out.transfers.set_size(first);
+  if (run.end == RunEnd::kLost || is_too_long) {
+    out.transfers.push_back({.insns = insns,
+                             .kind = TransferKind::kGap,
+                             .cause = is_too_long ? GapKind::kMismatch : run.loss});
   }
   now_ =
       spread_time({run, anchors, progress_, insns, std::max(now_, placement.from), placement.until},
-                  recording_.config, std::span(out.transfers).subspan(first));
-  out.parts.push_back(
-      {placement.thread, placement.epoch->execs, placement.off_cpu_ns, out.transfers.size()});
+                  recording_.config, out.transfers.from(first));
+  const Epoch* const first_epoch = recording_.timeline.epochs_of(placement.thread).data();
+  out.parts.push_back({.thread = placement.thread,
+                       .execs = placement.epoch->execs,
+                       .epoch = static_cast<uint32_t>(placement.epoch - first_epoch),
+                       .insns = out.transfers.back().insns,
+                       .off_cpu_ns = placement.off_cpu_ns,
+                       .end = static_cast<uint32_t>(out.transfers.size())});
 }
 
 // A loss can hide thread switches, so it is a gap for every thread that had the CPU meanwhile.
 void SegmentDecoder::add_gaps_of_other_turns(const Run& run, const RunPlacer& placer,
-                                             DecodedSegment& out) {
+                                             Decoded& out) {
   const TraceConfig& config = recording_.config;
   now_ = std::max(now_, perf_time_of(run.earliest, config));
   for (const Placement& turn : placer.turns_between(now_, perf_time_of(run.latest, config))) {
     if (run.start && turn.from <= now_) continue;
     now_ = std::max(now_, turn.from);
     out.transfers.push_back({.time = now_, .kind = TransferKind::kGap, .cause = run.loss});
-    out.parts.push_back({turn.thread, std::nullopt, turn.off_cpu_ns, out.transfers.size()});
+    out.parts.push_back({.thread = turn.thread,
+                         .off_cpu_ns = turn.off_cpu_ns,
+                         .end = static_cast<uint32_t>(out.transfers.size())});
   }
 }
 

@@ -4,44 +4,50 @@
 #include <optional>
 #include <vector>
 
-#include "decoder/decoder.h"
 #include "decoder/engine.h"
 #include "decoder/run_placer.h"
 
 namespace pt2calls {
 
-struct DecodedSegment {
-  // One thread's transfers, which end at index `end` and count instructions from zero.
-  struct Part {
-    ThreadId thread{};
-    std::optional<uint32_t> execs;  // Of its process, if the part has any code.
-    uint64_t off_cpu_ns = 0;
-    size_t end = 0;
-  };
+// What all workers share while they decode a recording in one way.
+struct DecodeContext {
+  DecodeContext(const Recording& decoded, Symbolizer& its_code, DecodeOptions chosen)
+      : recording(decoded),
+        symbolizer(its_code),
+        options(std::move(chosen)),
+        graph(symbolizer, options.marks, recording.config.has_address_filter) {}
 
-  std::vector<Transfer> transfers;  // In time order.
-  std::vector<Part> parts;          // None is empty.
-  Losses losses;
+  const Recording& recording;
+  Symbolizer& symbolizer;
+  const DecodeOptions options;
+  BlockGraph graph;
 };
 
 // Takes a segment all the way to timed transfers of known threads. One for each worker.
 class SegmentDecoder {
  public:
-  SegmentDecoder(const Recording& recording, Symbolizer& symbolizer, const DecodeOptions& options);
+  struct Decoded {
+    TransferList transfers;   // In time order.
+    std::vector<Part> parts;  // None is empty.
+    Losses losses;
+  };
 
-  // Reuses the memory of `out`.
-  void decode(const Segment& segment, const TraceStream& stream, DecodedSegment& out);
+  explicit SegmentDecoder(DecodeContext& context);
+
+  // Adds to what `out` has.
+  void decode(const Segment& segment, const TraceStream& stream, Decoded& out);
 
  private:
-  void decode_run(const Run& run, RunPlacer& placer, DecodedSegment& out);
-  void add_gaps_of_other_turns(const Run& run, const RunPlacer& placer, DecodedSegment& out);
+  void decode_run(const Run& run, RunPlacer& placer, Decoded& out);
+  void add_gaps_of_other_turns(const Run& run, const RunPlacer& placer, Decoded& out);
 
   const Recording& recording_;
   Symbolizer& symbolizer_;
-  DecodeOptions options_;
+  const DecodeOptions& options_;
   std::unique_ptr<Engine> engine_;
   ScannedSegment scanned_;
-  std::vector<uint64_t> progress_;
+  std::vector<uint32_t> progress_;
+  size_t first_transfer_ = 0;  // Of the present segment.
   PerfTime now_;
 };
 

@@ -18,6 +18,9 @@ class Census final : public RecordSink {
   void consume(std::span<const Record> records) override;
   void finish() override { next_.finish(); }
 
+  // For a function that ran in spans that were not replayed.
+  void add(FunctionId function) { has_run_[function] = 1; }
+
   [[nodiscard]] std::vector<std::string> warnings_about(const RecordSelection& selection) const;
   [[nodiscard]] std::vector<std::string> warnings_about(
       std::string_view option, const std::vector<std::string>& functions) const;

@@ -22,9 +22,10 @@ inline Record cut_short(const Record& frame, const Moment& moment) {
           .guess = frame.guess};
 }
 
-// An instruction goes when its frame does. Gaps and probes move up.
+// An instruction, or code that was skipped, goes when its frame does. Gaps and probes move up.
 inline bool goes_with_dropped_frame(const Record& record, const std::vector<bool>& is_dropped) {
-  return record.kind == RecordKind::kInstruction && !is_dropped.empty() && is_dropped.back();
+  return (record.kind == RecordKind::kInstruction || record.kind == RecordKind::kSkipped) &&
+         !is_dropped.empty() && is_dropped.back();
 }
 
 // A stage that passes on some of the records, in their order and still balanced.

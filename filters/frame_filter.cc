@@ -4,21 +4,24 @@
 
 namespace pt2calls {
 
+std::function<bool(FunctionId)> frame_test(const RecordSelection& selection,
+                                           const TraceContext& context) {
+  return [only = Patterns(selection.only), exclude = Patterns(selection.exclude),
+          modules = Patterns(selection.modules),
+          excluded_modules = Patterns(selection.excluded_modules), &context](FunctionId id) {
+    const Function& function = context.code.functions[id];
+    const Module& module = context.module_of(id);
+    return (only.empty() || only.match_function(function)) && !exclude.match_function(function) &&
+           (modules.empty() || modules.match_module(module)) &&
+           !excluded_modules.match_module(module);
+  };
+}
+
 FrameFilter::FrameFilter(const RecordSelection& selection, const TraceContext& context,
                          RecordSink& next)
     : Filter(next),
       deepest_(selection.depth == 0 ? std::numeric_limits<uint64_t>::max() : selection.depth),
-      is_wanted_([only = Patterns(selection.only), exclude = Patterns(selection.exclude),
-                  modules = Patterns(selection.modules),
-                  excluded_modules = Patterns(selection.excluded_modules),
-                  &context](FunctionId id) {
-        const Function& function = context.code.functions[id];
-        const Module& module = context.module_of(id);
-        return (only.empty() || only.match_function(function)) &&
-               !exclude.match_function(function) &&
-               (modules.empty() || modules.match_module(module)) &&
-               !excluded_modules.match_module(module);
-      }) {}
+      is_wanted_(frame_test(selection, context)) {}
 
 void FrameFilter::take(const Record& record) {
   ThreadState& thread = threads_[record.moment.thread];

@@ -7,6 +7,10 @@
 
 namespace pt2calls {
 
+// Whether the selection's lists of functions and modules let a function's frames through.
+std::function<bool(FunctionId)> frame_test(const RecordSelection& selection,
+                                           const TraceContext& context);
+
 // Drops frames by function and module, so that their children move up, and then by depth.
 class FrameFilter final : public Filter {
  public:

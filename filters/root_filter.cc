@@ -14,8 +14,11 @@ void RootFilter::take(const Record& record) {
     if (!left_at || record.via != ViaKind::kJump) {
       if (left_at) end_call(thread, *left_at);
       if (!is_root_[record.function]) return;
-      thread = {.number = calls_++, .start = now};
-      thread.is_kept = !choice_.numbers || choice_.numbers->contains(thread.number);
+      CallName name{record.moment.thread, record.moment.time, record.moment.insns};
+      if (thread.name && thread.name->time == name.time && thread.name->insns == name.insns)
+        name.twins_before = thread.name->twins_before + 1;
+      thread = {.name = name, .number = calls_++, .start = now};
+      thread.is_kept = !choice_.names || choice_.names->contains(name);
     }
   }
   if (thread.is_kept) keep(record);
@@ -35,7 +38,8 @@ void RootFilter::end() {
 }
 
 void RootFilter::end_call(ThreadState& thread, uint64_t reading) const {
-  if (choice_.on_call) choice_.on_call({thread.number, reading - thread.start});
+  if (choice_.on_call && thread.name)
+    choice_.on_call({*thread.name, thread.number, reading - thread.start});
 }
 
 }  // namespace pt2calls

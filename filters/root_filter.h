@@ -12,14 +12,23 @@ namespace pt2calls {
 // Keeps the outermost calls of some functions, with all that they call or tail-call.
 class RootFilter final : public Filter {
  public:
-  // Such calls are numbered in the order in which they begin.
+  // Names such a call the same way whichever other calls are among the records.
+  struct CallName {
+    ThreadId thread{};
+    PerfTime time;
+    uint64_t insns = 0;
+    uint64_t twins_before = 0;  // A log can have several calls that begin at one moment.
+
+    friend auto operator<=>(const CallName&, const CallName&) = default;
+  };
   struct Call {
-    uint64_t number = 0;
+    CallName name;
+    uint64_t number = 0;  // In the order in which they begin.
     uint64_t length = 0;  // To the end of its last tail callee.
   };
   struct Choice {
-    std::optional<std::set<uint64_t>> numbers;  // Absent for all.
-    std::function<void(Call)> on_call;          // May be empty.
+    std::optional<std::set<CallName>> names;   // Absent for all.
+    std::function<void(const Call&)> on_call;  // May be empty.
   };
 
   RootFilter(const std::vector<std::string>& roots, Choice choice, const TraceContext& context,
@@ -31,7 +40,8 @@ class RootFilter final : public Filter {
 
  private:
   struct ThreadState {
-    size_t depth = 0;  // Within the call.
+    size_t depth = 0;              // Within the call.
+    std::optional<CallName> name;  // Of this call, or the last.
     uint64_t number = 0;
     uint64_t start = 0;
     std::optional<uint64_t> left_at;  // If by a tail call, whose target may yet come.

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/record.h"
+#include "filters/filter_chain.h"
 
 namespace pt2calls {
 
@@ -14,7 +14,12 @@ struct Unfiltered {
   const TraceContext& context;
   std::function<void(RecordSink&)> read;  // Gives all records to the sink and finishes it.
   std::optional<PerfTime> origin;         // Of the period, if that is not the first record's time.
+  // A source may leave out calls that the selection would drop. It then has to supply these two.
+  std::optional<RootFilter::Choice> slowest_calls;
+  std::function<std::vector<FunctionId>()> functions_that_ran;
 };
+
+bool keeps_all(const RecordSelection& selection);
 
 // Throws Error if the selection makes no sense, or needs times that there are not.
 void check_selection(const RecordSelection& selection, const TraceContext& context);

@@ -17,7 +17,7 @@ void TrampolineFilter::take(const Record& record) {
     keep(*left);
   }
   std::vector<bool>& frames = is_dropped_[record.moment.thread];
-  bool is_dropped = false;
+  bool is_dropped = goes_with_dropped_frame(record, frames);
   if (record.kind == RecordKind::kEnter) {
     const bool is_programs_own = record.via == ViaKind::kSignal || left.has_value();
     is_dropped = enters_trampoline || (!frames.empty() && frames.back() && !is_programs_own);

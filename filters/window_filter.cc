@@ -58,12 +58,16 @@ void WindowFilter::open_or_close(ThreadState& thread, const Moment& moment) {
   }
 }
 
-bool WindowFilter::is_chosen(const Moment& moment) const {
-  const Thread& thread = context_.thread(moment.thread);
+bool has_chosen_ids(const RecordSelection& selection, const Thread& thread) {
   const auto allows = [](const std::vector<int32_t>& ids, int32_t id) {
     return ids.empty() || std::ranges::count(ids, id) > 0;
   };
-  return allows(selection_.pids, thread.pid) && allows(selection_.tids, thread.tid) &&
+  return allows(selection.pids, thread.pid) && allows(selection.tids, thread.tid);
+}
+
+bool WindowFilter::is_chosen(const Moment& moment) const {
+  const Thread& thread = context_.thread(moment.thread);
+  return has_chosen_ids(selection_, thread) &&
          (comms_.empty() || comms_.match_text(thread.comm_at(moment.time)));
 }
 

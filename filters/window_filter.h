@@ -7,6 +7,9 @@
 
 namespace pt2calls {
 
+// Whether the selection's lists of pids and tids allow the thread.
+bool has_chosen_ids(const RecordSelection& selection, const Thread& thread);
+
 // Keeps each thread's records while its ids and name are among those chosen, and it is between the
 // chosen probes. Frames that are open at such a window's ends enter as `inferred` and exit by
 // `end`. Also drops the probes that nobody asked for.

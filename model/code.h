@@ -24,10 +24,15 @@ enum class Role : uint8_t {
   kSavesContext,  // setjmp, getcontext.
   kLoadsStack,    // longjmp, setcontext.
   kSwapsStack,    // swapcontext, jump_fcontext.
-  kTrampoline,    // What a patched XRay sled calls, or for an exit jumps to.
+  kTrampoline,  // What instrumentation that is patched in calls, or jumps to in place of a return.
   kSignalReturn,  // Where signal handlers return to.
   kMissing,       // Lies in a file that we do not have.
 };
+
+// Whether no stack rule has anything to say about calls of such a function.
+constexpr bool is_plain(Role role) {
+  return role == Role::kOrdinary || role == Role::kPltStub || role == Role::kTrampoline;
+}
 
 constexpr bool switches_stacks(Role role) {
   return role == Role::kSwapsStack || role == Role::kLoadsStack;

@@ -5,8 +5,9 @@
 namespace pt2calls {
 
 std::string_view name_of(RecordKind kind) {
-  static constexpr std::array<std::string_view, 8> kNames{
-      "enter", "exit", "tail-exit", "gap", "thread", "probe", "marker", "instruction"};
+  static constexpr std::array<std::string_view, 9> kNames{"enter",      "exit",        "tail-exit",
+                                                          "gap",        "thread",      "probe",
+                                                          "patch-site", "instruction", "skipped"};
   return kNames[index_of(kind)];
 }
 

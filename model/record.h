@@ -17,8 +17,9 @@ enum class RecordKind : uint8_t {
   kGap,
   kThread,
   kProbe,
-  kMarker,
-  kInstruction
+  kPatchSite,
+  kInstruction,
+  kSkipped,  // Code that ran in the top frame and is not spelled out. Only filters see it.
 };
 
 // How a frame is entered or left.
@@ -59,14 +60,14 @@ struct Moment {
 struct Record {
   Moment moment;
   FunctionId function{};
-  // An enter's call, jump or interrupted instruction; the place of a probe, sled or instruction.
+  // An enter's call, jump or interrupted instruction; the place of any mark.
   SiteId call_site = kNoSite;
   RecordKind kind = RecordKind::kEnter;
   ViaKind via = ViaKind::kCall;
   GapKind cause = GapKind::kOverflow;  // Of a gap.
   bool guess = false;
   bool is_resolver = false;  // Of an enter: the dynamic linker, binding a PLT stub on first use.
-  bool is_patched = false;   // Of a marker or an instruction.
+  bool is_patched = false;   // Of a patch site or an instruction.
 
   [[nodiscard]] bool is_exit() const {
     return kind == RecordKind::kExit || kind == RecordKind::kTailExit;
@@ -81,11 +82,14 @@ struct TraceContext {
   bool has_time = false;
   bool has_off_cpu_time = false;
   bool simulated = false;
-  bool is_xray_log = false;  // Then there are no instruction counts.
+  // If the records come from another tracer's log, its clock. Logs have no instruction counts.
+  std::string_view log_clock;
+
+  [[nodiscard]] bool is_log() const { return !log_clock.empty(); }
 
   [[nodiscard]] std::string_view clock_name() const {
     if (!has_time) return "none";
-    if (is_xray_log) return "xray";
+    if (is_log()) return log_clock;
     return simulated ? "simulated" : "perf";
   }
   // Nanoseconds, or with no clock the thread's instructions.
@@ -98,12 +102,16 @@ struct TraceContext {
   }
 };
 
+class SpanAnalysis;
+
 // Takes the records of all threads, in time order.
 class RecordSink {
  public:
   virtual ~RecordSink() = default;
   virtual void consume(std::span<const Record> records) = 0;
   virtual void finish() = 0;
+  // Not null if the sink can take whole spans of calls, added up by workers, in place of records.
+  virtual SpanAnalysis* span_analysis() { return nullptr; }
 };
 
 inline constexpr std::string_view kSimulatedNotice =

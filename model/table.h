@@ -22,6 +22,9 @@ class Table {
     return id;
   }
 
+  // Only while no thread adds.
+  [[nodiscard]] size_t size() const { return size_; }
+
   Row& operator[](Id id) { return (*pages_[index_of(id) / kPageRows])[index_of(id) % kPageRows]; }
   const Row& operator[](Id id) const {
     return (*pages_[index_of(id) / kPageRows])[index_of(id) % kPageRows];

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <array>
-#include <span>
+#include <optional>
 
 #include "model/units.h"
 
@@ -26,7 +26,7 @@ enum class TransferKind : uint8_t {
   kReturn,
   kJump,          // A direct jump or a fall-through that leaves a function.
   kIndirectJump,  // An indirect one that does.
-  kMarker,        // The XRay sled at `to` is about to run.
+  kPatchSite,     // The instruction at `to`, which an overlay can patch, is about to run.
   kProbe,         // So is the USDT probe there.
   kInstruction,   // So is the instruction there.
   kStart,         // User code runs from `to`.
@@ -40,38 +40,41 @@ enum class TransferKind : uint8_t {
   kExec,
   kRename,
   kThreadExit,
+  kFolded,  // Stands for a span of folded calls, and has the time and count of its last return.
 };
 
 // A change in a thread's flow that may change its stack.
 struct Transfer {
   PerfTime time;
-  uint64_t insns = 0;  // Run since the stretch's base, the transferring instruction included.
+  uint32_t insns = 0;  // Since the start of its part, the transferring instruction included.
   SiteId from = kNoSite;
   SiteId to = kNoSite;
   SiteId return_site = kNoSite;  // Of a call.
   FunctionId function{};         // The one that `to` lies in.
   TransferKind kind = TransferKind::kStart;
   GapKind cause = GapKind::kOverflow;  // Of a gap.
-  bool is_patched = false;             // Of a marker or an instruction, as is the next.
-  CodeVersionId version{};
+  bool is_patched = false;             // Of a patch site or an instruction.
 
   friend bool operator==(const Transfer&, const Transfer&) = default;
 };
 
-// Consecutive transfers of one thread on one CPU.
-struct Stretch {
+// The transfers of one thread from one start of its code to the next stop, or a gap alone.
+struct Part {
   ThreadId thread{};
-  int32_t cpu = kNoCpu;
-  uint64_t insns_base = 0;
-  uint64_t off_cpu_ns = 0;
-  std::span<const Transfer> transfers;
+  std::optional<uint32_t> execs;  // How many its process had made, if the part has any code.
+  uint32_t epoch = 0;             // The index of the process's mappings at the time.
+  uint32_t insns = 0;
+  uint64_t off_cpu_ns = 0;  // The thread's total so far.
+  // Without a clock all transfers have the time zero, and this puts the parts in order instead.
+  uint64_t untimed_order = 0;
+  uint32_t end = 0;  // The index after its last transfer.
 };
 
-// Takes the stretches of all threads, in time order.
-class TransferSink {
- public:
-  virtual ~TransferSink() = default;
-  virtual void consume(const Stretch& stretch) = 0;
+// A fork, a rename or an exit; or a gap, where the thread may have run unseen.
+struct LifeEvent {
+  PerfTime time;
+  ThreadId thread{};
+  TransferKind kind = TransferKind::kFork;
 };
 
 }  // namespace pt2calls

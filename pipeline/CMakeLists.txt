@@ -1,4 +1,4 @@
-add_folder(pipeline USES inputs decoder calltree filters EXCEPT reader.cc)
+add_folder(pipeline USES inputs decoder calltree filters analysis EXCEPT reader.cc)
 
 # Only this target has the public header on its path, so that no stage can come to depend on it.
 add_library(reader STATIC reader.cc)

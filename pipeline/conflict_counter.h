@@ -3,7 +3,8 @@
 #include <deque>
 #include <functional>
 
-#include "model/transfer.h"
+#include "calltree/merger.h"
+#include "sideband/timeline.h"
 #include "symbolizer/symbolizer.h"
 
 namespace pt2calls {
@@ -27,28 +28,34 @@ struct Fit {
 };
 
 // Counts the places in a period at which the trace contradicts the code.
-class ConflictCounter final : public TransferSink {
+class ConflictCounter {
  public:
-  struct Done {};
   using Visitor = std::function<void(SledUse)>;
 
   // With `on_settled` it stops at the first conflict, and reports the sleds well before that.
-  ConflictCounter(Symbolizer& symbolizer, PerfTime from, PerfTime until, Visitor on_settled)
-      : symbolizer_(symbolizer), from_(from), until_(until), on_settled_(std::move(on_settled)) {}
+  ConflictCounter(const Timeline& timeline, Symbolizer& symbolizer, PerfTime from, PerfTime until,
+                  Visitor on_settled)
+      : timeline_(timeline),
+        symbolizer_(symbolizer),
+        from_(from),
+        until_(until),
+        on_settled_(std::move(on_settled)) {}
 
-  void consume(const Stretch& stretch) override {
-    ThreadState& thread = threads_[stretch.thread];
-    for (const Transfer& transfer : stretch.transfers) {
-      if (transfer.time > until_ || (fit.conflicts > 0 && ++since_conflict_ > kMostTrialTransfers))
-        throw Done{};
-      if (transfer.kind == TransferKind::kMarker) note_sled(transfer, thread);
-      if (!is_conflict(transfer, thread) || transfer.time < from_ || thread.recent.empty())
-        continue;
+  // False once it has seen enough.
+  bool take(const MergeStep& step) {
+    ThreadState& thread = threads_[step.base.thread];
+    for (const Transfer& transfer : step.transfers) {
+      const PerfTime time = step.moment_of(transfer).time;
+      if (time > until_ || (fit.conflicts > 0 && ++since_conflict_ > kMostTrialTransfers))
+        return false;
+      if (transfer.kind == TransferKind::kPatchSite) note_sled(use_of(transfer, step), thread);
+      if (!is_conflict(transfer, thread) || time < from_ || thread.recent.empty()) continue;
       if (fit.conflicts++ > 0) continue;
-      fit.first_conflict = transfer.time;
+      fit.first_conflict = time;
       fit.suspects = thread.recent;
-      if (on_settled_) throw Done{};
+      if (on_settled_) return false;
     }
+    return true;
   }
 
   Fit fit;
@@ -66,11 +73,16 @@ class ConflictCounter final : public TransferSink {
     bool is_known = false;  // Whether that list is.
   };
 
-  void note_sled(const Transfer& marker, ThreadState& thread) {
-    const LinkAddress address = symbolizer_.tables().sites[marker.to].address;
-    thread.recent.push_front({marker.version,
-                              symbolizer_.image_of(marker.to).sleds().sled_at(address)->function,
-                              marker.time});
+  SledUse use_of(const Transfer& sled, const MergeStep& step) {
+    const Image& image = symbolizer_.image_of(sled.to);
+    const AddressSpace& space = timeline_.epochs_of(step.base.thread)[step.epoch].space;
+    return {space.version_of(image.module()).value_or(CodeVersionId{}),
+            image.sleds().sled_at(symbolizer_.tables().sites[sled.to].address)->function,
+            step.moment_of(sled).time};
+  }
+
+  void note_sled(const SledUse& use, ThreadState& thread) {
+    thread.recent.push_front(use);
     thread.is_known = true;
     if (thread.recent.size() <= kSuspects) return;
     if (on_settled_) on_settled_(thread.recent.back());
@@ -104,6 +116,7 @@ class ConflictCounter final : public TransferSink {
     return thread.is_known && thread.trampolines.empty() && is_trampoline(transfer.function);
   }
 
+  const Timeline& timeline_;
   Symbolizer& symbolizer_;
   PerfTime from_;
   PerfTime until_;

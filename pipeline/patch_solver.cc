@@ -5,6 +5,7 @@
 #include <set>
 
 #include "pipeline/conflict_counter.h"
+#include "pipeline/trace_walks.h"
 
 namespace pt2calls {
 namespace {
@@ -16,17 +17,17 @@ constexpr int kMostFailures = 8;
 
 class Solver {
  public:
-  Solver(const Recording& recording, Symbolizer& symbolizer, DecodeOptions options,
-         const PatchHint& hint)
+  Solver(const Recording& recording, Symbolizer& symbolizer, EngineChoice engine,
+         IndexOptions options, const PatchHint& hint)
       : recording_(recording),
         versions_(recording.timeline.versions()),
         symbolizer_(symbolizer),
         options_(std::move(options)),
         hint_(hint),
-        jobs_(options_.jobs) {
-    options_.reported = {.sleds = true};
-    options_.keeps_doubtful_transfers = true;
-  }
+        decoding_(recording, symbolizer,
+                  {.engine = engine,
+                   .marks = {.overlay = &overlay_, .reports_patch_sites = true},
+                   .keeps_doubtful_transfers = true}) {}
 
   PatchedSleds solve() {
     if (std::ranges::none_of(versions_,
@@ -70,16 +71,15 @@ class Solver {
 
   Fit try_out(const PatchedSleds& guess, PerfTime from, PerfTime until,
               ConflictCounter::Visitor on_settled = {}) {
-    options_.patched = with_inheritance(guess);
-    options_.from = from;
+    overlay_.patched = with_inheritance(guess);
+    IndexOptions options = options_;
+    options.start.from = from;
     // Trials are short, and threads would only decode past their end.
-    options_.jobs = on_settled ? jobs_ : 1;
-    ConflictCounter counter(symbolizer_, from, until, std::move(on_settled));
-    try {
-      decode(recording_, symbolizer_, options_, counter);
-    } catch (const ConflictCounter::Done&) {
-      return counter.fit;
-    }
+    if (!on_settled) options.jobs = 1;
+    ConflictCounter counter(recording_.timeline, symbolizer_, from, until, std::move(on_settled));
+    TraceWalks(decoding_, std::move(options)).merge({&decoding_}, [&](const MergeStep& step) {
+      return counter.take(step);
+    });
     return counter.fit;
   }
 
@@ -188,9 +188,10 @@ class Solver {
   const Recording& recording_;
   std::span<const CodeVersion> versions_;
   Symbolizer& symbolizer_;
-  DecodeOptions options_;
+  IndexOptions options_;
   const PatchHint& hint_;
-  unsigned jobs_;
+  SledOverlay overlay_;
+  DecodeContext decoding_;
   PatchedSleds chosen_;
   std::set<decltype(PatchedSleds::functions)> tried_;    // So that it cannot go round in circles.
   std::map<CodeVersionId, std::set<uint32_t>> settled_;  // Functions whose sleds have decoded well.
@@ -199,8 +200,8 @@ class Solver {
 }  // namespace
 
 PatchedSleds find_patched_sleds(const Recording& recording, Symbolizer& symbolizer,
-                                DecodeOptions options, const PatchHint& hint) {
-  return Solver(recording, symbolizer, std::move(options), hint).solve();
+                                EngineChoice engine, IndexOptions options, const PatchHint& hint) {
+  return Solver(recording, symbolizer, engine, std::move(options), hint).solve();
 }
 
 }  // namespace pt2calls

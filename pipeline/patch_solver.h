@@ -2,7 +2,8 @@
 
 #include <functional>
 
-#include "decoder/decoder.h"
+#include "pipeline/sled_overlay.h"
+#include "pipeline/trace_index.h"
 
 namespace pt2calls {
 
@@ -14,6 +15,6 @@ using PatchHint = std::function<bool(Image& image, uint32_t function)>;
 // `hint`, which may be empty, is the first guess. Costs nothing unless a module with sleds was
 // rewritten or was loaded before the recording began.
 PatchedSleds find_patched_sleds(const Recording& recording, Symbolizer& symbolizer,
-                                DecodeOptions options, const PatchHint& hint);
+                                EngineChoice engine, IndexOptions options, const PatchHint& hint);
 
 }  // namespace pt2calls

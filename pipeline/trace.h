@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "decoder/decoder.h"
+#include "calltree/entered_functions.h"
 #include "inputs/input.h"
 #include "model/record.h"
 #include "pipeline/patch_solver.h"
@@ -37,14 +37,12 @@ class Trace {
   [[nodiscard]] const TraceContext& context() const { return context_; }
 
   [[nodiscard]] const TraceOptions& options() const { return options_; }
-  [[nodiscard]] unsigned jobs() const { return decoding_.jobs; }
+  [[nodiscard]] unsigned jobs() const { return jobs_; }
 
   // Decodes the selected records into `sink`, and finishes it.
-  Shortfall read(RecordSink& sink) { return read_selection({}, sink); }
+  Shortfall read(RecordSink& sink) { return read_selection(sink, false); }
   // Likewise, with a record for each instruction, and with XRay's trampolines left in.
-  Shortfall read_with_instructions(RecordSink& sink) {
-    return read_selection({.instructions = true}, sink);
-  }
+  Shortfall read_with_instructions(RecordSink& sink) { return read_selection(sink, true); }
   // All records, whatever the selection, with the trampolines and a marker for each XRay sled.
   Shortfall read_with_markers(RecordSink& sink);
 
@@ -57,16 +55,20 @@ class Trace {
   Trace(Input input, const TraceOptions& options);
 
   void find_patches();
-  PerfTime start_time();
-  Shortfall read_selection(Marks reported, RecordSink& sink);
-  Shortfall build(const DecodeOptions& options, RecordSink& sink);
+  [[nodiscard]] DecodeOptions decode_options() const;
+  [[nodiscard]] IndexOptions index_options() const;
+  Shortfall read_selection(RecordSink& sink, bool lists_instructions);
+  Shortfall add_up_spans(DecodeContext& decoding, RecordSink& sink, SpanAnalysis& analysis);
+  Shortfall replay_selection(DecodeContext& decoding, RecordSink& sink, bool lists_instructions);
 
   TraceOptions options_;
-  DecodeOptions decoding_;
+  unsigned jobs_;
   Recording recording_;
   std::optional<RawSetup> raw_;
   Symbolizer symbolizer_;
   TraceContext context_;
+  EnteredFunctions entered_;
+  SledOverlay sleds_;
   PatchHint hint_;
   bool knows_patches_ = false;
 };

@@ -34,13 +34,6 @@ struct Slice {
   uint64_t off_cpu_ns = 0;  // The thread's total before this slice.
 };
 
-// A fork, a rename or an exit; or a gap, where the thread may have run unseen.
-struct LifeEvent {
-  PerfTime time;
-  ThreadId thread{};
-  TransferKind kind = TransferKind::kFork;
-};
-
 // Which thread ran where, with which mappings. Immutable once made.
 class Timeline {
  public:

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "symbolizer/roles.h"
+#include "symbolizer/sweep.h"
 
 namespace pt2calls {
 
@@ -115,6 +116,20 @@ const std::vector<GuardedRange>& Image::guarded_ranges_around(LinkAddress addres
   if (is_new && entry != nullptr)
     ranges->second = functions().unwind_table().guarded_ranges(*entry);
   return ranges->second;
+}
+
+// x86 cannot be read backwards, so this reads the whole piece that would hold the call.
+std::optional<LinkAddress> Image::call_before(LinkAddress address) {
+  if (code_from(address - 1).empty()) return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  const Piece piece = functions().piece_at(address - 1);
+  if (swept_pieces_.insert(piece.start).second) {
+    for (const SweptInstruction& instruction : sweep(*file_.elf, piece.start, piece.end)) {
+      if (instruction.is_call()) calls_by_end_[instruction.end()] = instruction.address;
+    }
+  }
+  const auto found = calls_by_end_.find(address);
+  return found == calls_by_end_.end() ? std::nullopt : std::optional(found->second);
 }
 
 bool Image::is_landing_pad(LinkAddress address) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include <mutex>
 #include <optional>
@@ -55,6 +56,8 @@ class Image {
   // All that have a symbol or an unwind entry, but for the PLT.
   std::vector<FunctionId> all_functions();
   std::optional<SourceLine> source_at(LinkAddress address, LineTable::Row row);
+  // The call instruction that ends at `address`.
+  std::optional<LinkAddress> call_before(LinkAddress address);
   bool is_landing_pad(LinkAddress address);
   std::optional<LinkAddress> landing_pad_for(LinkAddress address);
 
@@ -77,6 +80,8 @@ class Image {
   absl::flat_hash_map<LinkAddress, SiteId> site_ids_;
   absl::flat_hash_map<LinkAddress, FunctionId> function_ids_;
   absl::flat_hash_map<const UnwindEntry*, std::vector<GuardedRange>> guarded_ranges_;
+  absl::flat_hash_set<LinkAddress> swept_pieces_;
+  absl::flat_hash_map<LinkAddress, LinkAddress> calls_by_end_;  // In those pieces.
 };
 
 }  // namespace pt2calls

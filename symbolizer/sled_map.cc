@@ -79,8 +79,8 @@ const Sled* SledMap::sled_at(LinkAddress address) const {
   return found != sleds_.end() && found->address == address ? &*found : nullptr;
 }
 
-LinkAddress SledMap::next_sled_after(LinkAddress address) const {
-  const auto found = std::ranges::upper_bound(sleds_, address, {}, &Sled::address);
+LinkAddress SledMap::next_sled_from(LinkAddress address) const {
+  const auto found = std::ranges::lower_bound(sleds_, address, {}, &Sled::address);
   return found == sleds_.end() ? LinkAddress::max() : found->address;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <map>
 #include <vector>
 
 #include "symbolizer/file_finder.h"
@@ -42,7 +41,7 @@ class SledMap {
   [[nodiscard]] const std::vector<LinkAddress>& functions() const { return functions_; }
 
   [[nodiscard]] const Sled* sled_at(LinkAddress address) const;
-  [[nodiscard]] LinkAddress next_sled_after(LinkAddress address) const;
+  [[nodiscard]] LinkAddress next_sled_from(LinkAddress address) const;
   // The second instruction of a patch, if that is what lies at `address`; otherwise empty.
   [[nodiscard]] Bytes patch_from_within(LinkAddress address) const;
 
@@ -53,16 +52,6 @@ class SledMap {
   std::vector<Sled> sleds_;  // By address.
   std::vector<LinkAddress> functions_;
   bool can_be_patched_ = false;
-};
-
-// Which functions have their sleds patched, in each version of a module.
-struct PatchedSleds {
-  std::map<CodeVersionId, std::vector<bool>> functions;  // By XRay's id.
-
-  [[nodiscard]] bool contains(CodeVersionId version, const Sled& sled) const {
-    const auto found = functions.find(version);
-    return found != functions.end() && sled.patch_size > 0 && found->second[sled.function];
-  }
 };
 
 bool is_trampoline(std::string_view name);

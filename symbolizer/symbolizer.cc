@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "symbolizer/roles.h"
-#include "symbolizer/sweep.h"
 
 namespace pt2calls {
 
@@ -37,15 +36,11 @@ std::optional<SiteId> Symbolizer::landing_pad_for(SiteId site) {
   return image.site_at(*pad);
 }
 
-// x86 cannot be read backwards, so this walks from the start of the range that holds the call.
 std::optional<SiteId> Symbolizer::call_before(SiteId site) {
   Image& image = image_of(site);
-  const LinkAddress address = tables_.sites[site].address;
-  if (image.code_from(address - 1).empty()) return std::nullopt;
-  const std::vector<SweptInstruction> code =
-      sweep(*image.file().elf, image.piece_around(address - 1).start, address);
-  if (code.empty() || !code.back().is_call()) return std::nullopt;
-  return image.site_at(code.back().address);
+  const std::optional<LinkAddress> call = image.call_before(tables_.sites[site].address);
+  if (!call) return std::nullopt;
+  return image.site_at(*call);
 }
 
 bool Symbolizer::starts_new_stack(SiteId site) {

@@ -1,11 +1,13 @@
 // Files and command lines that cannot be used, or only in part.
 
+#include <numeric>
 #include <random>
 #include <string>
 
+#include "analysis/profile.h"
 #include "base/error.h"
+#include "pipeline/trace.h"
 #include "tests/checks.h"
-#include "views/balance.h"
 
 namespace pt2calls::test {
 namespace {
@@ -18,15 +20,23 @@ class BadInput : public ProductTest {
     try {
       Trace trace(scratch.path("bad.data"),
                   {.search = {.debug_folder = "/nonexistent"}, .engine = engine});
-      Balance balance(trace.context());
-      trace.read(balance);
-      const auto sum = [](const auto& counts) {
-        uint64_t total = 0;
-        for (const auto& count : counts) total += count.template get<uint64_t>();
-        return total;
-      };
-      for (const auto& thread : balance.as_json())
-        EXPECT_EQ(sum(thread["enters"]), sum(thread["exits"]));
+      struct Records final : RecordSink {
+        void consume(std::span<const Record> records) override {
+          for (const Record& record : records) balance.add(record);
+        }
+        void finish() override {}
+        Balance balance;
+      } records;
+      trace.read(records);
+      Profile profile(trace.context(), {});
+      trace.read(profile);
+      ASSERT_EQ(profile.balance().threads().size(), records.balance.threads().size());
+      for (const ThreadId thread : records.balance.threads()) {
+        const Balance::Account& account = records.balance.account_of(thread);
+        EXPECT_EQ(std::reduce(account.enters.begin(), account.enters.end()),
+                  std::reduce(account.exits.begin(), account.exits.end()));
+        EXPECT_EQ(profile.balance().account_of(thread).enters, account.enters);
+      }
     } catch (const Error& error) {
       EXPECT_THAT(error.what(), ::testing::StartsWith(scratch.path("bad.data") + ": "));
     }

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/profile.h"
 #include "base/output_file.h"
 #include "pipeline/trace.h"
-#include "views/profile.h"
 
 namespace pt2calls {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "base/text.h"
-#include "views/call_paths.h"
 #include "views/flame_script.h"
+#include "views/paths_view.h"
 #include "views/source_text.h"
 namespace pt2calls {
 namespace {
@@ -54,10 +54,10 @@ std::string xml_text(std::string_view printable_text) {
   return text;
 }
 
-class FlameView final : public CallPaths {
+class FlameView final : public PathsView {
  public:
   FlameView(const TraceContext& context, const ViewOptions& options, OutputFile& out)
-      : CallPaths(context, options), shows_source_(options.shows_source), out_(out) {}
+      : PathsView(context, options), shows_source_(options.shows_source), out_(out) {}
 
  private:
   struct Frame {
@@ -68,10 +68,10 @@ class FlameView final : public CallPaths {
 
   // Paths of this total or less are left out.
   [[nodiscard]] uint64_t too_narrow() const {
-    if (paths().size() <= kMostFrames) return 0;
+    if (path_count() <= kMostFrames) return 0;
     std::vector<uint64_t> totals;
-    totals.reserve(paths().size());
-    for (const Path& path : paths()) totals.push_back(path.total);
+    totals.reserve(path_count());
+    for (uint32_t id = 0; id < path_count(); ++id) totals.push_back(at(PathId{id}).total);
     std::ranges::nth_element(totals, totals.begin() + kMostFrames, std::greater());
     return totals[kMostFrames];
   }

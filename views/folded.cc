@@ -7,14 +7,14 @@
 #include <utility>
 #include <vector>
 
-#include "views/call_paths.h"
+#include "views/paths_view.h"
 namespace pt2calls {
 namespace {
 
-class FoldedView final : public CallPaths {
+class FoldedView final : public PathsView {
  public:
   FoldedView(const TraceContext& context, const ViewOptions& options, OutputFile& out)
-      : CallPaths(context, options), out_(out) {}
+      : PathsView(context, options), out_(out) {}
 
  private:
   void write() override {
@@ -33,7 +33,7 @@ class FoldedView final : public CallPaths {
       uint64_t own = at(id).total;
       const std::vector<PathId> children = children_by_name(id);
       for (const PathId child : std::views::reverse(children)) {
-        own -= at(child).total;
+        own -= std::min(own, at(child).total);
         pending.emplace_back(child, stack.size());
       }
       if (own == 0) continue;

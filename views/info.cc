@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "views/balance_view.h"
 #include "views/json.h"
 #include "views/source_text.h"
 
@@ -163,7 +164,7 @@ void write_info_text(Trace& trace, const Shortfall& shortfall, const Balance& ba
     out.write(describe_file(trace, ModuleId{id}, shortfall));
   }
   out.write(describe_probes(trace));
-  out.write("\nBalance:\n" + balance.as_text());
+  out.write("\nBalance:\n" + balance_text(balance, trace.context()));
   out.write("\nLost:\n" + describe_losses(recording, shortfall));
 }
 
@@ -222,7 +223,7 @@ void write_info_json(Trace& trace, const Shortfall& shortfall, const Balance& ba
                   {"trace_bytes", recording.trace_size()},
                   {"buffers", buffers},
                   {"files", files},
-                  {"threads", balance.as_json()},
+                  {"threads", balance_json(balance, trace.context())},
                   {"lost", lost}};
   out.write(to_text(info, 2) + "\n");
 }

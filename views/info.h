@@ -1,8 +1,8 @@
 #pragma once
 
+#include "analysis/balance.h"
 #include "base/output_file.h"
 #include "pipeline/trace.h"
-#include "views/balance.h"
 
 namespace pt2calls {
 

@@ -74,7 +74,7 @@ class JsonlView final : public RecordSink {
     write_field(R"(,"tid":)", thread.tid >= 0, thread.tid);
     write_field(R"(,"cpu":)", moment.cpu != kNoCpu, moment.cpu);
     write_field(R"(,"time_ns":)", context_.has_time, moment.time.value);
-    write_field(R"(,"insns":)", !context_.is_xray_log, moment.insns);
+    write_field(R"(,"insns":)", !context_.is_log(), moment.insns);
     write_field(R"(,"off_cpu_ns":)", context_.has_off_cpu_time, moment.off_cpu_ns);
     out_.write(",");
   }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "views/balance_view.h"
 #include "views/csv.h"
 #include "views/json.h"
 #include "views/source_text.h"
@@ -51,7 +52,7 @@ bool is_measured(const Column& column, const TraceContext& context) {
     case Measure::kOffCpuTime:
       return context.has_off_cpu_time;
     case Measure::kInstructions:
-      return !context.is_xray_log;
+      return !context.is_log();
     default:
       return true;
   }
@@ -118,7 +119,7 @@ void write_report_text(const Report& report, OutputFile& out) {
         "{} {}  {}{}{}\n",
         text_cells(context, [&](const Column& column) { return text_in(column, *row); }), name,
         bracketed(context.module_of(row->function)), source.empty() ? "" : " ", printable(source)));
-    if (context.is_xray_log && row->missing_exits > 0)
+    if (context.is_log() && row->missing_exits > 0)
       missing_exits += fmt::format("{:>10}  {}\n", row->missing_exits, name);
   }
   for (bool is_first = true; const auto& [name, count] : report.profile.probes()) {
@@ -126,7 +127,7 @@ void write_report_text(const Report& report, OutputFile& out) {
                           std::exchange(is_first, false) ? "\nProbes passed:\n" : "", count,
                           printable(name)));
   }
-  out.write("\nBalance:\n" + report.profile.balance().as_text());
+  out.write("\nBalance:\n" + balance_text(report.profile.balance(), context));
   if (missing_exits.empty()) return;
   out.write("\nExits that the log lacks, as after longjmp, an exception or a call of exit:\n" +
             missing_exits);
@@ -173,10 +174,12 @@ void write_report_json(const Report& report, OutputFile& out) {
   Json probes = Json::array();
   for (const auto& [name, count] : report.profile.probes())
     probes.push_back({{"probe", name}, {"count", count}});
-  const Json whole{
-      {"version", kReportVersion},      {"clock", context.clock_name()},
-      {"simulated", context.simulated}, {"functions", std::move(functions)},
-      {"probes", std::move(probes)},    {"threads", report.profile.balance().as_json()}};
+  const Json whole{{"version", kReportVersion},
+                   {"clock", context.clock_name()},
+                   {"simulated", context.simulated},
+                   {"functions", std::move(functions)},
+                   {"probes", std::move(probes)},
+                   {"threads", balance_json(report.profile.balance(), context)}};
   out.write(to_text(whole, 2) + "\n");
 }
 

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/profile.h"
 #include "base/output_file.h"
-#include "views/profile.h"
 
 namespace pt2calls {
 

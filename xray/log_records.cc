@@ -120,7 +120,7 @@ LogRecords::LogRecords(const Log& log, IdNamer& namer, Symbolizer& symbolizer)
     : log_(log),
       namer_(namer),
       context_{
-          .code = symbolizer.tables(), .notes = symbolizer, .has_time = true, .is_xray_log = true} {
+          .code = symbolizer.tables(), .notes = symbolizer, .has_time = true, .log_clock = "xray"} {
   // Above any that Linux gives out.
   int32_t spare_id = 1 << 22;
   std::set<int32_t> tids;

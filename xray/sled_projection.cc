@@ -4,7 +4,7 @@ namespace pt2calls::xray {
 
 std::optional<Crossing> SledProjection::project(const Record& record) {
   objects_.add(record);
-  if (record.kind != RecordKind::kMarker) return std::nullopt;
+  if (record.kind != RecordKind::kPatchSite) return std::nullopt;
   const Image& image = symbolizer_.image_of(record.call_site);
   const Sled& sled = *image.sleds().sled_at(symbolizer_.tables().sites[record.call_site].address);
   if (sled.is_event()) return std::nullopt;

@@ -5,20 +5,21 @@
 #include <tuple>
 #include <vector>
 
-#include "decoder/decoder.h"
 #include "inputs/input.h"
+#include "pipeline/trace_walks.h"
 #include "tests/fuzz/fuzzer.h"
 namespace pt2calls {
 namespace {
 
 // The engines recover from errors at different places, so they must agree up to the first gap.
-class UntilGap final : public TransferSink {
- public:
-  void consume(const Stretch& stretch) override {
-    for (const Transfer& transfer : stretch.transfers) {
-      has_gap = has_gap || transfer.kind == TransferKind::kGap;
-      if (!has_gap) transfers.push_back(transfer);
-    }
+struct UntilGap {
+  UntilGap(const Recording& recording, Symbolizer& symbolizer, EngineChoice engine) {
+    DecodeContext decoding(recording, symbolizer, {.engine = engine});
+    TraceWalks(decoding, {}).merge({&decoding}, [&](const MergeStep& step) {
+      has_gap = step.transfers.front().kind == TransferKind::kGap;
+      if (!has_gap) transfers.insert(transfers.end(), step.transfers.begin(), step.transfers.end());
+      return !has_gap;
+    });
   }
 
   std::vector<Transfer> transfers;
@@ -33,10 +34,8 @@ void fuzz(Bytes input) {
   if (program == nullptr) std::abort();
   const Input opened = open_input(as_file(input), {.raw = RawTraceFiles{.elf_files = {program}}});
   static Symbolizer symbolizer(opened.recording.modules, opened.plan);
-  UntilGap cached;
-  UntilGap reference;
-  decode(opened.recording, symbolizer, {.engine = EngineChoice::kCached}, cached);
-  decode(opened.recording, symbolizer, {.engine = EngineChoice::kLibipt}, reference);
+  const UntilGap cached(opened.recording, symbolizer, EngineChoice::kCached);
+  const UntilGap reference(opened.recording, symbolizer, EngineChoice::kLibipt);
   const auto [ours, theirs] = std::ranges::mismatch(cached.transfers, reference.transfers);
   const bool has_cached_ended = ours == cached.transfers.end();
   const bool has_reference_ended = theirs == reference.transfers.end();

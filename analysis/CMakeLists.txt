@@ -1,0 +1,1 @@
+add_folder(analysis USES base model filters absl::flat_hash_map)

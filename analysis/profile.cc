@@ -1,0 +1,142 @@
+#include "analysis/profile.h"
+
+#include <algorithm>
+#include <string_view>
+#include <tuple>
+
+#include "base/packed_values.h"
+
+namespace pt2calls {
+
+namespace {
+
+Cost cost_until(const Moment& moment) {
+  return {moment.time.value, moment.insns, moment.off_cpu_ns};
+}
+
+}  // namespace
+
+[[gnu::noinline]] std::optional<FunctionId> Profile::row_in_focus(const Record& enter,
+                                                                  const ThreadState& thread) {
+  std::optional<FunctionId> caller;
+  if (!thread.open.empty()) caller = thread.open.back().function;
+  if (enter.via == ViaKind::kJump && thread.jumper && thread.jumped_at == enter.moment.insns)
+    caller = thread.jumper;
+  if (!caller) return std::nullopt;
+  if (focus_ == Focus::Kind::kCallers) return is_in_focus_[enter.function] ? caller : std::nullopt;
+  return is_in_focus_[*caller] ? std::optional(enter.function) : std::nullopt;
+}
+
+inline void Profile::on_enter(const Record& record, ThreadState& thread) {
+  FunctionId row = record.function;
+  bool has_row = true;
+  if (focus_ != Focus::Kind::kAll) [[unlikely]] {
+    const std::optional<FunctionId> chosen = row_in_focus(record, thread);
+    has_row = chosen.has_value();
+    row = chosen.value_or(row);
+  }
+  // Filled in place: copying it from the stack would stall the processor.
+  OpenCall& call = thread.open.emplace_back();
+  call.start = cost_until(record.moment);
+  call.function = record.function;
+  call.row = row;
+  call.has_row = has_row;
+  call.is_counted = counts_as_call(record.via);
+  call.is_guess = record.guess;
+  if (has_row) ++thread.open_calls_of[row];
+}
+
+inline void Profile::on_exit(const Record& record, ThreadState& thread) {
+  const OpenCall& call = thread.open.back();
+  const Cost cost = cost_until(record.moment) - call.start;
+  if (call.has_row) {
+    FunctionTotals& totals = functions_[call.row];
+    totals.function = call.row;
+    totals.has_run = true;
+    totals.calls += call.is_counted ? 1 : 0;
+    totals.missing_exits += record.via == ViaKind::kUnwind || record.via == ViaKind::kEnd ? 1 : 0;
+    // A span keeps its own times even if the merger had to move those of the frame below it.
+    Cost of_callees = call.of_callees;
+    of_callees.ns = std::min(of_callees.ns, cost.ns);
+    totals.self += cost - of_callees;
+    if (--thread.open_calls_of[call.row] == 0) totals.total += cost;
+    const bool has_ended = record.via == ViaKind::kReturn || record.via == ViaKind::kJump ||
+                           record.via == ViaKind::kUnwind;
+    if (call.is_counted && has_ended && !call.is_guess && !record.guess)
+      durations_.emplace_back(call.row, cost.ns);
+  }
+  if (record.kind == RecordKind::kTailExit) {
+    thread.jumper = record.function;
+    thread.jumped_at = record.moment.insns;
+  }
+  thread.open.pop_back();
+  if (!thread.open.empty()) {
+    thread.open.back().of_callees += cost;
+  } else if (record.via == ViaKind::kEnd) {
+    thread = {};
+  }
+}
+
+[[gnu::flatten]] void Profile::consume(std::span<const Record> records) {
+  for (const Record& record : records) {
+    balance_.add(record);
+    ThreadState& thread = threads_[record.moment.thread];
+    if (record.kind == RecordKind::kEnter) {
+      on_enter(record, thread);
+    } else if (record.is_exit()) {
+      on_exit(record, thread);
+    } else if (record.kind == RecordKind::kProbe) {
+      ++probes_[record.call_site];
+    }
+  }
+  for (const auto& [row, ns] : durations_) functions_.values()[index_of(row)].durations.add(ns);
+  durations_.clear();
+}
+
+void Profile::take_span(SpanId /*id*/, const Moment& end, std::string_view note) {
+  ThreadState& thread = threads_[end.thread];
+  const auto span = unpack<SpanCost>(note);
+  balance_.add_whole_calls(end.thread, span.calls, span.tail_calls);
+  if (!thread.open.empty()) thread.open.back().of_callees += {span.ns, span.insns};
+  const std::vector<uint32_t>& open_calls = thread.open_calls_of.values();
+  while (!note.empty()) {
+    const auto [function, ns, insns] = unpack<OutermostCost>(note);
+    const bool is_open =
+        index_of(function) < open_calls.size() && open_calls[index_of(function)] > 0;
+    if (!is_open) outermost_in_spans_[function] += {ns, insns};
+  }
+}
+
+void Profile::finish() {
+  span_totals_.take_each([&](FunctionId function, SpanTotals::Row row) {
+    FunctionTotals& totals = functions_[function];
+    totals.function = function;
+    totals.has_run = true;
+    totals.calls += row.calls;
+    totals.total += outermost_in_spans_[function];
+    totals.self += {row.self_ns, row.self_insns};
+    row.durations.add(totals.durations);
+    totals.durations = std::move(row.durations);
+  });
+}
+
+std::vector<const FunctionTotals*> Profile::rows() const {
+  std::vector<const FunctionTotals*> rows;
+  for (const FunctionTotals& row : functions_.values()) {
+    if (row.has_run) rows.push_back(&row);
+  }
+  std::ranges::sort(rows, {}, [&](const FunctionTotals* row) {
+    const Function& function = context_.code.functions[row->function];
+    return std::tuple(~row->total.ns, ~row->total.insns, std::string_view(function.name),
+                      function.module, function.entry);
+  });
+  return rows;
+}
+
+std::map<std::string, uint64_t> Profile::probes() const {
+  std::map<std::string, uint64_t> counts;
+  for (const auto& [site, count] : probes_) counts[context_.notes.probe_at(site)] += count;
+  return counts;
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+
+namespace pt2calls {
+
+// Memory that is handed out in order and never moves. It costs only as much as has been used, and
+// has huge pages where the system allows, for tables that are read all over.
+class Arena {
+ public:
+  explicit Arena(size_t capacity);
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena();
+
+  [[nodiscard]] const std::byte* base() const { return base_; }
+  // Null if the arena is full.
+  void* allocate(size_t size);
+
+ private:
+  std::byte* base_;
+  size_t capacity_;
+  size_t used_ = 0;
+};
+
+}  // namespace pt2calls

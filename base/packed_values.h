@@ -1,0 +1,37 @@
+#pragma once
+
+// Values as their bytes in memory, for data that this same process will read back.
+
+#include <cstring>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+
+namespace pt2calls {
+
+template <typename T>
+void pack_all(std::span<const T> values, std::string& bytes) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  bytes.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+}
+
+// Takes a value from the front of `bytes`.
+template <typename T>
+T unpack(std::string_view& bytes) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  T value;
+  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.remove_prefix(sizeof value);
+  return value;
+}
+
+// Fills `values`, which has the right size, likewise.
+template <typename T>
+void unpack_all(std::string_view& bytes, std::span<T> values) {
+  static_assert(std::is_trivially_copyable_v<T>);
+  bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(values.data()), values.size_bytes()));
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,57 @@
+#include "calltree/folded_range.h"
+
+#include "base/packed_values.h"
+
+namespace pt2calls {
+namespace {
+
+struct MissingCode {
+  ModuleId module{};
+  uint64_t bytes = 0;
+};
+
+// Calls `visit` on each list of a residue, and on the one that stands for its map.
+template <typename AnyResidue, typename Visit>
+void visit_lists(AnyResidue& residue, std::vector<MissingCode>& missing_code, const Visit& visit) {
+  visit(residue.transfers);
+  visit(residue.parts);
+  visit(residue.spans);
+  visit(residue.notes);
+  visit(residue.first_enters);
+  visit(missing_code);
+}
+
+}  // namespace
+
+size_t Residue::bytes() const {
+  size_t total = sizeof(Residue);
+  std::vector<MissingCode> none;
+  visit_lists(*this, none, [&](const auto& list) { total += std::span(list).size_bytes(); });
+  return total;
+}
+
+std::string Residue::packed() const {
+  std::vector<MissingCode> missing_code;
+  for (const auto& [module, count] : losses.missing_code) missing_code.push_back({module, count});
+  std::string data;
+  data.reserve(bytes());
+  data += raw_bytes(static_cast<const LossCounts&>(losses));
+  visit_lists(*this, missing_code, [&](const auto& list) {
+    data += raw_bytes(list.size());
+    pack_all(std::span(list.cbegin(), list.cend()), data);
+  });
+  return data;
+}
+
+Residue Residue::unpacked(std::string_view data) {
+  Residue residue{.losses = {unpack<LossCounts>(data)}};
+  std::vector<MissingCode> missing_code;
+  visit_lists(residue, missing_code, [&](auto& list) {
+    list.resize(unpack<size_t>(data));
+    unpack_all(data, std::span(list));
+  });
+  for (const auto& [module, count] : missing_code) residue.losses.missing_code[module] = count;
+  return residue;
+}
+
+}  // namespace pt2calls

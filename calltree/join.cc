@@ -1,0 +1,126 @@
+#include "calltree/join.h"
+
+#include <memory>
+
+#include "calltree/look_ahead.h"
+#include "calltree/replay.h"
+
+namespace pt2calls {
+namespace {
+
+class Join {
+ public:
+  Join(const JoinInput& input, const JoinOutput& output)
+      : input_(input),
+        output_(output),
+        writer_(output.records),
+        builder_output_{writer_, input.entered, gaps_},
+        stacks_(input.code, input.facts, input.threads, builder_output_),
+        replay_(writer_),
+        merger_(input.source, input.setting) {}
+
+  JoinResult run() {
+    while (const MergeStep* step = merger_.next()) {
+      while (const std::optional<FirstEnter> enter = merger_.take_first_enter())
+        input_.entered.add(*enter);
+      switch (step->kind) {
+        case MergeStep::Kind::kReplayed:
+          replay_.replay(*step);
+          break;
+        case MergeStep::Kind::kFolded:
+          pass_on_span(*step);
+          break;
+        case MergeStep::Kind::kResidue:
+          take_residue(*step);
+          break;
+      }
+    }
+    close_all_stacks();
+    writer_.flush();
+    return {merger_.losses(), gaps_};
+  }
+
+ private:
+  void pass_on_span(const MergeStep& step) {
+    if (!output_.on_span) return;
+    writer_.flush();
+    output_.on_span(step.span, step.moment_of(step.transfers.front()), step.note);
+  }
+
+  void take_residue(const MergeStep& step) {
+    const Moment moment = step.moment_of(step.transfers.front());
+    stacks_.move_to(moment, step.position);
+    const Transfer transfer = leave_retpolines(stacks_, step.transfers.front());
+    answer(transfer, apply_rules(stacks_, transfer));
+    if (!output_.on_residue || step.span.range == kNoRange) return;
+    writer_.flush();
+    output_.on_residue(step.span.range, moment);
+  }
+
+  const LaterFacts& later_facts(const Transfer& transfer, Verdict verdict) {
+    std::optional<LaterFacts>& facts = input_.later_facts;
+    if (facts) return *facts;
+    LaterFacts found;
+    input_.source.look_ahead([&] {
+      found = look_ahead(stacks_.silent_copy(), merger_.for_looking_ahead(), transfer, verdict);
+    });
+    return facts.emplace(std::move(found));
+  }
+
+  void answer(const Transfer& transfer, Verdict verdict) {
+    if (!verdict.is_question()) [[likely]]
+      return;
+    const LaterFactsOnDemand facts = [&]() -> auto& { return later_facts(transfer, verdict); };
+    switch (verdict.kind) {
+      case Verdict::Kind::kUnknownStack:
+        return infer_stack(stacks_, facts(), transfer.to, stacks_.position());
+      case Verdict::Kind::kStackSwitch:
+        return switch_stacks(stacks_, facts, transfer);
+      case Verdict::Kind::kLongjmpAmongFibers:
+        choose_stack_for_longjmp(stacks_, facts, transfer);
+        if (stacks_.frames().empty())
+          return infer_stack(stacks_, facts(), transfer.to, stacks_.position());
+        return answer(transfer, land_longjmp(stacks_, transfer));
+      case Verdict::Kind::kAmbiguousLongjmp:
+        return settle_longjmp(stacks_, transfer, facts().landing_of(stacks_.position()));
+      case Verdict::Kind::kGapBegan:
+        return close_frames_at_gap(stacks_, facts);
+      case Verdict::Kind::kGapEnded:
+        return open_frames_after_gap(stacks_, facts, transfer);
+      case Verdict::Kind::kResumedElsewhere:
+        // This is a gap and its end in one transfer, and looking ahead has to begin with both.
+        facts();
+        answer(transfer, on_gap(stacks_, GapKind::kMismatch));
+        return answer(transfer, apply_rules(stacks_, transfer));
+      default:
+        return;
+    }
+  }
+
+  // Threads that were still alive stay in their frames until the trace ends.
+  void close_all_stacks() {
+    for (uint32_t index = 0; index < input_.threads.size(); ++index) {
+      const Moment end = merger_.present_moment_of(ThreadId{index});
+      replay_.cut_short(end);
+      stacks_.move_to(end, stacks_.position());
+      end_program(stacks_, ViaKind::kEnd);
+    }
+  }
+
+  const JoinInput& input_;
+  const JoinOutput& output_;
+  RecordWriter writer_;
+  GapCounts gaps_{};
+  StackBuilder::Output builder_output_;
+  StackBuilder stacks_;
+  SpanReplay replay_;
+  Merger merger_;
+};
+
+}  // namespace
+
+JoinResult join(const JoinInput& input, const JoinOutput& output) {
+  return std::make_unique<Join>(input, output)->run();
+}
+
+}  // namespace pt2calls

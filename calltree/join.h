@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "calltree/entered_functions.h"
+#include "calltree/later_facts.h"
+#include "calltree/merger.h"
+
+namespace pt2calls {
+
+struct JoinInput {
+  RangeSource& source;
+  MergeSetting setting;
+  const CodeTables& code;
+  CodeFacts& facts;
+  std::span<const Thread> threads;
+  EnteredFunctions& entered;
+  // The join fills this in if it needs it. Later joins of the same ranges can then use it too.
+  std::optional<LaterFacts>& later_facts;
+};
+
+// The functions may be empty. The sink has had all earlier records when one of them is called.
+struct JoinOutput {
+  RecordSink& records;
+  // For each span that is not replayed.
+  std::function<void(SpanId, const Moment& end, std::string_view note)> on_span;
+  // After each residue transfer from the trace.
+  std::function<void(RangeId, const Moment&)> on_residue;
+};
+
+struct JoinResult {
+  Losses losses;
+  GapCounts gaps{};
+};
+
+// Applies the stack rules to the residues, in time order, and writes balanced records. The spans of
+// a range that the source replays get their records too. It does not finish the sink.
+JoinResult join(const JoinInput& input, const JoinOutput& output);
+
+}  // namespace pt2calls

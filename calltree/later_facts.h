@@ -1,0 +1,71 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "calltree/stack_builder.h"
+
+namespace pt2calls {
+
+// A frame that was open already, shown by the thread coming back to it.
+struct RevealedCaller {
+  SiteId site = kNoSite;
+  bool by_return = true;  // Otherwise by a jump, which may have skipped others.
+};
+
+// A thread turned up at `site` on a stack that we had not followed there.
+struct UnknownStackStart {
+  SiteId site = kNoSite;
+  std::vector<RevealedCaller> callers;   // Innermost first.
+  std::optional<size_t> after_next_gap;  // The thread's next start, if a gap ended this one.
+};
+
+// What the rest of the trace says about the places where the stack rules cannot decide.
+struct LaterFacts {
+  std::vector<UnknownStackStart> starts;
+  // By the transfer that lost the old stack: a gap, a switch of stacks, or a thread's first.
+  absl::flat_hash_map<TracePosition, size_t> starts_by_loss;
+  // For the ambiguous longjmps that later returns settled: the checkpoint, or kInnermost.
+  absl::flat_hash_map<TracePosition, TracePosition> landings;
+
+  static constexpr TracePosition kInnermost = TracePosition::max();
+
+  [[nodiscard]] const UnknownStackStart* start_after(TracePosition loss) const {
+    const auto found = starts_by_loss.find(loss);
+    return found == starts_by_loss.end() ? nullptr : &starts[found->second];
+  }
+  [[nodiscard]] std::optional<TracePosition> landing_of(TracePosition longjmp) const {
+    const auto found = landings.find(longjmp);
+    return found == landings.end() ? std::nullopt : std::optional(found->second);
+  }
+};
+
+// Finding the facts takes the residues of the whole recording, so it waits until one is needed.
+using LaterFactsOnDemand = std::function<const LaterFacts&()>;
+
+// The answers to the rules' open questions follow. Each is in the file of the rule that asks.
+
+// unseen_callers.cc
+// The frames that a start shows, outermost first.
+std::vector<Frame> frames_of(StackBuilder& stacks, const UnknownStackStart& start);
+void enter_unseen(StackBuilder& stacks, std::span<const Frame> frames, ViaKind innermost);
+// For a thread that has no frames. `lost_at` is the transfer that lost the old ones.
+void infer_stack(StackBuilder& stacks, const LaterFacts& facts, SiteId site, TracePosition lost_at,
+                 ViaKind innermost = ViaKind::kInferred);
+
+// fibers.cc
+void switch_stacks(StackBuilder& stacks, const LaterFactsOnDemand& facts, const Transfer& jump);
+// Puts the thread on the stack that the jump lands in. If that is unknown, it leaves it no frames.
+void choose_stack_for_longjmp(StackBuilder& stacks, const LaterFactsOnDemand& facts,
+                              const Transfer& jump);
+
+// gaps.cc
+void close_frames_at_gap(StackBuilder& stacks, const LaterFactsOnDemand& facts);
+void open_frames_after_gap(StackBuilder& stacks, const LaterFactsOnDemand& facts,
+                           const Transfer& start);
+
+}  // namespace pt2calls

@@ -1,0 +1,233 @@
+#include "calltree/merger.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace pt2calls {
+
+Merger::Merger(RangeSource& source, const MergeSetting& setting)
+    : source_(&source),
+      setting_(setting),
+      cursors_(source.streams().size()),
+      threads_(setting.threads) {
+  for (uint32_t id = 0; id < threads_.size(); ++id) threads_[id].last.thread = ThreadId{id};
+  for (uint32_t stream = 0; stream < cursors_.size(); ++stream) {
+    cursors_[stream].next_range = source.streams()[stream].first;
+    if (find_next_part(stream)) heads_.emplace(next_order_of(cursors_[stream]), stream);
+  }
+}
+
+Merger Merger::for_looking_ahead() const {
+  Merger copy = *this;
+  copy.setting_.until = PerfTime::max();
+  copy.is_past_until_ = copy.replays_ = false;
+  return copy;
+}
+
+// False at the end of the stream.
+bool Merger::find_next_part(uint32_t stream) {
+  Cursor& cursor = cursors_[stream];
+  for (;;) {
+    for (; cursor.range && cursor.part < cursor.range->residue.parts.size(); ++cursor.part) {
+      const Part& part = cursor.range->residue.parts[cursor.part];
+      if (cursor.item < part.end) return true;
+      threads_[index_of(part.thread)].last.insns += part.insns;
+    }
+    cursor.range.reset();
+    const RangeId id = cursor.next_range;
+    if (id == source_->streams()[stream].end) return false;
+    cursor = {.range = source_->next_range(stream), .next_range = RangeId{index_of(id) + 1}};
+    losses_.add(cursor.range->residue.losses);
+    for (uint32_t number = 0; const FirstEnter& enter : cursor.range->residue.first_enters) {
+      if (replays_) first_enters_.push({enter, position_in(id, number++)});
+    }
+  }
+}
+
+bool Merger::is_at_replayed_span(const Cursor& cursor) const {
+  return cursor.range->is_replayed && replays_ &&
+         cursor.range->residue.transfers[cursor.item].kind == TransferKind::kFolded;
+}
+
+// As much of it as is in memory, which is never nothing.
+std::span<const Transfer> Merger::rest_of_span(Cursor& cursor) {
+  const SpanBounds bounds = cursor.range->residue.spans[cursor.span];
+  const uint32_t next = bounds.begin + cursor.replayed;
+  if (next >= cursor.range->first_kept + cursor.range->transfers.size()) [[unlikely]] {
+    cursor.range.reset();
+    cursor.range = source_->with_transfers_from(cursor.range_id(), next);
+  }
+  const std::span<const Transfer> kept =
+      cursor.range->transfers.from(next - cursor.range->first_kept);
+  return kept.first(std::min<size_t>(kept.size(), bounds.end - next));
+}
+
+uint64_t Merger::next_order_of(Cursor& cursor) {
+  const PerfTime time = is_at_replayed_span(cursor)
+                            ? rest_of_span(cursor).front().time
+                            : cursor.range->residue.transfers[cursor.item].time;
+  return time.value + cursor.range->residue.parts[cursor.part].untimed_order;
+}
+
+const MergeStep* Merger::next() {
+  // The last step points into its range, so the cursor moves on only now.
+  if (turn_ != kNoStream && has_stepped_) end_turn_or_go_on();
+  for (;;) {
+    if (!events_.empty()) return take_event();
+    if (turn_ != kNoStream) {
+      take_step(cursors_[turn_]);
+      return &step_;
+    }
+    if (is_past_until_ && !heads_.empty()) return nullptr;
+    if (next_life_event_ < setting_.life_events.size() &&
+        (heads_.empty() ||
+         setting_.life_events[next_life_event_].time.value < heads_.top().first)) {
+      queue_life_event(next_life_event_++);
+    } else if (heads_.empty()) {
+      return nullptr;
+    } else {
+      begin_turn();
+    }
+  }
+}
+
+void Merger::begin_turn() {
+  const uint32_t stream = heads_.top().second;
+  heads_.pop();
+  if (!cursors_[stream].is_in_part && !begin_part(stream)) return;
+  turn_ = stream;
+  has_stepped_ = false;
+  limit_ = setting_.until.value;
+  if (!heads_.empty()) limit_ = std::min(limit_, heads_.top().first);
+  if (next_life_event_ < setting_.life_events.size())
+    limit_ = std::min(limit_, setting_.life_events[next_life_event_].time.value);
+}
+
+// False if the part has to wait for its thread.
+bool Merger::begin_part(uint32_t stream) {
+  Cursor& cursor = cursors_[stream];
+  const Part& part = cursor.range->residue.parts[cursor.part];
+  ThreadState& thread = threads_[index_of(part.thread)];
+  if (thread.stream != kNoStream) {
+    thread.waiting_streams.push_back(stream);
+    return false;
+  }
+  thread.stream = stream;
+  thread.last.cpu = source_->streams()[stream].cpu;
+  thread.last.off_cpu_ns = std::max(thread.last.off_cpu_ns, part.off_cpu_ns);
+  cursor.is_in_part = true;
+  cursor.base = thread.last;
+  if (!part.execs || part.execs == thread.execs) return true;
+
+  const auto add_event = [&](TransferKind kind) {
+    events_.push_back({part.thread,
+                       {.time = cursor.range->residue.transfers[cursor.item].time,
+                        .kind = kind,
+                        .cause = GapKind::kFiltered},
+                       position_in(cursor.range_id(), cursor.positions++)});
+  };
+  if (thread.execs) add_event(TransferKind::kExec);
+  if (setting_.has_address_filter) add_event(TransferKind::kGap);
+  thread.execs = part.execs;
+  return true;
+}
+
+void Merger::take_step(Cursor& cursor) {
+  has_stepped_ = true;
+  const uint64_t untimed_order = cursor.range->residue.parts[cursor.part].untimed_order;
+  step_.base = cursor.base;
+  step_.base.time = now_;
+  step_.span = {cursor.range_id(), cursor.span};
+  if (is_at_replayed_span(cursor)) {
+    const std::span<const Transfer> rest = rest_of_span(cursor);
+    size_t count = rest.back().time.value + untimed_order <= limit_ ? rest.size() : 1;
+    while (count < rest.size() && rest[count].time.value + untimed_order <= limit_) ++count;
+    step_.kind = MergeStep::Kind::kReplayed;
+    step_.transfers = rest.first(count);
+    cursor.replayed += static_cast<uint32_t>(count);
+    const SpanBounds& bounds = cursor.range->residue.spans[cursor.span];
+    if (bounds.begin + cursor.replayed == bounds.end) {
+      cursor.replayed = 0;
+      ++cursor.span;
+      ++cursor.item;
+    }
+  } else if (const Residue& residue = cursor.range->residue;
+             residue.transfers[cursor.item].kind == TransferKind::kFolded) {
+    const uint32_t note_begin = cursor.span == 0 ? 0 : residue.spans[cursor.span - 1].note_end;
+    step_.kind = MergeStep::Kind::kFolded;
+    step_.transfers = {&residue.transfers[cursor.item++], 1};
+    step_.note = std::string_view(residue.notes)
+                     .substr(note_begin, residue.spans[cursor.span++].note_end - note_begin);
+  } else {
+    step_.kind = MergeStep::Kind::kResidue;
+    step_.transfers = {&residue.transfers[cursor.item++], 1};
+    step_.epoch = residue.parts[cursor.part].epoch;
+    step_.position = position_in(cursor.range_id(), cursor.positions);
+    // Instructions are listed in some readings only, and must not shift the other positions.
+    if (step_.transfers.front().kind != TransferKind::kInstruction) ++cursor.positions;
+  }
+  const Transfer& last = step_.transfers.back();
+  now_ = std::max(now_, last.time);
+  order_ = last.time.value + untimed_order;
+  threads_[index_of(cursor.base.thread)].last.insns = cursor.base.insns + last.insns;
+}
+
+void Merger::end_turn_or_go_on() {
+  Cursor& cursor = cursors_[turn_];
+  if (cursor.item == cursor.range->residue.parts[cursor.part].end) {
+    end_part(turn_);
+  } else if (const uint64_t order = next_order_of(cursor); order > limit_) {
+    heads_.emplace(order, turn_);
+  } else {
+    return;
+  }
+  turn_ = kNoStream;
+  is_past_until_ = now_ > setting_.until;
+}
+
+void Merger::end_part(uint32_t stream) {
+  Cursor& cursor = cursors_[stream];
+  const ThreadId id = cursor.base.thread;
+  ThreadState& thread = threads_[index_of(id)];
+  thread.stream = kNoStream;
+  for (const uint32_t waiting : std::exchange(thread.waiting_streams, {}))
+    heads_.emplace(next_order_of(cursors_[waiting]), waiting);
+  for (const size_t waiting : std::exchange(thread.waiting_life_events, {}))
+    queue_life_event(waiting);
+
+  cursor.is_in_part = false;
+  ++cursor.part;
+  if (find_next_part(stream)) {
+    heads_.emplace(next_order_of(cursor), stream);
+  } else if (!setting_.has_timed_lives && source_->streams()[stream].cpu == kNoCpu) {
+    events_.push_back({id,
+                       {.kind = TransferKind::kThreadExit},
+                       position_in(cursor.range_id(), cursor.positions)});
+  }
+}
+
+void Merger::queue_life_event(size_t index) {
+  const LifeEvent& event = setting_.life_events[index];
+  ThreadState& thread = threads_[index_of(event.thread)];
+  if (thread.stream != kNoStream && event.kind != TransferKind::kRename) {
+    thread.waiting_life_events.push_back(index);
+    return;
+  }
+  events_.push_back({event.thread,
+                     {.time = event.time, .kind = event.kind, .cause = GapKind::kTruncated},
+                     position_of_life_event(index)});
+}
+
+const MergeStep* Merger::take_event() {
+  const Event& event = events_.front();
+  event_ = event.transfer;
+  now_ = std::max(now_, event_.time);
+  step_ = {.transfers = {&event_, 1},
+           .base = present_moment_of(event.thread),
+           .position = event.position,
+           .span = {.range = kNoRange}};
+  events_.pop_front();
+  return &step_;
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <deque>
+#include <limits>
+#include <optional>
+#include <queue>
+#include <span>
+#include <string_view>
+#include <tuple>
+#include <vector>
+
+#include "calltree/range_source.h"
+#include "calltree/trace_position.h"
+#include "model/span_analysis.h"
+
+namespace pt2calls {
+
+// What the merger needs to know of a recording, beside its trace.
+struct MergeSetting {
+  size_t threads = 0;
+  std::span<const LifeEvent> life_events;  // In time order.
+  bool has_timed_lives = false;  // Otherwise a thread with its own stream exits when that ends.
+  bool has_address_filter = false;
+  PerfTime until = PerfTime::max();  // Merging stops with the first step after this.
+};
+
+// The next thing that a thread does.
+struct MergeStep {
+  enum class Kind : uint8_t {
+    kResidue,   // One transfer for the stack rules.
+    kFolded,    // A whole span, as its one transfer of kind kFolded.
+    kReplayed,  // Some of the transfers of a span.
+  };
+
+  Kind kind = Kind::kResidue;
+  std::span<const Transfer> transfers;
+  // The thread, its CPU and its off-CPU time. The transfers count their instructions on from here,
+  // and any that are earlier than this happen now: the clocks of two CPUs can differ a little.
+  Moment base;
+  uint32_t epoch = 0;
+  TracePosition position;  // Of a residue transfer.
+  SpanId span;             // Its range is that of any step that comes from the trace.
+  std::string_view note;
+
+  [[nodiscard]] Moment moment_of(const Transfer& transfer) const {
+    return {std::max(base.time, transfer.time), base.insns + transfer.insns, base.off_cpu_ns,
+            base.thread, base.cpu};
+  }
+};
+
+// Puts the streams, and the events in the lives of threads, in time order. A thread does one part
+// at a time even if the time stamps say otherwise, so nothing ever comes between a span's calls and
+// their returns. A copy goes on from the same place.
+class Merger {
+ public:
+  Merger(RangeSource& source, const MergeSetting& setting);
+
+  // Null at the end. The step lasts until the next call.
+  const MergeStep* next();
+  // A first enter in a span that is not later than the last step. Call it until there is none.
+  std::optional<FirstEnter> take_first_enter() {
+    if (first_enters_.empty() || first_enters_.top().enter.order > order_) return std::nullopt;
+    const FirstEnter enter = first_enters_.top().enter;
+    first_enters_.pop();
+    return enter;
+  }
+
+  // A copy that goes on to the end of the trace, and replays no span.
+  [[nodiscard]] Merger for_looking_ahead() const;
+
+  [[nodiscard]] Moment present_moment_of(ThreadId thread) const {
+    Moment moment = threads_[index_of(thread)].last;
+    moment.time = now_;
+    return moment;
+  }
+  [[nodiscard]] const Losses& losses() const { return losses_; }
+
+ private:
+  static constexpr uint32_t kNoStream = std::numeric_limits<uint32_t>::max();
+
+  struct Cursor {
+    RangeSource::Range range;
+    RangeId next_range{};
+    uint32_t part = 0;
+    uint32_t item = 0;  // In the residue.
+    uint32_t span = 0;
+    uint32_t replayed = 0;  // Of the present span's transfers.
+    uint32_t positions = 0;
+    bool is_in_part = false;
+    Moment base;  // Of the present part.
+
+    [[nodiscard]] RangeId range_id() const { return RangeId{index_of(next_range) - 1}; }
+  };
+  struct ThreadState {
+    Moment last;
+    std::optional<uint32_t> execs;
+    uint32_t stream = kNoStream;  // Of the part that it is in.
+    // What has to wait for the end of that part.
+    std::vector<uint32_t> waiting_streams;
+    std::vector<size_t> waiting_life_events;
+  };
+  struct Event {
+    ThreadId thread{};
+    Transfer transfer;
+    TracePosition position;
+  };
+  struct QueuedFirstEnter {
+    FirstEnter enter;
+    TracePosition place;
+
+    friend bool operator>(const QueuedFirstEnter& a, const QueuedFirstEnter& b) {
+      return std::tie(a.enter.order, a.place) > std::tie(b.enter.order, b.place);
+    }
+  };
+  using Head = std::pair<uint64_t, uint32_t>;  // The order of a stream's next step, and the stream.
+
+  bool find_next_part(uint32_t stream);
+  [[nodiscard]] bool is_at_replayed_span(const Cursor& cursor) const;
+  std::span<const Transfer> rest_of_span(Cursor& cursor);
+  uint64_t next_order_of(Cursor& cursor);
+
+  void begin_turn();
+  bool begin_part(uint32_t stream);
+  void take_step(Cursor& cursor);
+  void end_turn_or_go_on();
+  void end_part(uint32_t stream);
+  void queue_life_event(size_t index);
+  const MergeStep* take_event();
+
+  RangeSource* source_;
+  MergeSetting setting_;
+  bool replays_ = true;
+  std::vector<Cursor> cursors_;
+  std::vector<ThreadState> threads_;
+  std::priority_queue<Head, std::vector<Head>, std::greater<>> heads_;
+  size_t next_life_event_ = 0;
+  std::deque<Event> events_;
+  std::priority_queue<QueuedFirstEnter, std::vector<QueuedFirstEnter>, std::greater<>>
+      first_enters_;
+
+  // A stream keeps its turn until its part ends or its next step would be later than `limit_`.
+  uint32_t turn_ = kNoStream;
+  uint64_t limit_ = 0;
+  bool has_stepped_ = false;  // In this turn.
+  bool is_past_until_ = false;
+
+  PerfTime now_;
+  uint64_t order_ = 0;  // Of the last step.
+  MergeStep step_;
+  Transfer event_;
+  Losses losses_;
+};
+
+}  // namespace pt2calls

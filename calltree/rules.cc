@@ -1,0 +1,84 @@
+#include "calltree/rules.h"
+
+#include <utility>
+
+namespace pt2calls {
+namespace {
+
+void announce(StackBuilder& stacks) {
+  if (!std::exchange(stacks.thread().is_announced, true)) stacks.write_thread();
+}
+
+Verdict on_start(StackBuilder& stacks, const Transfer& start) {
+  announce(stacks);
+  ThreadState& thread = stacks.thread();
+  switch (thread.phase) {
+    case ThreadState::Phase::kRunning:
+      return on_resume(stacks, start);
+    case ThreadState::Phase::kInGap:
+      thread.phase = ThreadState::Phase::kRunning;
+      return {Verdict::Kind::kGapEnded};
+    default:
+      return on_first_start(stacks, start);
+  }
+}
+
+void announce_new_name(StackBuilder& stacks) {
+  if (stacks.thread().is_announced) stacks.write_thread();
+}
+
+}  // namespace
+
+Verdict apply_rules(StackBuilder& stacks, const Transfer& transfer) {
+  switch (transfer.kind) {
+    case TransferKind::kCall:
+      on_call(stacks, transfer);
+      break;
+    case TransferKind::kReturn:
+      return on_return(stacks, transfer);
+    case TransferKind::kJump:
+    case TransferKind::kIndirectJump:
+      return on_jump(stacks, transfer);
+    case TransferKind::kPatchSite:
+      stacks.write_mark(RecordKind::kPatchSite, transfer);
+      break;
+    case TransferKind::kProbe:
+      stacks.write_mark(RecordKind::kProbe, transfer);
+      break;
+    case TransferKind::kInstruction:
+      stacks.write_mark(RecordKind::kInstruction, transfer);
+      break;
+    case TransferKind::kStart:
+      return on_start(stacks, transfer);
+    case TransferKind::kStop:
+    case TransferKind::kInterrupt:
+      on_stop(stacks, transfer);
+      break;
+    case TransferKind::kTsxBegin:
+    case TransferKind::kTsxCommit:
+    case TransferKind::kTsxAbort:
+      on_transaction(stacks, transfer);
+      break;
+    case TransferKind::kGap:
+      announce(stacks);
+      return on_gap(stacks, transfer.cause);
+    case TransferKind::kFork:
+      on_fork(stacks);
+      break;
+    case TransferKind::kExec: {
+      const Verdict verdict = end_program(stacks, ViaKind::kExec);
+      announce_new_name(stacks);
+      return verdict;
+    }
+    case TransferKind::kRename:
+      announce_new_name(stacks);
+      break;
+    case TransferKind::kThreadExit:
+      return end_program(stacks, ViaKind::kEnd);
+    case TransferKind::kFolded:
+      break;
+  }
+  return {};
+}
+
+}  // namespace pt2calls

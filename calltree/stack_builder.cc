@@ -1,0 +1,69 @@
+#include "calltree/stack_builder.h"
+
+#include <utility>
+
+namespace pt2calls {
+
+StackBuilder StackBuilder::silent_copy() const {
+  StackBuilder copy = *this;
+  copy.output_ = nullptr;
+  return copy;
+}
+
+void StackBuilder::enter(const Frame& frame, ViaKind via, SiteId from) {
+  frames().push_back(frame);
+  if (frame.is_hidden() || output_ == nullptr) return;
+  output_->entered.add(frame.function);
+  write({.moment = now_,
+         .function = frame.function,
+         .call_site = from,
+         .via = via,
+         .guess = frame.is_guess,
+         .is_resolver = frame.is_resolver});
+}
+
+void StackBuilder::exit(ViaKind via) {
+  const Frame frame = frames().back();
+  frames().pop_back();
+  if (frame.is_hidden()) return;
+  write({.moment = now_,
+         .function = frame.function,
+         .kind = via == ViaKind::kJump ? RecordKind::kTailExit : RecordKind::kExit,
+         .via = via,
+         .guess = frame.is_guess});
+}
+
+void StackBuilder::exit_to(size_t count, ViaKind via) {
+  while (frames().size() > count) exit(via);
+}
+
+Stack StackBuilder::take_stack(ViaKind via) {
+  Stack taken = stack();
+  exit_to(0, via);
+  stack().checkpoints.clear();
+  return taken;
+}
+
+void StackBuilder::put_stack(Stack stack, ViaKind via) {
+  thread().stack.checkpoints = std::move(stack.checkpoints);
+  for (const Frame& frame : stack.frames) enter(frame, via);
+}
+
+void StackBuilder::name_after_stub(FunctionId target, FunctionId stub) {
+  if (output_ != nullptr) output_->entered.name_after_stub(target, stub);
+}
+
+void StackBuilder::write_gap(GapKind cause) {
+  if (output_ != nullptr) ++output_->gaps[index_of(cause)];
+  write({.moment = now_, .kind = RecordKind::kGap, .cause = cause});
+}
+
+void StackBuilder::write_mark(RecordKind kind, const Transfer& mark) {
+  write({.moment = now_,
+         .function = mark.function,
+         .call_site = mark.to,
+         .kind = kind,
+         .is_patched = mark.is_patched});
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "calltree/entered_functions.h"
+#include "calltree/parked_fibers.h"
+#include "calltree/record_writer.h"
+
+namespace pt2calls {
+
+// Where a stopped thread should go on.
+struct Resumption {
+  SiteId next = kNoSite;
+  SiteId system_call = kNoSite;  // If it stopped at one, which the kernel may restart.
+};
+
+struct ThreadState {
+  enum class Phase : uint8_t {
+    kUnseen,  // Has not run, or not since an exec.
+    kForked,  // Likewise, and `stack` is its parent's, with no records yet.
+    kRunning,
+    kInGap,
+  };
+
+  Stack stack;
+  Phase phase = Phase::kUnseen;
+  bool is_announced = false;
+  Resumption resumption;
+
+  GapKind gap_cause{};
+  TracePosition gap_position;
+  std::vector<Frame> frames_after_gap;
+  SiteId bridging_site = kNoSite;  // The return address that the frames below a floating one await.
+
+  std::vector<FunctionId> stubs_being_bound;
+  std::optional<std::vector<Frame>> frames_before_transaction;
+};
+
+struct ProcessState {
+  ParkedFibers parked_fibers;
+  bool has_switched_stacks = false;
+};
+
+// The stacks of all threads, and the means to open and close the current thread's frames. Every
+// record of a stack rule is made here, which is what keeps the stream balanced.
+class StackBuilder {
+ public:
+  struct Output {
+    RecordWriter& records;
+    EnteredFunctions& entered;
+    GapCounts& gaps;
+  };
+
+  StackBuilder(const CodeTables& code, CodeFacts& facts, std::span<const Thread> threads,
+               Output& output)
+      : code_(code), facts_(facts), threads_(threads), output_(&output), states_(threads.size()) {}
+
+  // A copy that writes nothing, on which to try out what comes later.
+  [[nodiscard]] StackBuilder silent_copy() const;
+
+  void move_to(const Moment& moment, TracePosition position) {
+    now_ = moment;
+    position_ = position;
+  }
+
+  [[nodiscard]] const CodeTables& code() const { return code_; }
+  [[nodiscard]] CodeFacts& facts() const { return facts_; }
+  [[nodiscard]] const Site& site(SiteId id) const { return code_.sites[id]; }
+  [[nodiscard]] Role role_of(FunctionId function) const { return code_.functions[function].role; }
+  [[nodiscard]] ThreadId thread_id() const { return now_.thread; }
+  [[nodiscard]] TracePosition position() const { return position_; }
+
+  [[nodiscard]] const Thread& identity_of(ThreadId thread) const {
+    return threads_[index_of(thread)];
+  }
+  [[nodiscard]] const Thread& identity() const { return identity_of(now_.thread); }
+  ThreadState& state_of(ThreadId thread) { return states_[index_of(thread)]; }
+  ThreadState& thread() { return state_of(now_.thread); }
+  Stack& stack() { return thread().stack; }
+  std::vector<Frame>& frames() { return stack().frames; }
+  ProcessState& process_of(ThreadId thread) { return processes_[identity_of(thread).pid]; }
+  ProcessState& process() { return process_of(now_.thread); }
+
+  void enter(const Frame& frame, ViaKind via, SiteId from);
+  void enter(const Frame& frame, ViaKind via) { enter(frame, via, frame.call_site); }
+  void exit(ViaKind via);
+  // Closes frames until `count` are left.
+  void exit_to(size_t count, ViaKind via);
+  // Closes all frames, and returns the stack as it was.
+  Stack take_stack(ViaKind via);
+  // Makes `stack` the thread's, and opens its frames. The thread must have none.
+  void put_stack(Stack stack, ViaKind via);
+
+  void name_after_stub(FunctionId target, FunctionId stub);
+  void write_gap(GapKind cause);
+  void write_mark(RecordKind kind, const Transfer& mark);
+  void write_thread() { write({.moment = now_, .kind = RecordKind::kThread}); }
+
+ private:
+  void write(const Record& record) {
+    if (output_ != nullptr) output_->records.write(record);
+  }
+
+  const CodeTables& code_;
+  CodeFacts& facts_;
+  std::span<const Thread> threads_;
+  Output* output_;
+  std::vector<ThreadState> states_;
+  std::map<int32_t, ProcessState> processes_;
+  Moment now_;
+  TracePosition position_;
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,250 @@
+#include "decoder/block_graph.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.h"
+
+namespace pt2calls {
+namespace {
+
+using Ending = Block::Ending;
+
+// Room for over ten million blocks. A run of a C++ compiler needs a fiftieth of that.
+constexpr size_t kGraphBytes = size_t{1} << 28;
+constexpr int kMostJumpsInBlock = 8;
+
+std::optional<Instruction> decode_instruction(Location location, Bytes code) {
+  return InstructionDecoder::of_this_thread(location.image->width()).decode(code);
+}
+
+}  // namespace
+
+struct BlockGraph::Draft {
+  Origin origin;
+  Ending ending = Ending::kBadCode;
+  uint16_t insns = 0;
+  uint8_t direct_branches = 0;
+  SiteId from = kNoSite;
+  SiteId to = kNoSite;
+  SiteId return_site = kNoSite;
+  FunctionId function{};
+  std::array<BlockId, 2> next{};
+};
+
+BlockGraph::BlockGraph(Symbolizer& symbolizer, const Marks& marks, bool ends_blocks_at_jumps)
+    : symbolizer_(symbolizer),
+      marks_(marks),
+      ends_blocks_at_jumps_(ends_blocks_at_jumps),
+      arena_(kGraphBytes) {
+  add({.ending = Ending::kUnlinked});
+}
+
+FunctionId BlockGraph::function_at(Location location) const {
+  return symbolizer_.tables().sites[location.site()].function;
+}
+
+BlockId BlockGraph::id_of(const void* inside) const {
+  const size_t offset = static_cast<const std::byte*>(inside) - base();
+  return static_cast<BlockId>(offset - (offset % sizeof(Block)));
+}
+
+BlockGraph::Origin BlockGraph::origin_of(const Block& block) {
+  const std::scoped_lock lock(mutex_);
+  return origins_[origin_by_slot_[index_of(id_of(&block)) / sizeof(Block)]];
+}
+
+BlockId BlockGraph::add(const Draft& draft) {
+  const bool is_small = draft.ending == Ending::kConditional || draft.ending == Ending::kOnward;
+  const size_t size = is_small ? sizeof(Block) : sizeof(TransferBlock);
+  const std::scoped_lock lock(mutex_);
+  void* memory = arena_.allocate(size);
+  if (memory == nullptr) {
+    throw Error(
+        "the trace runs through more code than the limit of about ten million blocks. "
+        "Choose a part of it with --seek.");
+  }
+  Block* block = nullptr;
+  if (is_small) {
+    block = new (memory) Block;
+  } else {
+    const bool returns = draft.return_site != kNoSite;
+    block = new (memory) TransferBlock{
+        {},
+        draft.to,
+        draft.return_site,
+        draft.function,
+        returns ? symbolizer_.tables().sites[draft.return_site].function : FunctionId{}};
+  }
+  block->insns = draft.insns;
+  block->ending = draft.ending;
+  block->direct_branches = draft.direct_branches;
+  block->from = draft.from;
+  for (size_t i = 0; i < draft.next.size(); ++i)
+    block->next[i].store(draft.next[i], std::memory_order_relaxed);
+  origin_by_slot_.insert(origin_by_slot_.end(), size / sizeof(Block),
+                         static_cast<uint32_t>(origins_.size()));
+  origins_.push_back(draft.origin);
+  return id_of(block);
+}
+
+bool BlockGraph::is_marked(Location location, FunctionId function) const {
+  return marks_.next_special_place(location) == location.address || marks_.lists(function);
+}
+
+LinkAddress BlockGraph::end_of_straight_code(Location from, FunctionId function) const {
+  if (marks_.lists(function)) return from.address + 1;
+  return std::min(from.image->piece_around(from.address).end, marks_.next_special_place(from + 1));
+}
+
+bool BlockGraph::runs_through_jump(const Origin& origin) const {
+  const Location target = origin.successor(true);
+  return !ends_blocks_at_jumps_ && !origin.beyond_jit_region(true) && !target.code().empty() &&
+         function_at(target) == origin.function && !is_marked(target, origin.function);
+}
+
+BlockGraph::Draft BlockGraph::read_code(Location first, FunctionId function) const {
+  Draft draft{.origin = {.first = first, .function = function}};
+  Origin& origin = draft.origin;
+  Location here = first;
+  LinkAddress end = end_of_straight_code(here, function);
+  while (here.address < end && draft.insns < std::numeric_limits<uint16_t>::max()) {
+    const std::optional<Instruction> instruction = decode_instruction(here, here.code());
+    if (!instruction) break;
+    origin.last = here;
+    origin.ending = *instruction;
+    ++draft.insns;
+    here = origin.successor(instruction->flow == Flow::kJump);
+    if (instruction->flow == Flow::kNext) continue;
+    if (!needs_trace(instruction->flow)) ++draft.direct_branches;
+    if (instruction->flow != Flow::kJump || draft.direct_branches > kMostJumpsInBlock ||
+        !runs_through_jump(origin))
+      break;
+    end = end_of_straight_code(here, function);
+  }
+  if (draft.insns > 0) describe_ending(draft);
+  return draft;
+}
+
+// The block has only the patch's first instruction. The image has the bytes of any others.
+BlockGraph::Draft BlockGraph::read_patch(Location site, FunctionId function) const {
+  Draft draft{.origin = {.first = site, .last = site, .function = function}};
+  if (const auto instruction = decode_instruction(site, marks_.overlay->patch_at(site))) {
+    draft.origin.ending = *instruction;
+    draft.insns = 1;
+    describe_ending(draft);
+  }
+  return draft;
+}
+
+void BlockGraph::describe_ending(Draft& draft) const {
+  const Origin& origin = draft.origin;
+  const Flow flow = origin.ending.flow;
+  const auto lead_to = [&](Location target) {
+    draft.to = target.site();
+    draft.function = function_at(target);
+  };
+  draft.function = origin.function;
+  switch (flow) {
+    case Flow::kConditional:
+      draft.ending = Ending::kConditional;
+      return;
+    case Flow::kNext:
+    case Flow::kJump:
+      if (!origin.beyond_jit_region(flow == Flow::kJump))
+        lead_to(origin.successor(flow == Flow::kJump));
+      draft.ending = draft.function == origin.function ? Ending::kOnward : Ending::kLeave;
+      if (draft.ending == Ending::kOnward) return;
+      break;
+    case Flow::kCall:
+    case Flow::kIndirectCall:
+      if (origin.beyond_jit_region(false) ||
+          (flow == Flow::kCall && origin.beyond_jit_region(true))) {
+        draft.ending = Ending::kJitCall;
+        break;
+      }
+      draft.ending = flow == Flow::kCall ? Ending::kCall : Ending::kIndirectCall;
+      draft.return_site = origin.successor(false).site();
+      if (flow == Flow::kCall) lead_to(origin.successor(true));
+      break;
+    case Flow::kIndirectJump:
+      draft.ending = Ending::kIndirectJump;
+      break;
+    case Flow::kReturn:
+      draft.ending = Ending::kReturn;
+      break;
+    case Flow::kFar:
+      draft.ending = Ending::kFar;
+      break;
+  }
+  draft.from = origin.last.site();
+}
+
+// Two workers may read the same code at once. The first to finish wins, and the other's blocks are
+// never reached.
+BlockEntry BlockGraph::entry_at(Location location) {
+  const SiteId site = location.site();
+  const FunctionId function = symbolizer_.tables().sites[site].function;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = by_site_.find(site); known != by_site_.end())
+      return {known->second, site, function};
+  }
+  Draft draft{.origin = {.first = location, .function = function},
+              .ending = Ending::kNoCode,
+              .to = site,
+              .function = function};
+  const bool has_code = !location.code().empty();
+  if (has_code && is_marked(location, function)) {
+    const bool is_special = marks_.next_special_place(location) == location.address;
+    draft.ending = is_special ? Ending::kMarked : Ending::kListed;
+    draft.next[0] = add(read_code(location, function));
+    if (marks_.is_patch_site(location)) draft.next[1] = add(read_patch(location, function));
+  } else if (has_code) {
+    draft = read_code(location, function);
+  }
+  const BlockId block = add(draft);
+  const std::scoped_lock lock(mutex_);
+  return {by_site_.try_emplace(site, block).first->second, site, function};
+}
+
+// A branch gets a block of its own if it leaves its function or its region of generated code.
+BlockId BlockGraph::add_branch(const Origin& origin, bool is_taken, bool reports_jump) {
+  if (const std::optional<Address> address = origin.beyond_jit_region(is_taken)) {
+    return add({.origin = {.jit_target = *address},
+                .ending = Ending::kJitJump,
+                // The return to the code after a call has a transfer of its own already.
+                .from = origin.ending.is_call() ? kNoSite : origin.last.site(),
+                .function = origin.function});
+  }
+  const BlockEntry target = entry_at(origin.successor(is_taken));
+  if (!reports_jump || target.function == origin.function) return target.block;
+  return add({.ending = Ending::kLeave,
+              .from = origin.last.site(),
+              .to = target.site,
+              .function = target.function,
+              .next = {target.block}});
+}
+
+BlockId BlockGraph::fill(const BlockLink& link) {
+  const Block& block = (*this)[id_of(&link)];
+  const size_t index = &link - block.next.data();
+  const Origin origin = origin_of(block);
+  const BlockId target = add_branch(origin, index == 1 || origin.ending.flow == Flow::kJump,
+                                    block.ending == Ending::kConditional);
+  block.next[index].store(target, std::memory_order_release);
+  return target;
+}
+
+std::optional<uint16_t> BlockGraph::insns_before(const Block& block, Location stop) {
+  Location here = origin_of(block).first;
+  if (here.image != stop.image) return std::nullopt;
+  uint16_t count = 0;
+  for (; here != stop && count + 1 < block.insns; ++count) {
+    const Instruction passed = decode_instruction(here, here.code()).value_or(Instruction{1});
+    here.address = passed.target_from(here.address);
+  }
+  return here == stop ? std::optional(count) : std::nullopt;
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <deque>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "base/arena.h"
+#include "decoder/block.h"
+#include "decoder/marks.h"
+#include "symbolizer/instruction.h"
+
+namespace pt2calls {
+
+// The code that a trace has run so far, as linked blocks. All workers share it, and follow its
+// links without a lock. It holds link addresses, so all processes share it too.
+class BlockGraph {
+ public:
+  // Where a block came from.
+  struct Origin {
+    Location first;  // Has no image if the block only stands for a branch between two others.
+    Location last;
+    Instruction ending;  // The instruction at `last`.
+    FunctionId function{};
+    Address jit_target;  // Of a kJitJump block.
+
+    [[nodiscard]] Location successor(bool is_taken) const {
+      return is_taken ? Location{last.image, ending.target_from(last.address)} : last + ending.size;
+    }
+    // The successor's address, if this is generated code and the successor lies outside its region.
+    [[nodiscard]] std::optional<Address> beyond_jit_region(bool is_taken) const {
+      return last.image->address_beyond_jit_region(last.address, successor(is_taken).address);
+    }
+  };
+
+  // An address filter can end the trace at any branch, so with one each jump must end its block.
+  BlockGraph(Symbolizer& symbolizer, const Marks& marks, bool ends_blocks_at_jumps);
+
+  [[nodiscard]] const std::byte* base() const { return arena_.base(); }
+  [[nodiscard]] const Block& operator[](BlockId id) const {
+    return *reinterpret_cast<const Block*>(base() + index_of(id));
+  }
+
+  BlockEntry entry_at(Location location);
+  // Reads the code that a link leads to, and fills the link in.
+  BlockId fill(const BlockLink& link);
+
+  [[nodiscard]] Origin origin_of(const Block& block);
+  // How many of the block's instructions come before the one at `stop`, if that is among them.
+  [[nodiscard]] std::optional<uint16_t> insns_before(const Block& block, Location stop);
+
+ private:
+  struct Draft;
+
+  [[nodiscard]] FunctionId function_at(Location location) const;
+  [[nodiscard]] BlockId id_of(const void* inside) const;
+  [[nodiscard]] bool is_marked(Location location, FunctionId function) const;
+  [[nodiscard]] LinkAddress end_of_straight_code(Location from, FunctionId function) const;
+  [[nodiscard]] bool runs_through_jump(const Origin& origin) const;
+  [[nodiscard]] Draft read_code(Location first, FunctionId function) const;
+  [[nodiscard]] Draft read_patch(Location site, FunctionId function) const;
+  void describe_ending(Draft& draft) const;
+  BlockId add(const Draft& draft);
+  BlockId add_branch(const Origin& origin, bool is_taken, bool reports_jump);
+
+  Symbolizer& symbolizer_;
+  const Marks& marks_;
+  bool ends_blocks_at_jumps_;
+
+  std::mutex mutex_;  // Guards all below, but not the blocks in the arena.
+  Arena arena_;
+  absl::flat_hash_map<SiteId, BlockId> by_site_;
+  std::deque<Origin> origins_;
+  std::vector<uint32_t> origin_by_slot_;  // By a block's offset in units of sizeof(Block).
+};
+
+}  // namespace pt2calls

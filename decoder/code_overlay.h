@@ -1,0 +1,21 @@
+#pragma once
+
+#include "decoder/location.h"
+
+namespace pt2calls {
+
+// Places where the code that ran may differ from its file, because the program rewrote it. The
+// places and their new bytes never change. Whether one is patched depends on the code's version.
+// Several threads use an overlay at once.
+class CodeOverlay {
+ public:
+  virtual ~CodeOverlay() = default;
+
+  // The first at or after `from`, or LinkAddress::max().
+  [[nodiscard]] virtual LinkAddress next_patch_site(Location from) const = 0;
+  // What runs at a patch site once it is patched. It may be empty if the site never is.
+  [[nodiscard]] virtual Bytes patch_at(Location site) const = 0;
+  [[nodiscard]] virtual bool is_patched(Location site, CodeVersionId version) const = 0;
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,58 @@
+#include "decoder/late_tips.h"
+
+#include <algorithm>
+
+#include "decoder/packet_format.h"
+
+namespace pt2calls {
+
+void LateTips::begin_segment(SegmentWork& work) {
+  work_ = &work;
+  saw_late_tip_ = false;
+  prompt_tips_ = 0;
+}
+
+bool LateTips::move_back_to(uint32_t place, const Run& run) {
+  TracedBranch* const first = &work_->scanned.outcomes[place];
+  TracedBranch* const last =
+      first + std::min(run.end_outcome - place, work_->scanned.longest_deferral + 1);
+  TracedBranch* const found = std::find(first, last, TracedBranch::kTip);
+  if (found == last) return false;
+  std::rotate(first, found, found + 1);
+  return saw_late_tip_ = true;
+}
+
+bool LateTips::may_be_lost(uint32_t place, const Run& run) const {
+  return run.end == RunEnd::kLost && run.end_outcome - place <= work_->scanned.longest_deferral;
+}
+
+void LateTips::count_if_prompt(uint32_t place, const Run& run) {
+  if (place == run.first_outcome || place + 1 == run.end_outcome) return;
+  const std::vector<TracedBranch>& outcomes = work_->scanned.outcomes;
+  if (outcomes[place - 1] != TracedBranch::kTip && outcomes[place + 1] != TracedBranch::kTip)
+    ++prompt_tips_;
+}
+
+// A late TIP follows a full TNT packet, unless what comes next has forced both out.
+bool LateTips::is_plainly_prompt(uint32_t place, const Tip& tip, const Run& run) const {
+  if (place == run.first_outcome || work_->scanned.outcomes[place - 1] == TracedBranch::kTip)
+    return false;
+  const auto is_packet = [](uint8_t byte) { return byte != packet::kPad; };
+  const Bytes bytes = work_->segment.bytes.first(run.end_offset);
+  const Bytes before = bytes.first(tip.offset);
+  const Bytes after = bytes.subspan(
+      std::min<size_t>(bytes.size(), tip.offset + packet::packet_size(bytes.subspan(tip.offset))));
+  const auto last = std::find_if(before.rbegin(), before.rend(), is_packet);
+  const auto next = std::ranges::find_if(after, is_packet);
+  return last != before.rend() && packet::is_short_tnt(*last) && *last < 0x80 &&
+         next != after.end() && packet::is_short_tnt(*next);
+}
+
+bool LateTips::is_safe_to_resume(uint32_t place, const Tip& tip, SiteId site, const Run& run) {
+  if (!saw_late_tip_ && prompt_tips_ >= kConvincingTips) return true;
+  // The TIP of a return is never late.
+  return is_plainly_prompt(place, tip, run) ||
+         (!symbolizer_.tables().sites[site].is_entry && symbolizer_.call_before(site));
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,33 @@
+#include "filters/filter_chain.h"
+
+#include "filters/frame_filter.h"
+#include "filters/period_filter.h"
+#include "filters/plt_filter.h"
+#include "filters/window_filter.h"
+
+namespace pt2calls {
+
+bool has_window(const RecordSelection& selection) {
+  return !selection.pids.empty() || !selection.tids.empty() || !selection.comms.empty() ||
+         !selection.probes.empty() || !selection.between.empty();
+}
+
+bool chooses_functions(const RecordSelection& selection) {
+  return !selection.only.empty() || !selection.exclude.empty() || !selection.modules.empty() ||
+         !selection.excluded_modules.empty();
+}
+
+void FilterChain::prepend_frame_filter(const RecordSelection& selection,
+                                       const TraceContext& context) {
+  if (chooses_functions(selection) || selection.depth > 0) prepend<FrameFilter>(selection, context);
+}
+
+void FilterChain::prepend_up_to_roots(const RecordSelection& selection, const TraceContext& context,
+                                      std::optional<PerfTime> origin, RootFilter::Choice choice) {
+  if (!selection.roots.empty()) prepend<RootFilter>(selection.roots, std::move(choice), context);
+  if (has_window(selection)) prepend<WindowFilter>(selection, context);
+  if (selection.hides_plt) prepend<PltFilter>(context.code);
+  if (selection.period) prepend<PeriodFilter>(*selection.period, origin);
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "filters/root_filter.h"
+
+namespace pt2calls {
+
+bool has_window(const RecordSelection& selection);
+bool chooses_functions(const RecordSelection& selection);
+
+// Filters in a row, built from the end: each feeds the one that was added before it.
+class FilterChain {
+ public:
+  explicit FilterChain(RecordSink& sink) : head_(&sink) {}
+
+  template <typename Stage, typename... Arguments>
+  Stage& prepend(Arguments&&... arguments) {
+    auto stage = std::make_unique<Stage>(std::forward<Arguments>(arguments)..., *head_);
+    Stage& added = *stage;
+    head_ = stages_.emplace_back(std::move(stage)).get();
+    return added;
+  }
+
+  // These two add only the filters that the selection needs.
+  void prepend_frame_filter(const RecordSelection& selection, const TraceContext& context);
+  // The period counts from `origin`, or else from the first record.
+  void prepend_up_to_roots(const RecordSelection& selection, const TraceContext& context,
+                           std::optional<PerfTime> origin, RootFilter::Choice choice);
+
+  [[nodiscard]] RecordSink& head() const { return *head_; }
+
+ private:
+  RecordSink* head_;
+  std::vector<std::unique_ptr<RecordSink>> stages_;
+};
+
+}  // namespace pt2calls

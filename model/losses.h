@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+
+#include "model/units.h"
+
+namespace pt2calls {
+
+// What decoding could not use, in bytes of trace unless the name says otherwise.
+struct LossCounts {
+  uint64_t mismatch = 0;
+  uint64_t bad_packets = 0;
+  uint64_t before_sync = 0;
+  uint64_t kernel_stretches = 0;
+  uint64_t runs_of_uncertain_thread = 0;
+};
+
+struct Losses : LossCounts {
+  std::map<ModuleId, uint64_t> missing_code;
+
+  [[nodiscard]] uint64_t all_missing_code() const {
+    uint64_t total = 0;
+    for (const auto& [module, bytes] : missing_code) total += bytes;
+    return total;
+  }
+
+  void add(const Losses& more) {
+    for (const auto& [module, bytes] : more.missing_code) missing_code[module] += bytes;
+    mismatch += more.mismatch;
+    bad_packets += more.bad_packets;
+    before_sync += more.before_sync;
+    kernel_stretches += more.kernel_stretches;
+    runs_of_uncertain_thread += more.runs_of_uncertain_thread;
+  }
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+#include <new>
+#include <span>
+#include <utility>
+
+#include "model/transfer.h"
+
+namespace pt2calls {
+
+// A vector of transfers whose spare room can be filled through a pointer. The decoder's inner loop
+// needs that, because a std::vector would keep its end in memory and not in a register.
+class TransferList {
+ public:
+  TransferList() = default;
+  explicit TransferList(std::span<const Transfer> transfers) : size_(transfers.size()) {
+    reserve(size_);
+    std::ranges::copy(transfers, data_);
+  }
+  TransferList(TransferList&& other) noexcept { *this = std::move(other); }
+  TransferList& operator=(TransferList&& other) noexcept {
+    std::swap(data_, other.data_);
+    std::swap(size_, other.size_);
+    std::swap(capacity_, other.capacity_);
+    return *this;
+  }
+  ~TransferList() { std::free(data_); }
+
+  [[nodiscard]] size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] size_t capacity() const { return capacity_; }
+  [[nodiscard]] size_t bytes() const { return capacity_ * sizeof(Transfer); }
+  [[nodiscard]] Transfer* begin() const { return data_; }
+  [[nodiscard]] Transfer* end() const { return data_ + size_; }
+  [[nodiscard]] const Transfer& back() const { return data_[size_ - 1]; }
+  [[nodiscard]] std::span<Transfer> from(size_t first) const { return {data_ + first, end()}; }
+
+  void push_back(const Transfer& transfer) {
+    if (size_ == capacity_) grow();
+    data_[size_++] = transfer;
+  }
+  // Drops transfers from the end, or takes in those that were written into the spare room.
+  void set_size(size_t size) { size_ = size; }
+
+  void reserve(size_t capacity) {
+    if (capacity <= capacity_) return;
+    void* grown = std::realloc(static_cast<void*>(data_), capacity * sizeof(Transfer));
+    if (grown == nullptr) throw std::bad_alloc();
+    data_ = static_cast<Transfer*>(grown);
+    capacity_ = capacity;
+  }
+  [[gnu::noinline]] void grow() { reserve(capacity_ + std::max<size_t>(capacity_ / 4, 256)); }
+
+ private:
+  Transfer* data_ = nullptr;
+  size_t size_ = 0;
+  size_t capacity_ = 0;
+};
+
+}  // namespace pt2calls

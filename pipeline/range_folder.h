@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "calltree/fold.h"
+#include "decoder/segment_decoder.h"
+
+namespace pt2calls {
+
+// Where reading a trace begins.
+struct ReadingStart {
+  PerfTime from;          // Segments that end earlier are skipped.
+  bool is_exact = false;  // So are earlier transfers, as if the recording began then.
+};
+
+// One worker's way from a range of the trace to its residue: it reads, decodes and folds a segment
+// at a time, while that is still in its cache.
+class RangeFolder {
+ public:
+  struct Job {
+    RangeId id{};
+    const TraceRange& range;
+    DecodeContext& decoding;
+    SpanSummarizer* summarizer = nullptr;
+    bool keeps_transfers = false;
+  };
+
+  RangeFolder(const Recording& recording, Symbolizer& symbolizer, ReadingStart start);
+
+  // `transfers` ends up with all of the range's if the job keeps them. Otherwise it is scratch
+  // space.
+  Residue fold(const Job& job, TransferList& transfers);
+
+ private:
+  [[nodiscard]] size_t skip_early_transfers(std::span<Transfer> part) const;
+
+  const Recording& recording_;
+  ReadingStart start_;
+  SegmentReader reader_;
+  std::map<DecodeContext*, SegmentDecoder> decoders_;
+  Folder folder_;
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "pipeline/range_store.h"
+#include "pipeline/read_ahead.h"
+
+namespace pt2calls {
+
+struct IndexOptions {
+  unsigned jobs = 1;
+  ReadingStart start;
+  bool is_walked_again = false;  // Then every residue is stored as it is made.
+  // For one of so many workers. The summarizers see each span once between them. It may be empty.
+  std::function<std::unique_ptr<SpanSummarizer>(unsigned workers)> make_summarizer;
+  std::function<void(const DecodeProgress&)> on_progress;
+};
+
+// A recording as folded ranges, which workers prepare ahead of the join. It can be walked several
+// times. A later walk reads the stored residues, and decodes again only the ranges that it replays.
+// With more than one job the calling thread does no decoding, so it is free for the join.
+class TraceIndex final : public RangeSource {
+ public:
+  TraceIndex(DecodeContext& decoding, IndexOptions options);
+  TraceIndex(const TraceIndex&) = delete;
+  TraceIndex& operator=(const TraceIndex&) = delete;
+  ~TraceIndex() override { stop_workers(); }
+
+  // Goes back to the start of every stream.
+  void begin_walk(ReplayChoice replay);
+  void end_walk();
+  // Has the summarizers hand in their results. No walk can follow.
+  void finish();
+
+  [[nodiscard]] std::span<const StreamRanges> streams() const override { return store_.streams(); }
+  Range next_range(size_t stream) override;
+  Range with_transfers_from(RangeId range, uint32_t first) override;
+  void look_ahead(const std::function<void()>& read) override;
+
+ private:
+  // Where a walk is, and what it wants.
+  struct Walk {
+    ReplayChoice replay;
+    std::vector<RangeId> next;       // In each stream.
+    std::vector<size_t> open_bytes;  // In the transfers of each stream's present range.
+    size_t all_open_bytes = 0;
+    uint64_t trace_bytes_done = 0;
+  };
+
+  [[nodiscard]] RangeStore::Tools make_tools() const;
+  void work();
+  void run(const ReadAhead::Task& task, RangeStore::Tools& tools,
+           std::unique_lock<std::mutex>& lock);
+  void wait_for(size_t stream, std::unique_lock<std::mutex>& lock);
+  void switch_to(Walk walk, bool stores_residues);
+  void pause(std::unique_lock<std::mutex>& lock);
+  void stop_workers();
+  Range open(size_t stream, std::shared_ptr<FoldedRange> range, uint32_t first);
+  void report_progress(uint64_t bytes_done) const;
+
+  DecodeContext& decoding_;
+  IndexOptions options_;
+  RangeStore store_;
+  unsigned worker_count_;
+  uint64_t trace_size_;
+  RangeStore::Tools own_tools_;
+  std::chrono::steady_clock::time_point began_;
+
+  // These two change only while no task runs.
+  Walk walk_;
+  bool stores_residues_ = false;
+
+  std::mutex mutex_;  // Guards all below.
+  std::condition_variable has_work_;
+  std::condition_variable has_result_;
+  ReadAhead read_ahead_;
+  std::map<RangeId, std::shared_ptr<FoldedRange>> ready_;
+  std::optional<size_t> awaited_;  // The stream that the join waits for.
+  unsigned finished_while_waiting_ = 0;
+  unsigned read_since_waking_ = 0;
+  bool is_paused_ = true;
+  bool is_stopping_ = false;
+  bool wants_results_ = false;
+  std::exception_ptr error_;
+  std::vector<std::thread> workers_;
+};
+
+}  // namespace pt2calls

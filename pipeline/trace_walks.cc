@@ -1,0 +1,40 @@
+#include "pipeline/trace_walks.h"
+
+#include <utility>
+
+namespace pt2calls {
+
+MergeSetting TraceWalks::merge_setting() const {
+  const Recording& recording = decoding_.recording;
+  const bool has_timed_lives = recording.config.clock && recording.sideband_has_time;
+  return {.threads = recording.timeline.threads().size(),
+          .life_events =
+              has_timed_lives ? recording.timeline.life_events() : std::span<const LifeEvent>{},
+          .has_timed_lives = has_timed_lives,
+          .has_address_filter = recording.config.has_address_filter,
+          .until = until_};
+}
+
+JoinResult TraceWalks::join(ReplayChoice replay, EnteredFunctions& entered,
+                            const JoinOutput& output) {
+  index_.begin_walk(std::move(replay));
+  JoinResult result = pt2calls::join({.source = index_,
+                                      .setting = merge_setting(),
+                                      .code = decoding_.symbolizer.tables(),
+                                      .facts = decoding_.symbolizer,
+                                      .threads = decoding_.recording.timeline.threads(),
+                                      .entered = entered,
+                                      .later_facts = later_facts_},
+                                     output);
+  index_.end_walk();
+  return result;
+}
+
+void TraceWalks::merge(ReplayChoice replay, const std::function<bool(const MergeStep&)>& take) {
+  index_.begin_walk(std::move(replay));
+  Merger merger(index_, merge_setting());
+  for (const MergeStep* step = merger.next(); step != nullptr && take(*step);) step = merger.next();
+  index_.end_walk();
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "calltree/join.h"
+#include "pipeline/trace_index.h"
+
+namespace pt2calls {
+
+// Walks over one index of a recording, as often as a question needs.
+class TraceWalks {
+ public:
+  // A walk stops with the first step after `until`.
+  TraceWalks(DecodeContext& decoding, IndexOptions options, PerfTime until = PerfTime::max())
+      : decoding_(decoding), index_(decoding, std::move(options)), until_(until) {}
+
+  // Builds the stacks.
+  JoinResult join(ReplayChoice replay, EnteredFunctions& entered, const JoinOutput& output);
+  // Only puts the steps in time order. It stops early if `take` returns false.
+  void merge(ReplayChoice replay, const std::function<bool(const MergeStep&)>& take);
+  // Has the summarizers hand in their results.
+  void finish() { index_.finish(); }
+
+ private:
+  [[nodiscard]] MergeSetting merge_setting() const;
+
+  DecodeContext& decoding_;
+  TraceIndex index_;
+  PerfTime until_;
+  std::optional<LaterFacts> later_facts_;
+};
+
+}  // namespace pt2calls
