@@ -33,6 +33,11 @@ struct Encoding {
   uint64_t chunk_bytes = 1 << 20;
   uint64_t split_packets = 0;  // Chunks end inside packets, which perf cannot read.
 
+  // Time.
+  uint64_t overlap = 1;         // The CPUs run at once. Otherwise one moves while the rest stall.
+  uint64_t uneven = 1;          // Otherwise each instruction takes one tick, and none stalls.
+  uint64_t stall_every = 4000;  // Instructions.
+
   // The processor.
   uint64_t deferred_tips = 0;
   uint64_t long_tnt = 0;

@@ -18,6 +18,7 @@ Machine::Machine(const Encoding& encoding, std::vector<std::string> command, Out
     : encoding_(encoding),
       dice_(encoding.seed),
       writer_(encoding_, std::move(command), out),
+      pace_(encoding_),
       next_interrupt_(dice_.around(encoding.interrupt_every)),
       next_overflow_(encoding.skip + dice_.around(encoding.overflow_every)),
       next_truncation_(encoding.skip + dice_.around(encoding.truncate_every)) {
@@ -29,7 +30,8 @@ Machine::Task& Machine::task_with(int32_t pid, int32_t tid) {
 }
 
 Machine::Cpu& Machine::add_cpu(int32_t number, int32_t tid) {
-  Cpu& cpu = cpus_.emplace_back(encoding_, dice_, now_, filter_);
+  if (encoding_.overlap != 0) clocks_.push_back(simulated::kBoot);
+  Cpu& cpu = cpus_.emplace_back(encoding_, dice_, clocks_.back(), filter_);
   cpu.next_chunk = {.buffer = static_cast<uint32_t>(cpus_.size() - 1), .tid = tid, .cpu = number};
   if (totals_.insns < encoding_.skip) {
     cpu.unit.begin_loss();
@@ -38,12 +40,33 @@ Machine::Cpu& Machine::add_cpu(int32_t number, int32_t tid) {
   return cpu;
 }
 
-RecordOrigin Machine::origin_on(const Cpu& cpu) const {
-  if (cpu.task == nullptr) return {0, 0, cpu.next_chunk.cpu, now()};
-  return {cpu.task->pid, cpu.task->tid, cpu.next_chunk.cpu, now()};
+RecordOrigin Machine::origin_on(const Cpu& cpu) {
+  const PerfTime time = simulated::kClock.to_perf_time(cpu.now);
+  if (cpu.task == nullptr) return {0, 0, cpu.next_chunk.cpu, time};
+  return {cpu.task->pid, cpu.task->tid, cpu.next_chunk.cpu, time};
 }
 
-void Machine::spend_in_kernel() { now_ = now_ + kKernelTicks + dice_.below(kKernelTicks); }
+void Machine::spend_in_kernel(Cpu& cpu) {
+  cpu.now = cpu.now + kKernelTicks + dice_.below(kKernelTicks);
+}
+
+// Any earlier system call may be the one that woke the thread. An interrupt waits for none, or the
+// threads that the host ran last would lose their overlap at each.
+Tsc Machine::earliest_start_of(const Task& task) const {
+  return std::max(task.left_cpu_at, task.is_in_system_call ? last_system_call_ : last_code_change_);
+}
+
+// A CPU that is behind is interrupted before its next instruction.
+void Machine::hold_all_cpus_until(Tsc time) {
+  last_code_change_ = time;
+  last_system_call_ = std::max(last_system_call_, time);
+}
+
+// A JIT stamps its code with this, and any thread may run that code next.
+std::optional<Tsc> Machine::read_clock() {
+  hold_all_cpus_until(latest_clock());
+  return last_code_change_;
+}
 
 Machine::Cpu& Machine::choose_cpu(const Task& task) {
   if (encoding_.per_thread != 0) return add_cpu(kNoCpu, task.tid);
@@ -59,9 +82,19 @@ Machine::Cpu& Machine::choose_cpu(const Task& task) {
 // Also brings the CPU into the kernel.
 Machine::Cpu& Machine::put_on_cpu(Task& task) {
   if (task.cpu == nullptr) switch_to(choose_cpu(task), &task);
-  if (task.cpu->unit.user_ip()) task.cpu->unit.interrupt();
-  spend_in_kernel();
-  return *task.cpu;
+  Cpu& cpu = *task.cpu;
+  if (cpu.unit.user_ip()) cpu.unit.interrupt();
+  cpu.wait_until(earliest_start_of(task));
+  spend_in_kernel(cpu);
+  return cpu;
+}
+
+// Brings the thread into the kernel for an action, which so comes after all earlier ones.
+Machine::Cpu& Machine::serve(Task& task) {
+  task.is_in_system_call = true;
+  Cpu& cpu = put_on_cpu(task);
+  last_system_call_ = cpu.now;
+  return cpu;
 }
 
 void Machine::stop_tracing(Cpu& cpu, bool is_truncated) {
@@ -76,15 +109,16 @@ void Machine::switch_to(Cpu& cpu, Task* next) {
       std::exchange(has_run_a_task_, true) && encoding_.has_switch_records();
   const bool keeps_tracing = cpu.task != nullptr && next != nullptr && encoding_.silent_switch != 0;
   if (cpu.unit.user_ip()) cpu.unit.interrupt();
-  spend_in_kernel();
+  if (next != nullptr) cpu.wait_until(earliest_start_of(*next));
+  spend_in_kernel(cpu);
   RecordOrigin from = origin_on(cpu);
   RecordOrigin to{next != nullptr ? next->pid : 0, next != nullptr ? next->tid : 0, from.cpu};
   if (encoding_.system_wide != 0 && writes_switches && cpu.task == nullptr) {
-    const RecordOrigin stranger{kStrangerPid, kStrangerPid, from.cpu, now()};
+    const RecordOrigin stranger{kStrangerPid, kStrangerPid, from.cpu, from.time};
     writer_.add_switch(from, true, stranger);
     writer_.add_switch(stranger, false, from);
-    spend_in_kernel();
-    from = {kStrangerPid, kStrangerPid, from.cpu, now()};
+    spend_in_kernel(cpu);
+    from = {kStrangerPid, kStrangerPid, from.cpu, origin_on(cpu).time};
   }
   if (writes_switches && (cpu.task != nullptr || encoding_.system_wide != 0)) {
     writer_.add_switch(from, true, to);
@@ -92,15 +126,16 @@ void Machine::switch_to(Cpu& cpu, Task* next) {
   if (cpu.task != nullptr) {
     if (!keeps_tracing) stop_tracing(cpu, false);
     cpu.task->cpu = nullptr;
+    cpu.task->left_cpu_at = cpu.now;
   }
 
-  spend_in_kernel();
+  spend_in_kernel(cpu);
   cpu.task = next;
   if (next != nullptr) {
     next->cpu = &cpu;
     // The kernel starts PT before it writes the switch record.
     if (!keeps_tracing) cpu.unit.turn_on();
-    spend_in_kernel();
+    spend_in_kernel(cpu);
     const bool is_first_here = std::exchange(next->last_cpu, &cpu) != &cpu;
     if (!keeps_tracing && is_first_here) writer_.add_itrace_start(origin_on(cpu));
   }
@@ -114,6 +149,7 @@ void Machine::return_to_user_code(Task& task, const Step& step) {
     switch_to(*task.cpu, nullptr);
   }
   put_on_cpu(task).unit.enter_user_code(step.start, step.width);
+  task.is_in_system_call = false;
 }
 
 void Machine::lose_trace_now_and_then(Cpu& cpu) {
@@ -137,7 +173,8 @@ void Machine::on_step(const Step& step) {
   if (last_task_ == nullptr || last_task_->tid != step.tid) last_task_ = &tasks_.at(step.tid);
   Task& task = *last_task_;
   // A thread turns up elsewhere only by way of the kernel.
-  if (task.cpu == nullptr || task.cpu->unit.user_ip() != step.start)
+  if (task.cpu == nullptr || task.cpu->unit.user_ip() != step.start ||
+      task.cpu->now < last_code_change_)
     return_to_user_code(task, step);
   // Twice in a row gives a run with no instruction in it.
   for (; totals_.insns >= next_interrupt_;
@@ -147,10 +184,14 @@ void Machine::on_step(const Step& step) {
   Cpu& cpu = *task.cpu;
   lose_trace_now_and_then(cpu);
   cpu.unit.before_step();
-  now_ = now_ + step.insns;
+  last_step_end_ = cpu.now = cpu.now + pace_.ticks_for(step);
   totals_.insns += step.insns;
   totals_.calls += step.flow == Flow::kCall || step.flow == Flow::kIndirectCall ? 1 : 0;
   cpu.unit.after_step(step);
+  if (step.flow == Flow::kFar) {
+    task.is_in_system_call = true;
+    last_system_call_ = std::max(last_system_call_, cpu.now);
+  }
   if (const size_t size = cpu.unit.bytes().size(); size >= encoding_.chunk_bytes) {
     write_chunk(cpu, encoding_.split_packets != 0 ? 1 + dice_.below(size) : size);
   }
@@ -158,7 +199,7 @@ void Machine::on_step(const Step& step) {
 
 void Machine::write_chunk(Cpu& cpu, size_t size) {
   if (size == 0) return;
-  cpu.next_chunk.reference = now_.value;
+  cpu.next_chunk.reference = cpu.now.value;
   writer_.write_chunk(cpu.next_chunk, std::string_view(cpu.unit.bytes()).substr(0, size));
   cpu.unit.bytes().erase(0, size);
   cpu.next_chunk.offset += size;
@@ -172,8 +213,12 @@ void Machine::add_mapping(const RecordOrigin& origin, const MappedCode& code) {
 }
 
 void Machine::on_action(const KernelAction& action) {
+  const bool changes_code = std::holds_alternative<MappedCode>(action.what) ||
+                            std::holds_alternative<KernelAction::Exec>(action.what);
+  if (changes_code) hold_all_cpus_until(latest_clock());
   std::visit([&](const auto& what) { apply(task_with(action.pid, action.tid), what); },
              action.what);
+  if (changes_code) hold_all_cpus_until(latest_clock());
 }
 
 void Machine::apply(Task& task, const KernelAction::Attach& attach) {
@@ -189,29 +234,29 @@ void Machine::apply(Task& task, const KernelAction::Exec& exec) {
     const int32_t pid = task.pid;
     apply(task, KernelAction::Exit{});
     apply(tasks_.at(exec.former_tid), KernelAction::Exit{});
-    writer_.add_comm(origin_on(put_on_cpu(task_with(pid, pid))), exec.comm, true);
+    writer_.add_comm(origin_on(serve(task_with(pid, pid))), exec.comm, true);
     return;
   }
-  writer_.add_comm(origin_on(put_on_cpu(task)), exec.comm, true);
+  writer_.add_comm(origin_on(serve(task)), exec.comm, true);
 }
 
 void Machine::apply(Task& task, const KernelAction::Rename& rename) {
-  writer_.add_comm(origin_on(put_on_cpu(task)), rename.comm, false);
+  writer_.add_comm(origin_on(serve(task)), rename.comm, false);
 }
 
 void Machine::apply(Task& task, const MappedCode& code) {
-  add_mapping(origin_on(put_on_cpu(task)), code);
+  add_mapping(origin_on(serve(task)), code);
 }
 
 void Machine::apply(Task& task, const KernelAction::Fork& fork) {
-  writer_.add_fork(origin_on(put_on_cpu(task)), fork.child_pid, fork.child_tid);
+  writer_.add_fork(origin_on(serve(task)), fork.child_pid, fork.child_tid);
   task_with(fork.child_pid, fork.child_tid);
 }
 
-void Machine::apply(Task& task, const KernelAction::Signal& /*signal*/) { put_on_cpu(task); }
+void Machine::apply(Task& task, const KernelAction::Signal& /*signal*/) { serve(task); }
 
 void Machine::apply(Task& task, const KernelAction::Exit& /*exit*/) {
-  Cpu& cpu = put_on_cpu(task);
+  Cpu& cpu = serve(task);
   stop_tracing(cpu, false);
   writer_.add_exit(origin_on(cpu));
   cpu.task = last_task_ = nullptr;

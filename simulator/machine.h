@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "simulator/pace.h"
 #include "simulator/perf_writer.h"
 #include "simulator/simulated_clock.h"
 #include "simulator/trace_unit.h"
@@ -13,7 +15,12 @@
 namespace pt2calls {
 
 // Plays a run on simulated CPUs under a simulated kernel, and writes the perf.data that would
-// result. One clock serves all CPUs, and one thread moves at a time: the others stall meanwhile.
+// result.
+//
+// The run comes in one order, but each CPU has its own clock, so threads overlap however the host
+// took turns with them. A CPU waits, in the kernel, only where that order may be cause and effect:
+// a system call ends after all earlier ones began, a thread starts on a CPU after it stopped on the
+// last, and a change of code lies between all earlier and all later instructions.
 class Machine final : public RunSink {
  public:
   struct Totals {
@@ -25,20 +32,24 @@ class Machine final : public RunSink {
 
   void on_step(const Step& step) override;
   void on_action(const KernelAction& action) override;
-  [[nodiscard]] std::optional<Tsc> clock() const override { return now_; }
+  std::optional<Tsc> read_clock() override;
   void finish();
 
   [[nodiscard]] const Totals& totals() const { return totals_; }
-  [[nodiscard]] PerfTime now() const { return simulated::kClock.to_perf_time(now_); }
+  // When the last step ended, on its CPU.
+  [[nodiscard]] PerfTime now() const { return simulated::kClock.to_perf_time(last_step_end_); }
 
  private:
   struct Task;
 
   // With one buffer for each thread, each thread has a Cpu to itself.
   struct Cpu {
-    Cpu(const Encoding& encoding, Dice& dice, const Tsc& now, const TraceUnit::Range& filter)
-        : unit(encoding, dice, now, filter) {}
+    Cpu(const Encoding& encoding, Dice& dice, Tsc& clock, const TraceUnit::Range& filter)
+        : now(clock), unit(encoding, dice, clock, filter) {}
 
+    void wait_until(Tsc time) { now = std::max(now, time); }
+
+    Tsc& now;
     TraceUnit unit;
     perf::Auxtrace next_chunk;
     uint64_t reported = 0;  // Bytes that AUX records have covered.
@@ -52,15 +63,21 @@ class Machine final : public RunSink {
     int32_t tid = 0;
     Cpu* cpu = nullptr;
     Cpu* last_cpu = nullptr;
+    Tsc left_cpu_at;
+    bool is_in_system_call = true;  // A new thread returns from its parent's.
   };
 
   Task& task_with(int32_t pid, int32_t tid);
   Cpu& add_cpu(int32_t number, int32_t tid);
-  [[nodiscard]] RecordOrigin origin_on(const Cpu& cpu) const;
-  void spend_in_kernel();
+  [[nodiscard]] static RecordOrigin origin_on(const Cpu& cpu);
+  void spend_in_kernel(Cpu& cpu);
+  [[nodiscard]] Tsc earliest_start_of(const Task& task) const;
+  [[nodiscard]] Tsc latest_clock() const { return std::ranges::max(clocks_); }
+  void hold_all_cpus_until(Tsc time);
 
   Cpu& choose_cpu(const Task& task);
   Cpu& put_on_cpu(Task& task);
+  Cpu& serve(Task& task);
   void switch_to(Cpu& cpu, Task* next);
   void stop_tracing(Cpu& cpu, bool is_truncated);
   void return_to_user_code(Task& task, const Step& step);
@@ -79,7 +96,11 @@ class Machine final : public RunSink {
   Encoding encoding_;
   Dice dice_;
   PerfWriter writer_;
-  Tsc now_ = simulated::kBoot;
+  Pace pace_;
+  std::deque<Tsc> clocks_{simulated::kBoot};  // Without overlap, all CPUs share the first.
+  Tsc last_system_call_ = simulated::kBoot;
+  Tsc last_code_change_ = simulated::kBoot;
+  Tsc last_step_end_ = simulated::kBoot;
   TraceUnit::Range filter_;
   std::deque<Cpu> cpus_;
   std::map<int32_t, Task> tasks_;

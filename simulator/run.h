@@ -71,7 +71,7 @@ class RunSink {
   virtual void on_step(const Step& step) = 0;
   virtual void on_action(const KernelAction& action) = 0;
   // The simulated processor's, if the run is played as it happens.
-  [[nodiscard]] virtual std::optional<Tsc> clock() const { return std::nullopt; }
+  virtual std::optional<Tsc> read_clock() { return std::nullopt; }
 };
 
 // Keeps a run, because capturing is slow and encoding is not.

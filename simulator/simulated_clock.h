@@ -2,7 +2,7 @@
 
 #include "sideband/trace_config.h"
 
-// The simulated processor runs one instruction in each tick of a 2.4 GHz TSC.
+// The simulated processor has a 2.4 GHz TSC.
 namespace pt2calls::simulated {
 
 inline constexpr uint64_t kTicksPerCrystalTick = 100;

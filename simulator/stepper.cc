@@ -254,8 +254,9 @@ class Stepper {
   }
 
   void replace_tsc(Task& task) {
-    const std::optional<Tsc> now = sink_.clock();
-    if (!now || !mappings_.stamps_generated_code(task.pid, task.step.start)) return;
+    if (!mappings_.stamps_generated_code(task.pid, task.step.start)) return;
+    const std::optional<Tsc> now = sink_.read_clock();
+    if (!now) return;
     task.registers.rax = now->value & UINT32_MAX;
     task.registers.rdx = now->value >> 32;
     task.tracee.set_registers(task.registers);

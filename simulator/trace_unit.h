@@ -22,7 +22,7 @@ class TraceUnit {
     [[nodiscard]] bool holds(Address address) const { return start <= address && address < end; }
   };
 
-  // `now` is the machine's clock.
+  // `now` is the CPU's clock.
   TraceUnit(const Encoding& encoding, Dice& dice, const Tsc& now, const Range& filter)
       : encoding_(encoding), dice_(dice), now_(now), filter_(filter) {}
 
