@@ -15,7 +15,7 @@ using Pictures = ProductTest;
 TEST_F(Pictures, AFlameGraphWorksInChromiumAndNamesStayText) {
   build("odd_names.cc", "-O1");
   scratch.run(R"(objcopy --redefine-sym 'renamed=</script>]]><script>throw&"1' sample
-                 pt2calls simulate --start-at main --encoding cyc -- ./sample
+                 pt2calls simulate --start-at main --encoding cyc,uneven=0 -- ./sample
                  pt2calls --root main -o flame.svg
                  cp $TESTDATA/flame_check.js .
                  sed '$s|^|<script href="flame_check.js"/>|' flame.svg >check.svg)");

@@ -76,7 +76,7 @@ TEST_F(Recordings, TimesAreTheSimulatedOnes) {
   // The tolerances are an MTC period, and the few branches that one TNT packet holds.
   for (const auto& [settings, tolerance_ns] : {std::pair("cpus=1,interrupt_every=700", 340),
                                                std::pair("cpus=1,cyc,interrupt_every=700", 20)}) {
-    const auto truth = run.encode(settings, scratch.path("perf.data"));
+    const auto truth = run.encode(fmt::format("{},uneven=0", settings), scratch.path("perf.data"));
     std::map<std::pair<int32_t, uint64_t>, int64_t> true_times;
     for (const TrueStacks::Thread& thread : truth->threads()) {
       for (const TrueCall& call : thread.calls)
