@@ -10,6 +10,9 @@ target_link_libraries(pt2calls-accuracy PRIVATE test_support)
 add_executable(libipt-blocks libipt_blocks.cc)
 target_link_libraries(libipt-blocks PRIVATE decoder)
 
+add_executable(measure-run measure_run.cc)
+target_link_libraries(measure-run PRIVATE base)
+
 # So that the linter sees it. scripts/check-install builds it as a user would.
 add_library(example OBJECT ../docs/examples/count_calls.cc)
 target_link_libraries(example PRIVATE reader)
