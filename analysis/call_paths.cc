@@ -17,12 +17,14 @@ class CallPaths::Adder final : public SpanSummarizer {
         cache_(
             std::min(kMostEntries, std::bit_floor(kEntriesOfAllWorkers / std::max(workers, 1U)))) {}
 
-  void add(SpanId id, std::span<const Transfer> span, std::string& /*notes*/) override {
+  void add(SpanId id, const Span& span, std::string& /*notes*/) override {
     const SpanBase base = paths_.span_bases_.values()[index_of(id.range)][id.number];
     frames_.front().path = base.path;
     const size_t deepest = PathTree::kDeepestPath - base.depth;
     size_t depth = 0;
-    for (const Transfer& transfer : span) {
+    for (const Transfer& transfer : span.all_transfers()) {
+      if (!transfer.moves_between_functions()) [[unlikely]]
+        continue;
       const uint64_t now = has_time_ ? transfer.time.value : transfer.insns;
       if (transfer.kind != TransferKind::kCall) {
         if (depth <= deepest) close(frames_[depth], now);

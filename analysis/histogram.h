@@ -37,6 +37,7 @@ class Histogram {
   void add_buckets(std::span<const uint16_t> counts, uint64_t min, uint64_t max);
   void add(const Histogram& other);
 
+  [[nodiscard]] uint64_t count() const { return count_; }
   // The value of the nearest rank, or none if there are no values. 0 and 100 are exact.
   [[nodiscard]] std::optional<uint64_t> percentile(uint64_t percent) const;
 

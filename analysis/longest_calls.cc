@@ -1,5 +1,6 @@
 #include "analysis/longest_calls.h"
 
+#include <ranges>
 #include <utility>
 
 #include "base/packed_values.h"
@@ -13,22 +14,15 @@ class LongestCallFinder final : public SpanSummarizer {
   LongestCallFinder(std::function<bool(FunctionId)> is_of_interest, bool has_time)
       : is_of_interest_(std::move(is_of_interest)), has_time_(has_time) {}
 
-  void add(SpanId /*id*/, std::span<const Transfer> span, std::string& notes) override {
-    uint32_t depth = 0;
-    uint32_t innermost = 0;  // The depth of the last of `open_`, if any.
-    for (const Transfer& transfer : span) {
-      if (transfer.kind > TransferKind::kIndirectJump) continue;
-      const bool returns = transfer.kind == TransferKind::kReturn;
-      depth += transfer.kind == TransferKind::kCall ? 1 : 0;
-      // Both tests are seldom true, unlike `returns` by itself, which cannot be predicted.
-      if (depth == innermost && returns) {
-        for (; !open_.empty() && open_.back().depth == depth; open_.pop_back())
-          close(*open_.back().enter, transfer, span.back());
-        innermost = open_.empty() ? 0 : open_.back().depth;
-      } else if (is_of_interest_[transfer.function] && !returns) {
-        open_.push_back({&transfer, innermost = depth});
-      }
-      depth -= returns ? 1 : 0;
+  void add(SpanId /*id*/, const Span& span, std::string& notes) override {
+    // Backwards, a chain of tail calls shows its return first.
+    for (const Span::Call& call : std::views::reverse(span.calls)) {
+      if (call.depth >= returns_.size()) returns_.resize(size_t{call.depth} + 1);
+      const Transfer* const exit = &span.transfers[call.exit];
+      const Transfer*& ret = returns_[call.depth];
+      ret = exit->kind == TransferKind::kReturn ? exit : ret;
+      const Transfer& enter = span.transfers[call.enter];
+      if (is_of_interest_[enter.function]) note(enter, *ret, span.transfers[span.end - 1]);
     }
     pack_all<LongestCall>(longest_, notes);
     for (const LongestCall& call : longest_) places_[call.function] = 0;
@@ -36,12 +30,7 @@ class LongestCallFinder final : public SpanSummarizer {
   }
 
  private:
-  struct OpenCall {
-    const Transfer* enter = nullptr;
-    uint32_t depth = 0;
-  };
-
-  void close(const Transfer& enter, const Transfer& ret, const Transfer& last) {
+  void note(const Transfer& enter, const Transfer& ret, const Transfer& last) {
     const LongestCall call{enter.function, static_cast<uint32_t>(ret.time - enter.time),
                            ret.insns - enter.insns, static_cast<uint32_t>(last.time - enter.time),
                            last.insns - enter.insns};
@@ -59,7 +48,7 @@ class LongestCallFinder final : public SpanSummarizer {
 
   Verdicts<FunctionId> is_of_interest_;
   bool has_time_;
-  std::vector<OpenCall> open_;
+  std::vector<const Transfer*> returns_;  // By depth.
   std::vector<LongestCall> longest_;
   PerId<FunctionId, uint32_t> places_;  // In `longest_`, from 1.
 };

@@ -95,15 +95,19 @@ inline void Profile::on_exit(const Record& record, ThreadState& thread) {
 
 void Profile::take_span(SpanId /*id*/, const Moment& end, std::string_view note) {
   ThreadState& thread = threads_[end.thread];
-  const auto span = unpack<SpanCost>(note);
-  balance_.add_whole_calls(end.thread, span.calls, span.tail_calls);
-  if (!thread.open.empty()) thread.open.back().of_callees += {span.ns, span.insns};
+  const auto heading = unpack<SpanHeading>(note);
+  balance_.add_whole_calls(end.thread, heading.calls, heading.tail_calls);
+  if (!thread.open.empty())
+    thread.open.back().of_callees += {heading.cost.ns(), heading.cost.insns()};
   const std::vector<uint32_t>& open_calls = thread.open_calls_of.values();
-  while (!note.empty()) {
-    const auto [function, ns, insns] = unpack<OutermostCost>(note);
-    const bool is_open =
-        index_of(function) < open_calls.size() && open_calls[index_of(function)] > 0;
-    if (!is_open) outermost_in_spans_[function] += {ns, insns};
+  const std::string_view costs = note.substr(heading.functions * sizeof(FunctionId));
+  for (size_t i = 0; i < heading.functions; ++i) {
+    const auto function = unpack<FunctionId>(note);
+    if (index_of(function) >= open_calls.size() || open_calls[index_of(function)] == 0) continue;
+    std::string_view its_cost = costs.substr(i * sizeof(SpanCost));
+    const auto nested = unpack<SpanCost>(its_cost);
+    Cost& total = functions_[function].total;
+    total = total - Cost{nested.ns(), nested.insns()};
   }
 }
 
@@ -112,8 +116,8 @@ void Profile::finish() {
     FunctionTotals& totals = functions_[function];
     totals.function = function;
     totals.has_run = true;
-    totals.calls += row.calls;
-    totals.total += outermost_in_spans_[function];
+    totals.calls += row.durations.count();
+    totals.total += {row.total_ns, row.total_insns};
     totals.self += {row.self_ns, row.self_insns};
     row.durations.add(totals.durations);
     totals.durations = std::move(row.durations);

@@ -103,7 +103,6 @@ class Profile final : public RecordSink, private SpanAnalysis {
   PerId<ThreadId, ThreadState> threads_;
   PerId<FunctionId, FunctionTotals> functions_;
   SpanTotals span_totals_;
-  PerId<FunctionId, Cost> outermost_in_spans_;
   std::map<SiteId, uint64_t> probes_;
   // They go into the histograms in a loop of their own, so that the cache misses overlap.
   std::vector<std::pair<FunctionId, uint64_t>> durations_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -19,105 +20,113 @@ class SpanAdder final : public SpanSummarizer {
       : totals_(totals),
         most_buckets_(kHistogramBytes / sizeof(uint16_t) / std::max(workers, 1U)) {}
 
-  void add(SpanId /*id*/, std::span<const Transfer> span, std::string& notes) override {
-    if (frames_.size() <= span.size()) {
-      frames_.resize(span.size() + 1);
-      touched_.resize(span.size() + 1);
-    }
-    const SpanCost cost = add_calls(span);
-    notes += raw_bytes(cost);
+  void add(SpanId /*id*/, const Span& span, std::string& notes) override {
+    const SpanHeading heading = add_calls(span);
+    const std::span<const FunctionId> functions = std::span(touched_).first(heading.functions);
     costs_.clear();
-    for (const FunctionId function : std::span(touched_).first(touched_count_)) {
-      Row& row = rows_.values()[index_of(function)];
-      costs_.push_back({function, std::exchange(row.span_ns, 0), std::exchange(row.span_insns, 0)});
+    for (const FunctionId function : functions) {
+      Row& row = rows_[index_of(function)];
+      Sums& sums = sums_[function];
+      sums.total_ns += row.outermost.ns();
+      sums.total_insns += row.outermost.insns();
+      sums.self_ns += row.self.ns();
+      sums.self_insns += row.self.insns();
+      costs_.push_back(std::exchange(row.outermost, {}));
+      row.self = {};
+      row.outermost_enter = kNoEnter;
     }
-    pack_all<OutermostCost>(costs_, notes);
+    notes += raw_bytes(heading);
+    pack_all(functions, notes);
+    pack_all<SpanCost>(costs_, notes);
     if (buckets_held_ > most_buckets_) finish();
   }
 
   void finish() override {
-    for (uint32_t id = 0; id < rows_.values().size(); ++id) {
-      Row& row = rows_.values()[id];
-      if (row.calls == 0) continue;
+    for (uint32_t id = 0; id < rows_.size(); ++id) {
+      if (rows_[id].buckets.empty()) continue;
+      const Row row = std::exchange(rows_[id], {});
+      const Sums sums = std::exchange(sums_[FunctionId{id}], {});
       totals_.change(FunctionId{id}, [&](SpanTotals::Row& shared) {
-        shared.calls += row.calls;
-        shared.self_ns += row.self_ns;
-        shared.self_insns += row.self_insns;
-        shared.durations.add_buckets({row.buckets.get(), row.bucket_count}, row.min, row.max);
+        shared.total_ns += sums.total_ns;
+        shared.total_insns += sums.total_insns;
+        shared.self_ns += sums.self_ns;
+        shared.self_insns += sums.self_insns;
+        shared.durations.add_buckets(row.buckets, row.min, row.max);
       });
-      row = {};
     }
     buckets_held_ = 0;
   }
 
  private:
-  // One cache line.
+  static constexpr uint32_t kNoEnter = std::numeric_limits<uint32_t>::max();
+
+  // What each call touches, in one cache line. The costs are those of the present span.
   struct alignas(64) Row {
-    uint64_t calls = 0;
-    uint64_t self_ns = 0;
-    uint64_t self_insns = 0;
-    uint32_t span_ns = 0;  // Of its outermost calls in the present span.
-    uint32_t span_insns = 0;
-    uint32_t open = 0;
+    SpanCost outermost;
+    SpanCost self;
+    uint32_t outermost_enter = kNoEnter;
     uint32_t min = std::numeric_limits<uint32_t>::max();
     uint32_t max = 0;
-    uint32_t bucket_count = 0;
-    std::unique_ptr<uint16_t[]> buckets;
+    std::vector<uint16_t> buckets;
   };
-  struct Frame {
-    FunctionId function{};
-    uint32_t time = 0;  // The low bits are enough within a span.
-    uint32_t insns = 0;
-    uint32_t callee_ns = 0;
-    uint32_t callee_insns = 0;
+  struct Sums {
+    uint64_t total_ns = 0;
+    uint64_t total_insns = 0;
+    uint64_t self_ns = 0;
+    uint64_t self_insns = 0;
   };
 
-  SpanCost add_calls(std::span<const Transfer> span) {
-    Frame* top = frames_.data();
-    *top = {};
-    FunctionId* touched = touched_.data();
-    uint32_t tail_calls = 0;
-    for (const Transfer& transfer : span) {
-      const auto time = static_cast<uint32_t>(transfer.time.value);
-      if (transfer.kind != TransferKind::kCall) {
-        Row& row = rows_.values()[index_of(top->function)];
-        const uint32_t ns = time - top->time;
-        const uint32_t insns = transfer.insns - top->insns;
-        const uint32_t if_outermost = --row.open == 0 ? ~uint32_t{0} : 0;
-        *touched = top->function;
-        touched += (row.span_insns | row.open) == 0 ? 1 : 0;
-        ++row.calls;
-        row.span_ns += ns & if_outermost;
-        row.span_insns += insns & if_outermost;
-        row.self_ns += ns - top->callee_ns;
-        row.self_insns += insns - top->callee_insns;
-        row.min = std::min(row.min, ns);
-        row.max = std::max(row.max, ns);
-        const size_t bucket = Histogram::bucket_of(ns);
-        if (bucket >= row.bucket_count) [[unlikely]]
-          grow(row, bucket);
-        if (++row.buckets[bucket] == 0) [[unlikely]]
-          carry(top->function, bucket);
-        --top;
-        top->callee_ns += ns;
-        top->callee_insns += insns;
-        if (transfer.kind == TransferKind::kReturn) continue;
-        ++tail_calls;
-      }
-      ++rows_[transfer.function].open;
-      *++top = {transfer.function, time, transfer.insns};
+  // Backwards, a call comes before those that it made. So it is its function's outermost exactly if
+  // it began before the last such one.
+  SpanHeading add_calls(const Span& span) {
+    if (touched_.size() <= span.calls.size()) {
+      touched_.resize(span.calls.size() + 1);
+      selves_.resize(span.calls.size() + 2);
     }
-    touched_count_ = touched - touched_.data();
-    return {top->callee_ns, top->callee_insns, static_cast<uint32_t>(span.size() - tail_calls) / 2,
-            tail_calls};
+    if (rows_.size() < span.functions) rows_.resize(span.functions);
+    Row* const rows = rows_.data();
+    const Transfer* const transfers = span.transfers;
+    const uint32_t base = span.calls.back().depth - 1;
+    SpanCost below;
+    SpanCost** const selves = selves_.data();
+    selves[0] = &below;
+    FunctionId* touched = touched_.data();
+    uint32_t returns = 0;
+    for (const Span::Call& call : std::views::reverse(span.calls)) {
+      const Transfer& enter = transfers[call.enter];
+      const Transfer& exit = transfers[call.exit];
+      Row& row = rows[index_of(enter.function)];
+      const SpanCost cost = SpanCost::between(enter, exit);
+      returns += exit.kind == TransferKind::kReturn ? 1 : 0;
+      *touched = enter.function;
+      touched += row.outermost_enter == kNoEnter ? 1 : 0;
+      row.outermost += cost.only_if(call.enter < row.outermost_enter);
+      row.outermost_enter = std::min(row.outermost_enter, call.enter);
+      row.self += cost;
+      selves[call.depth - base] = &row.self;
+      *selves[call.depth - base - 1] -= cost;
+
+      const auto ns = static_cast<uint32_t>(cost.ns());
+      row.min = std::min(row.min, ns);
+      row.max = std::max(row.max, ns);
+      const size_t bucket = Histogram::bucket_of(ns);
+      if (bucket >= row.buckets.size()) [[unlikely]]
+        grow(row, bucket);
+      if (++row.buckets[bucket] == 0) [[unlikely]]
+        carry(enter.function, bucket);
+    }
+    SpanHeading heading{.calls = returns,
+                        .tail_calls = static_cast<uint32_t>(span.calls.size()) - returns,
+                        .functions = static_cast<uint64_t>(touched - touched_.data())};
+    heading.cost -= below;
+    return heading;
   }
 
   [[gnu::noinline]] void grow(Row& row, size_t bucket) {
     const size_t count = (bucket + 64) / 32 * 32;
-    auto grown = std::make_unique<uint16_t[]>(count);
-    std::copy_n(row.buckets.get(), row.bucket_count, grown.get());
-    row.buckets = std::move(grown);
-    buckets_held_ += count - std::exchange(row.bucket_count, static_cast<uint32_t>(count));
+    buckets_held_ += count - row.buckets.size();
+    row.buckets.reserve(count);
+    row.buckets.resize(count);
   }
 
   [[gnu::noinline]] void carry(FunctionId function, size_t bucket) {
@@ -129,11 +138,11 @@ class SpanAdder final : public SpanSummarizer {
   SpanTotals& totals_;
   size_t most_buckets_;
   size_t buckets_held_ = 0;
-  PerId<FunctionId, Row> rows_;
-  std::vector<Frame> frames_;        // The first stands for the frame below the span.
+  std::vector<Row> rows_;  // By function.
+  PerId<FunctionId, Sums> sums_;
+  std::vector<SpanCost*> selves_;    // Of the last call at each depth.
   std::vector<FunctionId> touched_;  // The functions in the present span.
-  size_t touched_count_ = 0;
-  std::vector<OutermostCost> costs_;
+  std::vector<SpanCost> costs_;
 };
 
 }  // namespace

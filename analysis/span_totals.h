@@ -11,30 +11,46 @@
 
 namespace pt2calls {
 
-// A span's note for a profile is one of these, and then an OutermostCost for each function in it.
-struct SpanCost {
-  uint32_t ns = 0;  // Of the calls that the frame below the span made itself, as is the next.
-  uint32_t insns = 0;
+// The time and the instructions of something within a span. Both fit in 32 bits there, so one
+// addition or subtraction serves for the two.
+class SpanCost {
+ public:
+  SpanCost() = default;
+  static SpanCost between(const Transfer& first, const Transfer& last) {
+    return SpanCost((last.time - first.time) << 32 | (last.insns - first.insns));
+  }
+
+  [[nodiscard]] uint64_t ns() const { return both_ >> 32; }
+  [[nodiscard]] uint64_t insns() const { return static_cast<uint32_t>(both_); }
+  [[nodiscard]] SpanCost only_if(bool counts) const { return SpanCost(both_ & -uint64_t{counts}); }
+  void operator+=(SpanCost more) { both_ += more.both_; }
+  void operator-=(SpanCost less) { both_ -= less.both_; }
+
+ private:
+  explicit SpanCost(uint64_t both) : both_(both) {}
+
+  uint64_t both_ = 0;
+};
+
+// A span's note starts with this. The ids of its functions follow, and then for each the cost of
+// its outermost calls. That is in the function's total already, and the join takes it out again if
+// the function has a frame below the span.
+struct SpanHeading {
+  SpanCost cost;  // Of the calls that the frame below the span made itself.
   uint32_t calls = 0;
   uint32_t tail_calls = 0;
+  uint64_t functions = 0;
 };
 
-// Of a function's outermost calls in a span. They count towards its total only if it has no frame
-// below the span, which only the join knows.
-struct OutermostCost {
-  FunctionId function{};
-  uint32_t ns = 0;
-  uint32_t insns = 0;
-};
-
-// The figures of the calls in spans that do not depend on the frames below.
+// The figures of the calls in spans, added up by all workers.
 class SpanTotals {
  public:
   struct Row {
-    uint64_t calls = 0;
+    uint64_t total_ns = 0;
+    uint64_t total_insns = 0;
     uint64_t self_ns = 0;
     uint64_t self_insns = 0;
-    Histogram durations;
+    Histogram durations;  // Of all its calls.
   };
 
   std::unique_ptr<SpanSummarizer> make_summarizer(unsigned workers);

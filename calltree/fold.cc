@@ -1,8 +1,21 @@
 #include "calltree/fold.h"
 
+#include <algorithm>
 #include <limits>
+#include <ranges>
+#include <utility>
 
 namespace pt2calls {
+
+namespace {
+
+static_assert(index_of(TransferKind::kCall) == 0 && index_of(TransferKind::kReturn) == 1);
+
+bool leaves_stack_alone(const Transfer& transfer) {
+  return transfer.kind == TransferKind::kInstruction || transfer.is_uneventful;
+}
+
+}  // namespace
 
 void Folder::fold(Part part, std::span<const Transfer> transfers, uint32_t first_index,
                   const Destination& to) {
@@ -17,10 +30,21 @@ void Folder::fold(Part part, std::span<const Transfer> transfers, uint32_t first
   const auto count = static_cast<uint32_t>(transfers.size());
   const bool is_short = count > 0 && transfers.back().time - transfers.front().time <=
                                          std::numeric_limits<uint32_t>::max();
+  if (open_.size() <= count) {
+    open_.reserve(count + 1);
+    while (open_.size() <= count) open_.push_back({.depth = static_cast<uint32_t>(open_.size())});
+    jumpers_.resize(count);
+    calls_.resize(count);
+  }
+  is_familiar_.resize(code_.functions.size());
+  functions_.values().resize(is_familiar_.size());
+  if (count > 0) forget_enters_after(transfers.front().time.value + untimed_order_);
   while (done_ < count) {
-    open_count_ = 1;
-    const uint32_t barrier = is_short && done_ > 0 ? match_up_to_barrier(done_) : done_;
-    for (uint32_t i = 1; i < open_count_; ++i) keep(open_[i].index);
+    uint32_t barrier = done_;
+    if (is_short && done_ > 0) {
+      barrier = match_up_to_barrier(done_);
+      keep_open_enters();
+    }
     if (barrier < count) {
       keep(barrier);
     } else {
@@ -35,39 +59,58 @@ void Folder::fold(Part part, std::span<const Transfer> transfers, uint32_t first
 // that are open by then need one too, since the rule may close their frames.
 uint32_t Folder::match_up_to_barrier(uint32_t first) {
   const Transfer* const transfers = transfers_.data();
-  const auto count = static_cast<uint32_t>(transfers_.size());
-  const uint64_t order = untimed_order_;
-  size_t size = 1;
-  FunctionId current = transfers[first - 1].function;
-  uint32_t index = first;
+  const size_t count = transfers_.size();
+  const uint8_t* const is_familiar = is_familiar_.data();
+  OpenFrame* top = open_.data();
+  Span::Call* call = calls_.data();
+  uint64_t current = index_of(transfers[first - 1].function);
+  size_t index = first;
+  *top = {};
+
   for (; index < count; ++index) {
     const Transfer& transfer = transfers[index];
-    if (size + 1 >= open_.size()) [[unlikely]]
-      open_.resize(2 * (size + 1));
-    const OpenEnter top = open_[size - 1];
-    if (transfer.kind == TransferKind::kReturn) {
-      if (transfer.to != top.return_site || transfer.function != top.caller) [[unlikely]]
-        break;
-      size = top.below;
-    } else if (transfer.kind <= TransferKind::kIndirectJump) [[likely]] {
-      const KnownFunction& known = functions_[transfer.function];
-      const bool is_checked =
-          transfer.kind != TransferKind::kIndirectJump || transfer.to == known.checked_entry;
-      if ((transfer.time.value + order < known.entered_by || !is_checked) && !is_plain_enter(index))
-          [[unlikely]]
-        break;
-      open_[size] =
-          transfer.kind == TransferKind::kCall
-              ? OpenEnter{index, static_cast<uint32_t>(size), transfer.return_site, current}
-              : OpenEnter{index, top.below, top.return_site, top.caller};
-      ++size;
-    } else if (transfer.kind != TransferKind::kInstruction) {
+    const uint64_t function = index_of(transfer.function);
+    const auto here = static_cast<uint32_t>(index);
+    *call = {top->enter, here, top->depth};
+    if (transfer.kind <= TransferKind::kReturn) [[likely]] {
+      // Which of the two comes next cannot be predicted. So this does the work of both, and lets
+      // arithmetic choose what counts.
+      const uint64_t returns = index_of(transfer.kind);
+      const uint64_t misfit = (function << 32 | index_of(transfer.to)) ^ top->return_key;
+      if (((misfit & -returns) | ((is_familiar[function] | returns) ^ 1)) != 0) [[unlikely]] {
+        if (returns != 0 || !is_plain_enter(here)) break;
+      }
+      top[1].return_key = current << 32 | index_of(transfer.return_site);
+      top[1].enter = here;
+      call += returns;
+      top += 1 - (2 * static_cast<ptrdiff_t>(returns));
+    } else if (transfer.moves_between_functions()) {
+      const bool is_checked = transfer.kind == TransferKind::kJump ||
+                              transfer.to == functions_.values()[function].checked_entry;
+      if ((is_familiar[function] == 0 || !is_checked) && !is_plain_enter(here)) break;
+      ++call;
+      jumpers_[index] = std::exchange(top->enter, here);
+    } else if (leaves_stack_alone(transfer)) {
+      continue;
+    } else {
       break;
     }
-    current = transfer.function;
+    current = function;
   }
-  open_count_ = static_cast<uint32_t>(size);
-  return index;
+  depth_ = top - open_.data();
+  closed_calls_ = {calls_.data(), call};
+  return static_cast<uint32_t>(index);
+}
+
+void Folder::keep_open_enters() {
+  for (const OpenFrame& frame : std::span(open_).first(depth_ + 1)) {
+    open_enters_.clear();
+    for (uint32_t enter = frame.enter; enter != 0;) {
+      open_enters_.push_back(enter);
+      enter = transfers_[enter].kind == TransferKind::kCall ? 0 : jumpers_[enter];
+    }
+    for (const uint32_t enter : std::views::reverse(open_enters_)) keep(enter);
+  }
 }
 
 bool Folder::is_plain_enter(uint32_t index) {
@@ -85,7 +128,14 @@ bool Folder::is_plain_enter(uint32_t index) {
     first_enters_.push_back(
         {index, {order, enter.function, transfers_[index - 1].function, is_indirect_jump}});
   }
+  if (std::exchange(is_familiar_[index_of(enter.function)], 1) == 0)
+    by_first_enter_.emplace(known.entered_by, enter.function);
   return true;
+}
+
+void Folder::forget_enters_after(uint64_t order) {
+  for (; !by_first_enter_.empty() && by_first_enter_.top().first > order; by_first_enter_.pop())
+    is_familiar_[index_of(by_first_enter_.top().second)] = 0;
 }
 
 void Folder::keep(uint32_t index) {
@@ -94,21 +144,23 @@ void Folder::keep(uint32_t index) {
   done_ = index + 1;
 }
 
-// All that is not done before `end` is whole calls, perhaps with instructions around them.
+// All that is not done before `end` is whole calls, perhaps with harmless transfers around them.
 void Folder::add_span(uint32_t end) {
   Residue& residue = to_->residue;
-  const auto is_instruction = [&](uint32_t index) {
-    return transfers_[index].kind == TransferKind::kInstruction;
-  };
-  for (; done_ < end && is_instruction(done_); ++done_)
+  for (; done_ < end && leaves_stack_alone(transfers_[done_]); ++done_)
     residue.transfers.push_back(transfers_[done_]);
   if (done_ == end) return;
   uint32_t last = end - 1;
-  while (is_instruction(last)) --last;
+  while (leaves_stack_alone(transfers_[last])) --last;
 
   if (to_->summarizer != nullptr) {
-    to_->summarizer->add({to_->range, static_cast<uint32_t>(residue.spans.size())},
-                         transfers_.subspan(done_, last + 1 - done_), residue.notes);
+    // The calls that ended before the span were left by tail calls that are residue.
+    const auto own_begin = std::ranges::lower_bound(closed_calls_, done_, {}, &Span::Call::exit);
+    const auto own_end = std::ranges::upper_bound(closed_calls_, last, {}, &Span::Call::exit);
+    to_->summarizer->add(
+        {to_->range, static_cast<uint32_t>(residue.spans.size())},
+        {transfers_.data(), done_, last + 1, {own_begin, own_end}, functions_.values().size()},
+        residue.notes);
   }
   residue.spans.push_back(
       {first_index_ + done_, first_index_ + last + 1, static_cast<uint32_t>(residue.notes.size())});

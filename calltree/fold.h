@@ -1,5 +1,6 @@
 #pragma once
 
+#include <queue>
 #include <span>
 #include <vector>
 
@@ -30,17 +31,14 @@ class Folder {
             const Destination& to);
 
  private:
-  // A call or tail call whose frame has not returned yet.
-  struct OpenEnter {
-    uint32_t index = 0;
-    uint32_t below = 0;  // How many stay open when the frame returns.
-    SiteId return_site = kNoSite;
-    FunctionId caller{};
+  struct OpenFrame {
+    uint64_t return_key = ~uint64_t{0};  // The site and the function that its return must lead to.
+    uint32_t enter = 0;                  // The index of its call, or of its last tail call.
+    uint32_t depth = 0;                  // Its place in `open_`.
   };
   struct KnownFunction {
-    // It is plain, and this worker has seen it entered by then. A later enter needs no more checks.
-    uint64_t entered_by = ~uint64_t{0};
-    SiteId checked_entry = kNoSite;  // An indirect jump to there is a tail call.
+    uint64_t entered_by = ~uint64_t{0};  // The earliest that this worker has seen, if it is plain.
+    SiteId checked_entry = kNoSite;      // An indirect jump to there is a tail call.
   };
   struct Candidate {
     uint32_t index = 0;
@@ -48,22 +46,34 @@ class Folder {
   };
 
   uint32_t match_up_to_barrier(uint32_t first);
+  void keep_open_enters();
   [[gnu::noinline]] bool is_plain_enter(uint32_t index);
+  void forget_enters_after(uint64_t order);
   void keep(uint32_t index);
   void add_span(uint32_t end);
 
   const CodeTables& code_;
   CodeFacts& facts_;
   PerId<FunctionId, KnownFunction> functions_;
+  // By function: 1 if it is plain and was entered before the present transfer, so that a call of it
+  // needs no checks. A worker can go back in time, and `by_first_enter_` says what to undo then.
+  std::vector<uint8_t> is_familiar_;
+  std::priority_queue<std::pair<uint64_t, FunctionId>> by_first_enter_;
 
   // Of the present part.
   std::span<const Transfer> transfers_;
   const Destination* to_ = nullptr;
   uint32_t first_index_ = 0;
   uint64_t untimed_order_ = 0;
-  uint32_t done_ = 0;            // The transfers before this are in the residue or in a span.
-  std::vector<OpenEnter> open_;  // The first stands for the frames that the part did not open.
-  uint32_t open_count_ = 0;
+  uint32_t done_ = 0;  // The transfers before this are in the residue or in a span.
+  // Since the last barrier. These vectors are longer than is needed.
+  std::vector<OpenFrame> open_;  // The first stands for the frames that opened before it.
+  size_t depth_ = 0;
+  std::vector<uint32_t> jumpers_;  // At the index of a tail call, that of the enter which it ends.
+  std::vector<Span::Call> calls_;
+  std::span<const Span::Call> closed_calls_;
+  std::vector<uint32_t> open_enters_;
+
   std::vector<Candidate> first_enters_;
   size_t next_first_enter_ = 0;
 };

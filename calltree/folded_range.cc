@@ -23,10 +23,16 @@ void visit_lists(AnyResidue& residue, std::vector<MissingCode>& missing_code, co
 
 }  // namespace
 
+void Residue::clear() {
+  std::vector<MissingCode> none;
+  visit_lists(*this, none, [](auto& list) { list.clear(); });
+  losses = {};
+}
+
 size_t Residue::bytes() const {
   size_t total = sizeof(Residue);
   std::vector<MissingCode> none;
-  visit_lists(*this, none, [&](const auto& list) { total += std::span(list).size_bytes(); });
+  visit_lists(*this, none, [&](const auto& list) { total += list.capacity() * sizeof list[0]; });
   return total;
 }
 
@@ -34,7 +40,10 @@ std::string Residue::packed() const {
   std::vector<MissingCode> missing_code;
   for (const auto& [module, count] : losses.missing_code) missing_code.push_back({module, count});
   std::string data;
-  data.reserve(bytes());
+  size_t size = sizeof(LossCounts);
+  visit_lists(*this, missing_code,
+              [&](const auto& list) { size += sizeof size + std::span(list).size_bytes(); });
+  data.reserve(size);
   data += raw_bytes(static_cast<const LossCounts&>(losses));
   visit_lists(*this, missing_code, [&](const auto& list) {
     data += raw_bytes(list.size());
@@ -43,15 +52,14 @@ std::string Residue::packed() const {
   return data;
 }
 
-Residue Residue::unpacked(std::string_view data) {
-  Residue residue{.losses = {unpack<LossCounts>(data)}};
+void Residue::unpack(std::string_view data) {
+  losses = {pt2calls::unpack<LossCounts>(data)};
   std::vector<MissingCode> missing_code;
-  visit_lists(residue, missing_code, [&](auto& list) {
-    list.resize(unpack<size_t>(data));
+  visit_lists(*this, missing_code, [&](auto& list) {
+    list.resize(pt2calls::unpack<size_t>(data));
     unpack_all(data, std::span(list));
   });
-  for (const auto& [module, count] : missing_code) residue.losses.missing_code[module] = count;
-  return residue;
+  for (const auto& [module, count] : missing_code) losses.missing_code[module] = count;
 }
 
 }  // namespace pt2calls

@@ -33,10 +33,12 @@ struct Residue {
   std::vector<FirstEnter> first_enters;
   Losses losses;
 
+  // Keeps the memory.
+  void clear();
   [[nodiscard]] size_t bytes() const;
   // As one block of bytes, to be stored.
   [[nodiscard]] std::string packed() const;
-  static Residue unpacked(std::string_view data);
+  void unpack(std::string_view data);
 };
 
 struct FoldedRange {

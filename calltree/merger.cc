@@ -62,11 +62,21 @@ std::span<const Transfer> Merger::rest_of_span(Cursor& cursor) {
   return kept.first(std::min<size_t>(kept.size(), bounds.end - next));
 }
 
+const Transfer& Merger::next_transfer_of(Cursor& cursor) {
+  return is_at_replayed_span(cursor) ? rest_of_span(cursor).front()
+                                     : cursor.range->residue.transfers[cursor.item];
+}
+
 uint64_t Merger::next_order_of(Cursor& cursor) {
-  const PerfTime time = is_at_replayed_span(cursor)
-                            ? rest_of_span(cursor).front().time
-                            : cursor.range->residue.transfers[cursor.item].time;
+  const PerfTime time = next_transfer_of(cursor).time;
   return time.value + cursor.range->residue.parts[cursor.part].untimed_order;
+}
+
+// At a tie with another stream, running code keeps its turn. Code that has stopped lines up again.
+bool Merger::is_within_turn(const Transfer& transfer, uint64_t untimed_order) const {
+  const uint64_t order = transfer.time.value + untimed_order;
+  return order < limit_ ||
+         (order == limit_ && !(transfer.is_uneventful && transfer.kind == TransferKind::kStart));
 }
 
 const MergeStep* Merger::next() {
@@ -140,8 +150,8 @@ void Merger::take_step(Cursor& cursor) {
   step_.span = {cursor.range_id(), cursor.span};
   if (is_at_replayed_span(cursor)) {
     const std::span<const Transfer> rest = rest_of_span(cursor);
-    size_t count = rest.back().time.value + untimed_order <= limit_ ? rest.size() : 1;
-    while (count < rest.size() && rest[count].time.value + untimed_order <= limit_) ++count;
+    size_t count = rest.back().time.value + untimed_order < limit_ ? rest.size() : 1;
+    while (count < rest.size() && is_within_turn(rest[count], untimed_order)) ++count;
     step_.kind = MergeStep::Kind::kReplayed;
     step_.transfers = rest.first(count);
     cursor.replayed += static_cast<uint32_t>(count);
@@ -176,8 +186,9 @@ void Merger::end_turn_or_go_on() {
   Cursor& cursor = cursors_[turn_];
   if (cursor.item == cursor.range->residue.parts[cursor.part].end) {
     end_part(turn_);
-  } else if (const uint64_t order = next_order_of(cursor); order > limit_) {
-    heads_.emplace(order, turn_);
+  } else if (const uint64_t untimed_order = cursor.range->residue.parts[cursor.part].untimed_order;
+             !is_within_turn(next_transfer_of(cursor), untimed_order)) {
+    heads_.emplace(next_order_of(cursor), turn_);
   } else {
     return;
   }

@@ -117,7 +117,9 @@ class Merger {
   bool find_next_part(uint32_t stream);
   [[nodiscard]] bool is_at_replayed_span(const Cursor& cursor) const;
   std::span<const Transfer> rest_of_span(Cursor& cursor);
+  const Transfer& next_transfer_of(Cursor& cursor);
   uint64_t next_order_of(Cursor& cursor);
+  [[nodiscard]] bool is_within_turn(const Transfer& transfer, uint64_t untimed_order) const;
 
   void begin_turn();
   bool begin_part(uint32_t stream);

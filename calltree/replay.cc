@@ -38,8 +38,10 @@ void SpanReplay::replay(const MergeStep& step) {
               FunctionId{(index_of(*top) & mask) | (index_of(transfer.function) & ~mask)},
               SiteId{index_of(transfer.from) | mask});
         top += 1 - (2 * ptrdiff_t{returns});
-      } else if (transfer.kind == TransferKind::kInstruction) {
-        write(RecordKind::kInstruction, ViaKind::kCall, transfer.function, transfer.to);
+      } else if (!transfer.moves_between_functions()) {
+        if (transfer.kind == TransferKind::kInstruction)
+          write(RecordKind::kInstruction, ViaKind::kCall, transfer.function, transfer.to);
+        continue;
       } else {
         write(RecordKind::kTailExit, ViaKind::kJump, *top, kNoSite);
         write(RecordKind::kEnter, ViaKind::kJump, transfer.function, transfer.from);

@@ -4,6 +4,8 @@ target_compile_options(project_options INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
   # gcc 12 reports overlaps that cannot be in "text" + std::string (its bug 105651).
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+  # gcc packs neighbouring stores into vectors, which makes the decoder's loops slower.
+  $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>
   # libstdc++ 12's own stable_sort trips this in clang 19.
   $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>
   $<$<BOOL:${PT2CALLS_WERROR}>:-Werror>)

@@ -8,7 +8,7 @@
 namespace pt2calls {
 namespace {
 
-using Ending = Block::Ending;
+using Ending = BlockEnding;
 
 // Room for over ten million blocks. A run of a C++ compiler needs a fiftieth of that.
 constexpr size_t kGraphBytes = size_t{1} << 28;
@@ -29,7 +29,7 @@ struct BlockGraph::Draft {
   SiteId to = kNoSite;
   SiteId return_site = kNoSite;
   FunctionId function{};
-  std::array<BlockId, 2> next{};
+  std::array<BlockId, 2> next{kNoBlock, kNoBlock};
 };
 
 BlockGraph::BlockGraph(Symbolizer& symbolizer, const Marks& marks, bool ends_blocks_at_jumps)
@@ -44,14 +44,13 @@ FunctionId BlockGraph::function_at(Location location) const {
   return symbolizer_.tables().sites[location.site()].function;
 }
 
-BlockId BlockGraph::id_of(const void* inside) const {
-  const size_t offset = static_cast<const std::byte*>(inside) - base();
-  return static_cast<BlockId>(offset - (offset % sizeof(Block)));
+size_t BlockGraph::slot_of(const void* inside) const {
+  return (static_cast<const std::byte*>(inside) - base()) / sizeof(Block);
 }
 
 BlockGraph::Origin BlockGraph::origin_of(const Block& block) {
   const std::scoped_lock lock(mutex_);
-  return origins_[origin_by_slot_[index_of(id_of(&block)) / sizeof(Block)]];
+  return origins_[origin_by_slot_[slot_of(&block)]];
 }
 
 BlockId BlockGraph::add(const Draft& draft) {
@@ -85,7 +84,7 @@ BlockId BlockGraph::add(const Draft& draft) {
   origin_by_slot_.insert(origin_by_slot_.end(), size / sizeof(Block),
                          static_cast<uint32_t>(origins_.size()));
   origins_.push_back(draft.origin);
-  return id_of(block);
+  return id_of(*block);
 }
 
 bool BlockGraph::is_marked(Location location, FunctionId function) const {
@@ -187,8 +186,7 @@ BlockEntry BlockGraph::entry_at(Location location) {
   const FunctionId function = symbolizer_.tables().sites[site].function;
   {
     const std::scoped_lock lock(mutex_);
-    if (const auto known = by_site_.find(site); known != by_site_.end())
-      return {known->second, site, function};
+    if (by_site_[site] != BlockId{}) return {by_site_[site], site, function};
   }
   Draft draft{.origin = {.first = location, .function = function},
               .ending = Ending::kNoCode,
@@ -205,7 +203,8 @@ BlockEntry BlockGraph::entry_at(Location location) {
   }
   const BlockId block = add(draft);
   const std::scoped_lock lock(mutex_);
-  return {by_site_.try_emplace(site, block).first->second, site, function};
+  if (by_site_[site] == BlockId{}) by_site_[site] = block;
+  return {by_site_[site], site, function};
 }
 
 // A branch gets a block of its own if it leaves its function or its region of generated code.
@@ -223,11 +222,11 @@ BlockId BlockGraph::add_branch(const Origin& origin, bool is_taken, bool reports
               .from = origin.last.site(),
               .to = target.site,
               .function = target.function,
-              .next = {target.block}});
+              .next = {target.block, kNoBlock}});
 }
 
 BlockId BlockGraph::fill(const BlockLink& link) {
-  const Block& block = (*this)[id_of(&link)];
+  const Block& block = (*this)[static_cast<BlockId>(slot_of(&link) * sizeof(Block))];
   const size_t index = &link - block.next.data();
   const Origin origin = origin_of(block);
   const BlockId target = add_branch(origin, index == 1 || origin.ending.flow == Flow::kJump,

@@ -1,13 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <deque>
 #include <mutex>
 #include <optional>
 #include <vector>
 
 #include "base/arena.h"
+#include "base/spinning_mutex.h"
 #include "decoder/block.h"
 #include "decoder/marks.h"
 #include "symbolizer/instruction.h"
@@ -40,7 +39,10 @@ class BlockGraph {
 
   [[nodiscard]] const std::byte* base() const { return arena_.base(); }
   [[nodiscard]] const Block& operator[](BlockId id) const {
-    return *reinterpret_cast<const Block*>(base() + index_of(id));
+    return *reinterpret_cast<const Block*>(base() + offset_of(id));
+  }
+  [[nodiscard]] BlockId id_of(const Block& block) const {
+    return block_id(reinterpret_cast<const std::byte*>(&block) - base(), block.ending);
   }
 
   BlockEntry entry_at(Location location);
@@ -55,7 +57,7 @@ class BlockGraph {
   struct Draft;
 
   [[nodiscard]] FunctionId function_at(Location location) const;
-  [[nodiscard]] BlockId id_of(const void* inside) const;
+  [[nodiscard]] size_t slot_of(const void* inside) const;
   [[nodiscard]] bool is_marked(Location location, FunctionId function) const;
   [[nodiscard]] LinkAddress end_of_straight_code(Location from, FunctionId function) const;
   [[nodiscard]] bool runs_through_jump(const Origin& origin) const;
@@ -69,9 +71,9 @@ class BlockGraph {
   const Marks& marks_;
   bool ends_blocks_at_jumps_;
 
-  std::mutex mutex_;  // Guards all below, but not the blocks in the arena.
+  SpinningMutex mutex_;  // Guards all below, but not the blocks in the arena.
   Arena arena_;
-  absl::flat_hash_map<SiteId, BlockId> by_site_;
+  PerId<SiteId, BlockId> by_site_;
   std::deque<Origin> origins_;
   std::vector<uint32_t> origin_by_slot_;  // By a block's offset in units of sizeof(Block).
 };

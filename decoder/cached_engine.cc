@@ -26,7 +26,7 @@ const TransferBlock& with_transfer(const Block& block) {
 }
 
 class CachedEngine final : public Engine {
-  using Ending = Block::Ending;
+  using Ending = BlockEnding;
 
  public:
   CachedEngine(Symbolizer& symbolizer, BlockGraph& graph)
@@ -94,15 +94,11 @@ class CachedEngine final : public Engine {
     Transfer* out = transfers.end();
     Transfer* const out_end = transfers.begin() + transfers.capacity();
     Cursor at = at_;
+    BlockId id = graph_.id_of(*at.block);
 
     const auto follow = [&](const BlockLink& link) {
       at.link = &link;
-      at.block =
-          reinterpret_cast<const Block*>(base + index_of(link.load(std::memory_order_acquire)));
-    };
-    const auto write = [&](TransferKind kind, SiteId to, FunctionId function, SiteId return_site) {
-      *out++ = {{},  static_cast<uint32_t>(at.insns), at.block->from, to, return_site, function,
-                kind};
+      id = link.load(std::memory_order_acquire);
     };
     const auto use_outcome = [&] {
       progress[at.outcome++] = static_cast<uint32_t>(at.insns);
@@ -110,65 +106,74 @@ class CachedEngine final : public Engine {
     };
 
     while (at.outcome < end) {
-      const Ending ending = at.block->ending;
       const TracedBranch outcome = outcomes[at.outcome];
+      const Ending ending = ending_of(id);
       if (ending == Ending::kConditional) [[likely]] {
         if (outcome == TracedBranch::kTip) [[unlikely]]
           break;
-        at.insns += at.block->insns;
+        // Each turn has to wait for the id from the one before, so all else is added up beforehand.
+        const std::byte* links = base + (index_of(outcome) * sizeof(BlockLink));
+        asm("" : "+r"(links));
+        at.insns += reinterpret_cast<const Block*>(base + index_of(id))->insns;
         use_outcome();
-        follow(at.block->next[index_of(outcome)]);
+        follow(*reinterpret_cast<const BlockLink*>(links + index_of(id)));
         continue;
       }
       if (out == out_end || at.branches_without_trace > kMostBranchesWithoutTrace) [[unlikely]]
         break;
+      const Block& block = *reinterpret_cast<const Block*>(base + offset_of(id));
+      const auto write = [&](TransferKind kind, SiteId to, FunctionId function, SiteId after) {
+        *out++ = {{}, static_cast<uint32_t>(at.insns), block.from, to, after, function, kind};
+      };
       if (ending == Ending::kCall) {
-        const TransferBlock& block = with_transfer(*at.block);
+        const TransferBlock& call = with_transfer(block);
         at.insns += block.insns;
-        returns_.push({block.next.data(), block.return_site, block.return_function});
-        write(TransferKind::kCall, block.to, block.function, block.return_site);
+        returns_.push({block.next.data(), call.return_site, call.return_function});
+        write(TransferKind::kCall, call.to, call.function, call.return_site);
         at.branches_without_trace += block.direct_branches;
         follow(block.next[1]);
       } else if (ending == Ending::kReturn && outcome == TracedBranch::kTaken) {
         const ReturnStack::Entry* const caller = returns_.pop();
         if (caller == nullptr) [[unlikely]]
           break;
-        at.insns += at.block->insns;
+        at.insns += block.insns;
         write(TransferKind::kReturn, caller->site, caller->function, kNoSite);
         use_outcome();
         follow(*caller->link);
       } else if (ending <= Ending::kIndirectJump && outcome == TracedBranch::kTip) {
-        const TransferBlock& block = with_transfer(*at.block);
+        const TransferBlock& branch = with_transfer(block);
         const BlockEntry& target = addresses_.at(at.tip++->address, *space_);
         at.insns += block.insns;
-        if (ending == Ending::kReturn) {
+        if (ending == Ending::kIndirectJump) {
+          if (target.function != branch.function)
+            write(TransferKind::kIndirectJump, target.site, target.function, kNoSite);
+        } else if (ending == Ending::kIndirectCall) {
+          returns_.push({block.next.data(), branch.return_site, branch.return_function});
+          write(TransferKind::kCall, target.site, target.function, branch.return_site);
+        } else {
           returns_.pop();  // Unlike libipt, and like perf, this pops at an uncompressed return too.
           write(TransferKind::kReturn, target.site, target.function, kNoSite);
-        } else if (ending == Ending::kIndirectCall) {
-          returns_.push({block.next.data(), block.return_site, block.return_function});
-          write(TransferKind::kCall, target.site, target.function, block.return_site);
-        } else if (target.function != block.function) {
-          write(TransferKind::kIndirectJump, target.site, target.function, kNoSite);
         }
         if (ending != Ending::kReturn) late_tips_.note_tip(static_cast<uint32_t>(at.outcome), run);
         trusted_transfers_ = out - transfers.begin();
         use_outcome();
-        at.block = reinterpret_cast<const Block*>(base + index_of(target.block));
+        id = target.block;
       } else if (ending == Ending::kLeave || ending == Ending::kOnward ||
                  ending == Ending::kListed) {
-        at.insns += at.block->insns;
+        at.insns += block.insns;
         if (ending != Ending::kOnward) {
           write(ending == Ending::kLeave ? TransferKind::kJump : TransferKind::kInstruction,
-                with_transfer(*at.block).to, with_transfer(*at.block).function, kNoSite);
+                with_transfer(block).to, with_transfer(block).function, kNoSite);
         }
-        at.branches_without_trace += at.block->direct_branches;
-        follow(at.block->next[0]);
+        at.branches_without_trace += block.direct_branches;
+        follow(block.next[0]);
       } else {
         break;
       }
     }
     transfers.set_size(out - transfers.begin());
     at_ = at;
+    at_.block = &graph_[id];
   }
 
   // Does what the hot loop stopped for. False if the code does not fit the trace.

@@ -224,7 +224,7 @@ class LibiptEngine final : public Engine {
     if (!needs_trace(instruction.flow) || instruction.flow == Flow::kConditional) return;
     const std::vector<Tip>& targets = work_->scanned.tips;
     const size_t next = run.first_tip + now_.tips;
-    if (next == targets.size() || targets[next].address != ip ||
+    if (next == work_->scanned.tip_count || targets[next].address != ip ||
         targets[next].offset >= run.end_offset) {
       return;
     }

@@ -52,12 +52,4 @@ bool PacketClock::on_mtc(uint8_t payload) {
   return true;
 }
 
-bool PacketClock::on_cyc(uint64_t cycles) {
-  if (!has_tsc_ || core_ratio_ == 0) return false;
-  const uint64_t scaled = (cycles * non_turbo_ratio_) + cycle_remainder_;
-  now_ = now_ + scaled / core_ratio_;
-  cycle_remainder_ = scaled % core_ratio_;
-  return true;
-}
-
 }  // namespace pt2calls

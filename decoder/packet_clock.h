@@ -15,7 +15,13 @@ class PacketClock {
   void on_tma(uint16_t crystal_ticks, uint16_t fast_counter);
   bool on_mtc(uint8_t payload);
   void on_cbr(uint8_t core_ratio) { core_ratio_ = core_ratio; }
-  bool on_cyc(uint64_t cycles);
+  bool on_cyc(uint64_t cycles) {
+    if (!has_tsc_ || core_ratio_ == 0) return false;
+    const uint64_t scaled = (cycles * non_turbo_ratio_) + cycle_remainder_;
+    now_ = now_ + scaled / core_ratio_;
+    cycle_remainder_ = scaled % core_ratio_;
+    return true;
+  }
 
   [[nodiscard]] Tsc now() const { return now_; }
 

@@ -28,6 +28,13 @@ constexpr std::array<uint64_t, 256> kShortTntOutcomes = [] {
   return table;
 }();
 
+constexpr std::array<uint8_t, 256> kShortTntCounts = [] {
+  std::array<uint8_t, 256> table{};
+  for (unsigned packet = 4; packet < table.size(); packet += 2)
+    table[packet] = static_cast<uint8_t>(std::bit_width(packet) - 2);
+  return table;
+}();
+
 // The next segment's header says where and when a segment ends.
 struct NextHeader {
   std::optional<Address> ip;
@@ -87,35 +94,54 @@ class Scanner {
     return {outcomes_, offset, offset + size};
   }
 
-  // The hot loop: short TNTs and TIPs, up to the first packet of another kind.
-  uint32_t read_outcomes(uint32_t offset) {
+  // The hot loop: short TNTs, TIPs, MTCs and short CYCs, up to the first packet of another kind.
+  [[gnu::noinline]] uint32_t read_outcomes(uint32_t first_offset) {
     const uint8_t* const bytes = segment_.bytes.data();
     const size_t end = segment_.size - std::min(segment_.size, kLargestIpPacket);
     TracedBranch* const outcomes = out_.outcomes.data();
-    uint32_t count = outcomes_;
+    Tip* tip = out_.tips.data() + out_.tip_count;
+    size_t offset = first_offset;
+    size_t count = outcomes_;
     uint64_t last_ip = last_ip_;
+    const auto note_time = [&](bool is_cycle_exact) {
+      runs_.on_time(clock_.now(), is_cycle_exact, static_cast<uint32_t>(count));
+    };
     while (offset < end) {
       const uint8_t header = bytes[offset];
-      if (is_short_tnt(header)) {
+      if (const size_t bits = kShortTntCounts[header]; bits > 0) {
         std::memcpy(outcomes + count, &kShortTntOutcomes[header], sizeof(uint64_t));
-        count += std::bit_width(header) - 2;
+        count += bits;
         ++offset;
-        continue;
+      } else if ((header & kIpTypeMask) == kTip) {
+        const IpForm& form = kIpForms[header >> 5];
+        uint64_t payload = 0;
+        std::memcpy(&payload, bytes + offset + 1, sizeof payload);
+        const Address ip{form.expand(payload, last_ip)};
+        if (form.size == 0 || RunBuilder::is_kernel(ip)) break;
+        last_ip = ip.value;
+        outcomes[count++] = TracedBranch::kTip;
+        *tip++ = {ip, static_cast<uint32_t>(offset)};
+        offset += 1 + form.size;
+      } else if (is_cyc(header)) {
+        // A second byte that could begin an OVF is left to the slow path, which knows the errata.
+        const size_t has_second = header >> 2 & 1;
+        const size_t second = bytes[offset + 1] & -has_second;
+        if ((second & 1) != 0 || (second == kExtended && bytes[offset + 2] == kOvf)) break;
+        if (clock_.on_cyc((header >> 3) | (second << 4))) note_time(true);
+        offset += 1 + has_second;
+      } else if (header == kMtc) {
+        if (clock_.on_mtc(bytes[offset + 1])) note_time(false);
+        offset += 2;
+      } else if (header == kPad) {
+        ++offset;
+      } else {
+        break;
       }
-      const IpForm& form = kIpForms[header >> 5];
-      if ((header & kIpTypeMask) != kTip || form.size == 0) break;
-      uint64_t payload = 0;
-      std::memcpy(&payload, bytes + offset + 1, sizeof payload);
-      const Address ip{form.expand(payload, last_ip)};
-      if (RunBuilder::is_kernel(ip)) break;
-      last_ip = ip.value;
-      outcomes[count++] = TracedBranch::kTip;
-      out_.tips.push_back({ip, offset});
-      offset += 1 + form.size;
     }
-    outcomes_ = count;
+    outcomes_ = static_cast<uint32_t>(count);
+    out_.tip_count = static_cast<uint32_t>(tip - out_.tips.data());
     last_ip_ = last_ip;
-    return offset;
+    return static_cast<uint32_t>(offset);
   }
 
   [[nodiscard]] uint32_t size_of(Bytes rest) const {
@@ -180,7 +206,7 @@ class Scanner {
       runs_.on_fup(ip, position);
     } else if (runs_.takes_outcomes() && ip && !RunBuilder::is_kernel(*ip)) {
       out_.outcomes[outcomes_++] = TracedBranch::kTip;
-      out_.tips.push_back({*ip, position.packet_begin});
+      out_.tips[out_.tip_count++] = {*ip, position.packet_begin};
     } else {
       runs_.on_other_tip(ip, position);
     }
@@ -244,12 +270,15 @@ PerfTime end_time_of(const Segment& segment, const TraceConfig& config) {
 
 void scan_packets(const Segment& segment, const TraceConfig& config, ScannedSegment& out) {
   out.runs.clear();
-  out.tips.clear();
+  out.tip_count = 0;
   out.anchors.clear();
   out.longest_deferral = kOutcomesInShortTnt;
   out.bad_bytes = out.kernel_stretches = 0;
   const size_t most_outcomes = (segment.size * kOutcomesInShortTnt) + sizeof(uint64_t);
   if (out.outcomes.size() < most_outcomes) out.outcomes.resize(most_outcomes);
+  constexpr size_t kShortestTip = 3;
+  if (out.tips.size() <= segment.size / kShortestTip)
+    out.tips.resize((segment.size / kShortestTip) + 1);
   Scanner(segment, config, out).scan();
 }
 

@@ -15,7 +15,7 @@ void RunBuilder::open(std::optional<Address> start, ScanPosition at, bool follow
   }
   out_.runs.push_back({.start = start,
                        .first_outcome = at.outcomes,
-                       .first_tip = static_cast<uint32_t>(out_.tips.size()),
+                       .first_tip = out_.tip_count,
                        .first_anchor = static_cast<uint32_t>(out_.anchors.size()),
                        .begin_offset = at.packet_end,
                        .follows_previous = follows_previous,
@@ -23,11 +23,13 @@ void RunBuilder::open(std::optional<Address> start, ScanPosition at, bool follow
                        .earliest = now_,
                        .starts_at_earliest = now_is_exact_});
   is_running_ = true;
+  anchors_at_outcome_ = 0;
 }
 
 Run& RunBuilder::close(RunEnd end, uint32_t end_offset, uint32_t outcomes) {
   Run& run = out_.runs.back();
   run.end = end;
+  awaits_latest_ = true;
   run.end_offset = std::max(end_offset, run.begin_offset);
   run.end_outcome = outcomes;
   run.end_anchor = static_cast<uint32_t>(out_.anchors.size());
@@ -65,21 +67,11 @@ void RunBuilder::lose(GapKind cause, ScanPosition at) {
   ignores_fup_ = now_is_exact_ = false;
 }
 
-void RunBuilder::on_time(Tsc time, bool is_cycle_exact, uint32_t outcomes) {
-  now_ = time;
-  now_is_exact_ = is_cycle_exact;
+void RunBuilder::note_latest() {
   const size_t closed = out_.runs.size() - (is_running_ ? 1 : 0);
-  for (; first_without_latest_ < closed; ++first_without_latest_) {
-    out_.runs[first_without_latest_].latest = time;
-  }
-  if (!is_running_) return;
-  // Of the times between two outcomes, only the first and the last tell anything.
-  std::vector<TimeAnchor>& anchors = out_.anchors;
-  if (anchors.size() >= out_.runs.back().first_anchor + size_t{2} &&
-      anchors[anchors.size() - 2].outcome == outcomes) {
-    anchors.pop_back();
-  }
-  anchors.push_back({outcomes, time});
+  for (; first_without_latest_ < closed; ++first_without_latest_)
+    out_.runs[first_without_latest_].latest = now_;
+  awaits_latest_ = false;
 }
 
 void RunBuilder::on_stray_tnt(ScanPosition at) {

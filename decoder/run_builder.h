@@ -23,7 +23,20 @@ class RunBuilder {
   [[nodiscard]] bool takes_outcomes() const { return is_running_ && !interrupted_at_; }
   static bool is_kernel(Address address) { return static_cast<int64_t>(address.value) < 0; }
 
-  void on_time(Tsc time, bool is_cycle_exact, uint32_t outcomes);
+  void on_time(Tsc time, bool is_cycle_exact, uint32_t outcomes) {
+    now_ = time;
+    now_is_exact_ = is_cycle_exact;
+    if (awaits_latest_) [[unlikely]]
+      note_latest();
+    if (!is_running_) return;
+    // Of the times between two outcomes, only the first and the last tell anything.
+    anchors_at_outcome_ = outcomes == anchored_outcome_ ? anchors_at_outcome_ + 1 : 1;
+    anchored_outcome_ = outcomes;
+    TimeAnchor& anchor =
+        anchors_at_outcome_ > 2 ? out_.anchors.back() : out_.anchors.emplace_back();
+    anchor.outcome = outcomes;
+    anchor.time = time;
+  }
   void on_stray_tnt(ScanPosition at);
   void on_other_tip(std::optional<Address> ip, ScanPosition at);
   void on_enable(std::optional<Address> ip, ScanPosition at);
@@ -43,6 +56,7 @@ class RunBuilder {
   void open(std::optional<Address> start, ScanPosition at, bool follows_previous);
   Run& close(RunEnd end, uint32_t end_offset, uint32_t outcomes);
   void close_at(Address address, TransferKind reason, uint32_t end_offset, uint32_t outcomes);
+  void note_latest();
   void leave_user_code(uint32_t end_offset, uint32_t outcomes);
 
   ScannedSegment& out_;
@@ -59,6 +73,9 @@ class RunBuilder {
   Tsc now_;
   bool now_is_exact_ = false;
   size_t first_without_latest_ = 0;
+  bool awaits_latest_ = false;  // A run has closed since the last time was given.
+  uint32_t anchored_outcome_ = 0;
+  uint32_t anchors_at_outcome_ = 0;
 };
 
 }  // namespace pt2calls

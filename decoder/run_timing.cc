@@ -7,6 +7,9 @@
 namespace pt2calls {
 namespace {
 
+// The processor converts signed numbers in one step, and unsigned ones in several.
+double as_double(uint64_t number) { return static_cast<double>(static_cast<int64_t>(number)); }
+
 // Draws straight lines through (instructions, time) points, and reads the transfers off them.
 class Interpolator {
  public:
@@ -20,19 +23,17 @@ class Interpolator {
   [[nodiscard]] PerfTime time() const { return time_; }
 
   void line_to(uint64_t insns, PerfTime time) {
-    time = std::clamp(time, time_, limit_);
+    // As plain numbers, because the compiler keeps a clamped structure in memory.
+    const uint64_t span = std::min(std::max(time.value, time_.value), limit_.value) - time_.value;
     if (next_ != end_ && next_->insns <= insns) {
-      const uint64_t span = time - time_;
-      const double slope =
-          insns == insns_ ? 0 : static_cast<double>(span) / static_cast<double>(insns - insns_);
+      const double slope = insns == insns_ ? 0 : as_double(span) / as_double(insns - insns_);
       for (; next_ != end_ && next_->insns <= insns; ++next_) {
-        const auto since =
-            static_cast<double>(static_cast<int64_t>(uint64_t{next_->insns} - insns_));
-        next_->time = time_ + std::min(span, static_cast<uint64_t>(since * slope));
+        const auto since = static_cast<int64_t>(as_double(next_->insns - insns_) * slope);
+        next_->time = time_ + std::min(span, static_cast<uint64_t>(since));
       }
     }
     insns_ = insns;
-    time_ = time;
+    time_ = time_ + span;
   }
 
  private:
@@ -68,8 +69,9 @@ PerfTime spread_time(const WalkedRun& walked, const TraceConfig& config,
   }
   Interpolator line(transfers, start,
                     std::min(walked.not_after, perf_time_of(walked.run.latest, config)));
+  const TscConversion clock = *config.clock;
   for (size_t i = 0; i < walked.anchors.size(); ++i) {
-    line.line_to(insns_at(walked, i), config.clock->to_perf_time(walked.anchors[i].time));
+    line.line_to(insns_at(walked, i), clock.to_perf_time(walked.anchors[i].time));
   }
   line.line_to(walked.insns, line.time() + nominal_ns(walked.insns - line.insns()));
   return line.time();

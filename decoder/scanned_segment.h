@@ -55,7 +55,8 @@ struct Run {
 struct ScannedSegment {
   std::vector<Run> runs;
   std::vector<TracedBranch> outcomes;  // In packet order. Longer than what the runs use.
-  std::vector<Tip> tips;               // One for each TracedBranch::kTip.
+  std::vector<Tip> tips;               // One for each TracedBranch::kTip, and then spare room.
+  uint32_t tip_count = 0;
   std::vector<TimeAnchor> anchors;
   // A processor may send a target after this many outcomes of later branches.
   uint32_t longest_deferral = 0;

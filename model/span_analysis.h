@@ -9,9 +9,28 @@
 
 namespace pt2calls {
 
-// A span is a row of whole calls that one frame made, in which no stack rule is needed. Its
-// transfers are calls, tail calls and returns of plain functions; the first is a call, and the last
-// a return. Each leaves the function that the one before it led to. It lasts under 2^32 ns.
+// A span is a row of whole calls that one frame made, in which no stack rule is needed. Its first
+// transfer is a call, and its last a return. Those between are calls, tail calls and returns of
+// plain functions, or do not move between functions at all. It lasts under 2^32 ns.
+struct Span {
+  // A call from its enter to its return or its tail call. Both are indexes of transfers.
+  struct Call {
+    uint32_t enter = 0;
+    uint32_t exit = 0;
+    uint32_t depth = 0;  // One more than its caller's. The outermost calls need not have 1.
+  };
+
+  const Transfer* transfers = nullptr;  // The span's own go from `begin` to `end`.
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  std::span<const Call> calls;  // In the order in which they end.
+  size_t functions = 0;         // All its functions have ids below this.
+
+  [[nodiscard]] std::span<const Transfer> all_transfers() const {
+    return {transfers + begin, transfers + end};
+  }
+};
+
 struct SpanId {
   RangeId range{};
   uint32_t number = 0;  // Within the range, from 0.
@@ -23,7 +42,7 @@ class SpanSummarizer {
   virtual ~SpanSummarizer() = default;
 
   // Gets each span at most once, in no set order. It may append bytes to `notes`, for the join.
-  virtual void add(SpanId id, std::span<const Transfer> span, std::string& notes) = 0;
+  virtual void add(SpanId id, const Span& span, std::string& notes) = 0;
   // Hands its results to the analysis. Other workers may be doing the same.
   virtual void finish() {}
 };

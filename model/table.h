@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -22,7 +23,6 @@ class Table {
     return id;
   }
 
-  // Only while no thread adds.
   [[nodiscard]] size_t size() const { return size_; }
 
   Row& operator[](Id id) { return (*pages_[index_of(id) / kPageRows])[index_of(id) % kPageRows]; }
@@ -36,7 +36,7 @@ class Table {
   using Page = std::array<Row, kPageRows>;
 
   std::vector<std::unique_ptr<Page>> pages_{kPages};
-  uint32_t size_ = 0;
+  std::atomic<uint32_t> size_ = 0;
   std::mutex mutex_;
 };
 

@@ -54,11 +54,14 @@ struct Transfer {
   TransferKind kind = TransferKind::kStart;
   GapKind cause = GapKind::kOverflow;  // Of a gap.
   bool is_patched = false;             // Of a patch site or an instruction.
+  bool is_uneventful = false;  // Of a stop and the start after it, which change nothing together.
+
+  [[nodiscard]] bool moves_between_functions() const { return kind <= TransferKind::kIndirectJump; }
 
   friend bool operator==(const Transfer&, const Transfer&) = default;
 };
 
-// The transfers of one thread from one start of its code to the next stop, or a gap alone.
+// The transfers of one thread while it stays on its CPU, from a start to a stop; or a gap alone.
 struct Part {
   ThreadId thread{};
   std::optional<uint32_t> execs;  // How many its process had made, if the part has any code.

@@ -96,7 +96,7 @@ class ConflictCounter {
       thread = {std::move(thread.recent)};
       return transfer.cause == GapKind::kMismatch;
     }
-    if (transfer.kind > TransferKind::kIndirectJump) return false;
+    if (!transfer.moves_between_functions()) return false;
     const CodeTables& code = symbolizer_.tables();
     const auto is_trampoline = [&](FunctionId function) {
       return code.functions[function].role == Role::kTrampoline;

@@ -3,9 +3,22 @@
 #include <algorithm>
 #include <utility>
 
+#include "calltree/kernel_visits.h"
 #include "decoder/packet_scanner.h"
 
 namespace pt2calls {
+
+namespace {
+
+// A range has to leave the same residue whether or not its instructions are listed.
+size_t count_without_instructions(std::span<const Transfer> transfers,
+                                  const RangeFolder::Job& job) {
+  if (!job.decoding.options.marks.reports_instructions_of) return transfers.size();
+  return transfers.size() -
+         std::ranges::count(transfers, TransferKind::kInstruction, &Transfer::kind);
+}
+
+}  // namespace
 
 RangeFolder::RangeFolder(const Recording& recording, Symbolizer& symbolizer, ReadingStart start)
     : recording_(recording),
@@ -31,42 +44,52 @@ size_t RangeFolder::skip_early_transfers(std::span<Transfer> part) const {
   return count - 1;
 }
 
-Residue RangeFolder::fold(const Job& job, TransferList& transfers) {
+// Folds the parts that have been decoded, of which the first begins at the transfer `begin`.
+void RangeFolder::fold_parts(const Job& job, SegmentDecoder::Decoded& decoded, size_t begin,
+                             size_t dropped, Residue& residue) {
   const TraceStream& stream = *job.range.stream;
-  const TraceConfig& config = recording_.config;
+  join_across_kernel_visits(decoded.parts, decoded.transfers.from(0), begin,
+                            job.decoding.symbolizer.tables(), recording_.timeline.life_events());
+  for (Part part : decoded.parts) {
+    // With nothing at all to order them by, the streams come one after another.
+    if (!recording_.config.clock && stream.stops.empty())
+      part.untimed_order = &stream - recording_.streams.data();
+    begin += skip_early_transfers(decoded.transfers.from(begin).first(part.end - begin));
+    folder_.fold(part, decoded.transfers.from(begin).first(part.end - begin),
+                 static_cast<uint32_t>(dropped + begin), {job.id, residue, job.summarizer});
+    begin = part.end;
+  }
+  decoded.parts.clear();
+}
+
+void RangeFolder::fold(const Job& job, TransferList& transfers, Residue& residue) {
+  // Segments that are folded together leave less residue, but they have to fit in the cache.
+  constexpr size_t kEnoughToFold = 6000;
   SegmentDecoder& decoder = decoders_.try_emplace(&job.decoding, job.decoding).first->second;
   const bool seeks = start_.from != PerfTime{};
-  Residue residue;
   SegmentDecoder::Decoded decoded{std::move(transfers)};
   decoded.transfers.set_size(0);
-  size_t dropped = 0;  // The transfers of earlier segments, unless they are kept.
+  size_t folded = 0;   // Of the transfers in the list.
+  size_t dropped = 0;  // Those that were in it before.
   bool has_decoded = false;
 
   reader_.open(job.range);
   while (const std::optional<Segment> segment = reader_.next()) {
-    if (seeks && end_time_of(*segment, config) < start_.from) continue;
+    if (seeks && end_time_of(*segment, recording_.config) < start_.from) continue;
     has_decoded = true;
+    decoder.decode(*segment, *job.range.stream, decoded);
+    if (count_without_instructions(decoded.transfers.from(folded), job) < kEnoughToFold) continue;
+    fold_parts(job, decoded, folded, dropped, residue);
     if (!job.keeps_transfers) {
       dropped += decoded.transfers.size();
       decoded.transfers.set_size(0);
     }
-    size_t begin = decoded.transfers.size();
-    decoded.parts.clear();
-    decoder.decode(*segment, stream, decoded);
-    for (Part part : decoded.parts) {
-      // With nothing at all to order them by, the streams come one after another.
-      if (!config.clock && stream.stops.empty())
-        part.untimed_order = &stream - recording_.streams.data();
-      begin += skip_early_transfers(decoded.transfers.from(begin).first(part.end - begin));
-      folder_.fold(part, decoded.transfers.from(begin).first(part.end - begin),
-                   static_cast<uint32_t>(dropped + begin), {job.id, residue, job.summarizer});
-      begin = part.end;
-    }
+    folded = decoded.transfers.size();
   }
+  fold_parts(job, decoded, folded, dropped, residue);
   residue.losses = std::move(decoded.losses);
   if (has_decoded || !seeks) residue.losses.before_sync = reader_.unusable_bytes();
   transfers = std::move(decoded.transfers);
-  return residue;
 }
 
 }  // namespace pt2calls

@@ -14,8 +14,8 @@ struct ReadingStart {
   bool is_exact = false;  // So are earlier transfers, as if the recording began then.
 };
 
-// One worker's way from a range of the trace to its residue: it reads, decodes and folds a segment
-// at a time, while that is still in its cache.
+// One worker's way from a range of the trace to its residue: it reads, decodes and folds a few
+// segments at a time, while those are still in its cache.
 class RangeFolder {
  public:
   struct Job {
@@ -30,10 +30,13 @@ class RangeFolder {
 
   // `transfers` ends up with all of the range's if the job keeps them. Otherwise it is scratch
   // space.
-  Residue fold(const Job& job, TransferList& transfers);
+  // `residue` must be empty.
+  void fold(const Job& job, TransferList& transfers, Residue& residue);
 
  private:
   [[nodiscard]] size_t skip_early_transfers(std::span<Transfer> part) const;
+  void fold_parts(const Job& job, SegmentDecoder::Decoded& decoded, size_t begin, size_t dropped,
+                  Residue& residue);
 
   const Recording& recording_;
   ReadingStart start_;

@@ -7,7 +7,6 @@ namespace pt2calls {
 namespace {
 
 constexpr size_t kResidueBytesInMemory = size_t{32} << 20;
-constexpr size_t kMostSpareBytes = size_t{40} << 20;
 
 // Long ranges cost less to hand out. But a replay holds one of each stream, so streams that share a
 // recording with many others get short ones. The number of jobs plays no part.
@@ -38,37 +37,36 @@ RangeStore::RangeStore(DecodeContext& decoding, PerfTime from)
 
 RangeStore::Made RangeStore::make(RangeId id, const ReplayChoice& replay, bool stores_residue,
                                   Tools& tools) {
-  const std::shared_ptr<FoldedRange> range(new FoldedRange, [this](FoldedRange* done) {
-    give_back(std::move(done->transfers));
-    delete done;
-  });
+  const std::shared_ptr<FoldedRange> range(new FoldedRange{spare_residues_.take()},
+                                           [this](FoldedRange* done) { recycle(done); });
   const auto is_wanted = [&] {
     return replay.decoding != nullptr && (!replay.wants || replay.wants(id, range->residue));
   };
   const std::optional<Spool::Ticket> stored = residues_[index_of(id)];
   if (stored) {
-    range->residue = Residue::unpacked(spool_.get(*stored));
+    range->residue.unpack(spool_.get(*stored));
     if (!is_wanted()) return {range, range->residue.bytes()};
   }
 
   const bool may_replay = replay.decoding != nullptr;
-  TransferList transfers = take_buffer();
-  Residue residue = tools.folder.fold({.id = id,
-                                       .range = ranges_[index_of(id)],
-                                       .decoding = may_replay ? *replay.decoding : decoding_,
-                                       .summarizer = stored ? nullptr : tools.summarizer.get(),
-                                       .keeps_transfers = may_replay},
-                                      transfers);
+  std::vector<FirstEnter> first_enters = std::move(range->residue.first_enters);
+  range->residue.clear();
+  TransferList transfers = spare_transfers_.take();
+  tools.folder.fold({.id = id,
+                     .range = ranges_[index_of(id)],
+                     .decoding = may_replay ? *replay.decoding : decoding_,
+                     .summarizer = stored ? nullptr : tools.summarizer.get(),
+                     .keeps_transfers = may_replay},
+                    transfers, range->residue);
   // A worker reports a first enter only once.
-  if (stored) residue.first_enters = std::move(range->residue.first_enters);
-  range->residue = std::move(residue);
+  if (stored) range->residue.first_enters = std::move(first_enters);
   if (stores_residue) store(id, range->residue);
   range->is_replayed = stored || is_wanted();
   const size_t working_bytes = range->residue.bytes() + transfers.bytes();
   if (range->is_replayed) {
     range->transfers = std::move(transfers);
   } else {
-    give_back(std::move(transfers));
+    spare_transfers_.give(std::move(transfers));
   }
   return {range, working_bytes};
 }
@@ -78,21 +76,11 @@ void RangeStore::store(RangeId id, const Residue& residue) {
   if (!stored) stored = spool_.put(residue.packed());
 }
 
-TransferList RangeStore::take_buffer() {
-  const std::scoped_lock lock(buffers_mutex_);
-  if (buffers_.empty()) return {};
-  TransferList buffer = std::move(buffers_.back());
-  buffers_.pop_back();
-  spare_bytes_ -= buffer.bytes();
-  return buffer;
-}
-
-void RangeStore::give_back(TransferList buffer) {
-  if (buffer.capacity() == 0) return;
-  const std::scoped_lock lock(buffers_mutex_);
-  if (spare_bytes_ + buffer.bytes() > kMostSpareBytes) return;
-  spare_bytes_ += buffer.bytes();
-  buffers_.push_back(std::move(buffer));
+void RangeStore::recycle(FoldedRange* range) {
+  const std::unique_ptr<FoldedRange> owned(range);
+  range->residue.clear();
+  spare_residues_.give(std::move(range->residue));
+  if (range->transfers.capacity() > 0) spare_transfers_.give(std::move(range->transfers));
 }
 
 }  // namespace pt2calls

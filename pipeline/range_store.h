@@ -2,10 +2,10 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
+#include "base/spare_pool.h"
 #include "base/spool.h"
 #include "calltree/range_source.h"
 #include "pipeline/range_folder.h"
@@ -43,19 +43,15 @@ class RangeStore {
   void store(RangeId id, const Residue& residue);
 
  private:
-  TransferList take_buffer();
-  void give_back(TransferList buffer);
+  void recycle(FoldedRange* range);
 
   DecodeContext& decoding_;
   std::vector<StreamRanges> streams_;
   std::vector<TraceRange> ranges_;
   std::vector<std::optional<Spool::Ticket>> residues_;
   Spool spool_;
-
-  // Memory that is used again is far cheaper than fresh pages.
-  std::mutex buffers_mutex_;
-  std::vector<TransferList> buffers_;
-  size_t spare_bytes_ = 0;
+  SparePool<TransferList> spare_transfers_{size_t{40} << 20};
+  SparePool<Residue> spare_residues_{size_t{16} << 20};
 };
 
 }  // namespace pt2calls

@@ -18,7 +18,7 @@ constexpr size_t kMostBytesAheadOfReplay = 48 * kMegabyte;
 constexpr size_t kMostOpenBytes = 224 * kMegabyte;
 // Waking a thread costs as much as joining a range, so each side waits until it has this many to
 // do.
-constexpr unsigned kRangesForWaking = 8;
+constexpr unsigned kRangesForWaking = 24;
 
 std::optional<ReadAhead::Extent> extent_of(const Residue& residue) {
   if (residue.transfers.empty()) return std::nullopt;

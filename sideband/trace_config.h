@@ -10,12 +10,13 @@ namespace pt2calls {
 
 // perf's rule for turning the processor's clock into its own.
 struct TscConversion {
-  uint64_t shift = 0;
+  uint64_t shift = 0;  // Under 64.
   uint64_t mult = 0;
   uint64_t zero = 0;  // Often a wrapped negative number.
 
   [[nodiscard]] PerfTime to_perf_time(Tsc tsc) const {
-    return {zero + static_cast<uint64_t>(static_cast<__uint128_t>(tsc.value) * mult >> shift)};
+    return {zero +
+            static_cast<uint64_t>(static_cast<__uint128_t>(tsc.value) * mult >> (shift % 64))};
   }
 };
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/spinning_mutex.h"
 #include "model/code.h"
 #include "symbolizer/file_finder.h"
 #include "symbolizer/function_map.h"
@@ -74,7 +75,7 @@ class Image {
   std::vector<Probe> probes_;
   CodeTables& tables_;
 
-  std::mutex mutex_;  // Guards all below.
+  SpinningMutex mutex_;  // Guards all below.
   std::optional<FunctionMap> functions_;
   std::optional<LineTable> lines_;
   absl::flat_hash_map<LinkAddress, SiteId> site_ids_;

@@ -1,0 +1,58 @@
+#include "calltree/kernel_visits.h"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+namespace pt2calls {
+namespace {
+
+bool is_same_turn(const Part& a, const Part& b) {
+  return std::tie(a.thread, a.execs, a.epoch, a.off_cpu_ns, a.untimed_order) ==
+         std::tie(b.thread, b.execs, b.epoch, b.off_cpu_ns, b.untimed_order);
+}
+
+bool resumes(const Transfer& stop, const Transfer& start, const CodeTables& code) {
+  if (start.kind != TransferKind::kStart || start.to != stop.to) return false;
+  // A function that ends with a system call falls through into the next.
+  return stop.kind == TransferKind::kInterrupt ||
+         (stop.kind == TransferKind::kStop && code.sites[stop.from].function == start.function);
+}
+
+// A forked child copies its parent's stack, so the join needs to see all of that.
+bool has_life_event(std::span<const LifeEvent> events, PerfTime from, PerfTime until) {
+  const auto next = std::ranges::lower_bound(events, from, {}, &LifeEvent::time);
+  return next != events.end() && next->time <= until;
+}
+
+}  // namespace
+
+void join_across_kernel_visits(std::vector<Part>& parts, std::span<Transfer> transfers,
+                               size_t first, const CodeTables& code,
+                               std::span<const LifeEvent> life_events) {
+  constexpr uint64_t kLargest = std::numeric_limits<uint32_t>::max();
+  if (parts.empty()) return;
+  auto joined = parts.begin();
+  PerfTime joined_since = transfers[first].time;
+  PerfTime last_run_since = joined_since;
+  for (const Part& part : std::span(parts).subspan(1)) {
+    Transfer& stop = transfers[joined->end - 1];
+    const std::span<Transfer> run = transfers.subspan(joined->end, part.end - joined->end);
+    if (is_same_turn(*joined, part) && resumes(stop, run.front(), code) &&
+        run.back().time - joined_since <= kLargest &&
+        uint64_t{joined->insns} + part.insns <= kLargest &&
+        !has_life_event(life_events, last_run_since, run.back().time)) {
+      stop.is_uneventful = run.front().is_uneventful = true;
+      for (Transfer& transfer : run) transfer.insns += joined->insns;
+      joined->insns += part.insns;
+      joined->end = part.end;
+    } else {
+      *++joined = part;
+      joined_since = run.front().time;
+    }
+    last_run_since = run.front().time;
+  }
+  parts.erase(joined + 1, parts.end());
+}
+
+}  // namespace pt2calls
