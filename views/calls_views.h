@@ -14,6 +14,7 @@ struct ViewOptions {
   bool folds = true;        // Whether the tree gives repeated calls one line.
   bool folds_roots = true;  // Also those of the top level.
   bool has_colour = false;
+  unsigned jobs = 1;  // How many threads the view may keep busy.
   std::function<void(const std::string&)> warn;
 };
 

@@ -1,121 +1,175 @@
+#include <fmt/core.h>
+
 #include <memory>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "views/calls_views.h"
+#include "views/tree_captions.h"
 #include "views/tree_folder.h"
 #include "views/tree_printer.h"
 #include "views/tree_spool.h"
+#include "views/tree_writer.h"
 
 namespace pt2calls {
 namespace {
 
+// Records become lines in a spool. At the end each thread's lines are folded, printed and written.
 class TreeView final : public RecordSink {
  public:
   TreeView(const TraceContext& context, ViewOptions options, OutputFile& out)
       : context_(context), options_(std::move(options)), out_(out) {}
 
   [[gnu::flatten]] void consume(std::span<const Record> records) override {
-    for (const Record& record : records) {
-      ThreadState& thread = threads_[record.moment.thread];
-      const std::optional<TailExit> before = std::exchange(thread.tail_exit, std::nullopt);
-      if (record.kind == RecordKind::kEnter) {
-        on_enter(record, thread, before);
-      } else if (record.is_exit()) {
-        on_exit(record, thread);
-      } else if (record.kind == RecordKind::kThread && !std::exchange(thread.is_listed, true)) {
-        first_moments_.push_back(record.moment);
-      } else {
-        spool_.append(record.moment.thread, {.length = record.moment.time.value,
-                                             .probe = record.call_site,
-                                             .depth = thread.depth(),
-                                             .kind = record.kind,
-                                             .cause = record.cause});
-      }
+    for (auto record = records.begin(); record != records.end();) {
+      const ThreadId id = record->moment.thread;
+      ThreadState& thread = threads_[id];
+      if (thread.lines == nullptr) thread.lines = &spool_.add_thread();
+      do {
+        thread.has_jumped ? after_jump(*record, thread) : on_record(*record, thread);
+      } while (++record != records.end() && record->moment.thread == id);
     }
   }
 
   void finish() override {
-    TreePrinter printer(context_, options_, out_);
+    if (context_.simulated) out_.write(fmt::format("# {}\n", kSimulatedNotice));
+    if (!context_.has_time)
+      out_.write("# the recording has no time: lengths are instruction counts\n");
+    std::vector<FoldedLine> titles;
     for (const Moment& first : first_moments_) {
-      printer.begin_thread(first);
-      TreeFolder folder(options_.folds_roots, [&](const TreeLine& line, uint64_t repeats) {
-        printer.print(line, repeats);
-      });
-      spool_.read(first.thread, [&](std::span<const TreeLine> lines) {
-        for (const TreeLine& line : lines) {
-          if (options_.folds) {
-            folder.add(line);
-          } else {
-            printer.print(line, 1);
-          }
+      end_stub(threads_[first.thread]);
+      titles.push_back(
+          {{.caption = captions_.of_title(first, titles.empty() && out_.size() == 0)}});
+    }
+
+    const TreePrinter printer(captions_.texts(context_, options_), context_.has_time,
+                              options_.has_colour);
+    TreeWriter writer(printer, options_.jobs, out_);
+    TreeFolder folder(options_.folds_roots,
+                      [&](std::span<const FoldedLine> lines) { writer.add(lines); });
+    std::vector<FoldedLine> unfolded;
+    for (size_t i = 0; i < titles.size(); ++i) {
+      writer.add({&titles[i], 1});
+      spool_.read(*threads_[first_moments_[i].thread].lines, [&](std::span<const TreeLine> lines) {
+        if (options_.folds) {
+          folder.add(lines);
+          return;
         }
+        unfolded.resize(lines.size());
+        for (size_t j = 0; j < lines.size(); ++j) unfolded[j].line = lines[j];
+        writer.add(unfolded);
       });
       folder.finish();
     }
+    writer.finish();
   }
 
  private:
   struct OpenLine {
-    TreeLine line;
     uint64_t number = 0;
     uint64_t start = 0;
+    CallCaption call;
     bool awaits_resolver = false;  // A stub's line, kept open while the resolver runs.
   };
 
-  struct TailExit {
-    OpenLine closed;
-    uint64_t insns = 0;
-  };
   struct ThreadState {
+    TreeSpool::Lines* lines = nullptr;
     std::vector<OpenLine> open;
-    std::optional<TailExit> tail_exit;  // If the last record was one.
     bool is_listed = false;
+    // Whether the last record was a tail-exit, and whether that left a PLT stub. The stub's line is
+    // then still open, because its target is likely to share it.
+    bool has_jumped = false;
+    bool has_left_stub = false;
+    uint64_t jump_insns = 0;
+    uint64_t jump_reading = 0;
 
     [[nodiscard]] uint32_t depth() const { return static_cast<uint32_t>(open.size()); }
   };
 
-  void on_enter(const Record& record, ThreadState& thread, const std::optional<TailExit>& before) {
-    // A filter may have dropped the function that jumped here.
-    const bool follows_jumper =
-        record.via == ViaKind::kJump && before && before->insns == record.moment.insns;
-    if (follows_jumper &&
-        context_.code.functions[before->closed.line.function].role == Role::kPltStub) {
-      OpenLine& stub = thread.open.emplace_back(before->closed);
+  void on_record(const Record& record, ThreadState& thread) {
+    if (record.kind == RecordKind::kEnter) {
+      // A filter may have dropped the function that jumped here.
+      on_enter(record, thread, record.via == ViaKind::kJump ? ViaKind::kCall : record.via);
+    } else if (record.is_exit()) {
+      on_exit(record, thread);
+    } else {
+      on_event(record, thread);
+    }
+  }
+
+  void after_jump(const Record& record, ThreadState& thread) {
+    thread.has_jumped = false;
+    if (record.kind != RecordKind::kEnter || record.via != ViaKind::kJump ||
+        record.moment.insns != thread.jump_insns) [[unlikely]] {
+      end_stub(thread);
+      on_record(record, thread);
+      return;
+    }
+    if (std::exchange(thread.has_left_stub, false)) {
+      OpenLine& stub = thread.open.back();
       stub.awaits_resolver = record.is_resolver;
       if (!record.is_resolver) {
-        stub.line.function = record.function;
+        stub.call.function = record.function;
         return;
       }
     }
-    const TreeLine line{
-        .function = record.function,
-        .stub = record.function,
-        .depth = thread.depth(),
-        .entered = record.via == ViaKind::kJump && !follows_jumper ? ViaKind::kCall : record.via,
-        .is_guess = record.guess,
-        .is_resolver = record.is_resolver};
-    thread.open.push_back(
-        {line, spool_.append(record.moment.thread, line), context_.reading_at(record.moment)});
+    on_enter(record, thread, ViaKind::kJump);
+  }
+
+  void on_enter(const Record& record, ThreadState& thread, ViaKind entered) {
+    const uint64_t number = spool_.begin_line(*thread.lines, thread.depth());
+    OpenLine& line = thread.open.emplace_back();
+    line.number = number;
+    line.start = context_.reading_at(record.moment);
+    line.call.function = line.call.stub = record.function;
+    line.call.entered = entered;
+    line.call.is_guess = record.guess;
+    line.call.is_resolver = record.is_resolver;
   }
 
   void on_exit(const Record& record, ThreadState& thread) {
-    do {
-      OpenLine closed = thread.open.back();
-      thread.open.pop_back();
-      closed.line.length = context_.reading_at(record.moment) - closed.start;
-      closed.line.left = record.via;
-      if (record.guess) closed.line.is_guess = true;
-      spool_.replace(record.moment.thread, closed.number, closed.line);
-      if (record.kind == RecordKind::kTailExit) thread.tail_exit = {closed, record.moment.insns};
-    } while (!thread.open.empty() && thread.open.back().awaits_resolver);
+    const uint64_t reading = context_.reading_at(record.moment);
+    for (bool is_last = false; !is_last;) {
+      OpenLine& line = thread.open.back();
+      line.call.left = record.via;
+      line.call.is_guess |= record.guess;
+      is_last = &line == thread.open.data() || !std::prev(&line)->awaits_resolver;
+      if (is_last && record.kind == RecordKind::kTailExit) {
+        thread.has_jumped = true;
+        thread.jump_insns = record.moment.insns;
+        thread.jump_reading = reading;
+        thread.has_left_stub = context_.code.functions[line.call.function].role == Role::kPltStub;
+        if (thread.has_left_stub) return;
+      }
+      end_line(thread, reading);
+    }
+  }
+
+  [[gnu::noinline]] void on_event(const Record& record, ThreadState& thread) {
+    if (record.kind == RecordKind::kThread && !std::exchange(thread.is_listed, true)) {
+      first_moments_.push_back(record.moment);
+    } else {
+      spool_.end_line(*thread.lines, spool_.begin_line(*thread.lines, thread.depth()), 0,
+                      captions_.of_event(record));
+    }
+  }
+
+  void end_line(ThreadState& thread, uint64_t reading) {
+    const OpenLine& line = thread.open.back();
+    spool_.end_line(*thread.lines, line.number, reading - line.start, captions_.of_call(line.call));
+    thread.open.pop_back();
+  }
+
+  // Gives a stub a line of its own, if its target did not follow.
+  [[gnu::noinline]] void end_stub(ThreadState& thread) {
+    if (std::exchange(thread.has_left_stub, false)) end_line(thread, thread.jump_reading);
   }
 
   const TraceContext& context_;
   ViewOptions options_;
   OutputFile& out_;
+  TreeCaptions captions_;
   TreeSpool spool_;
   PerId<ThreadId, ThreadState> threads_;
   std::vector<Moment> first_moments_;

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <utility>
 #include <vector>
 
-#include "views/tree_spool.h"
+#include "views/tree_line.h"
 
 namespace pt2calls {
 
@@ -13,19 +14,18 @@ namespace pt2calls {
 // neighbour stays apart: it is what a reader looks for.
 class TreeFolder {
  public:
-  using Receiver = std::function<void(const TreeLine& line, uint64_t repeats)>;
+  using Receiver = std::function<void(std::span<const FoldedLine> lines)>;
 
   TreeFolder(bool folds_roots, Receiver receive)
       : folds_roots_(folds_roots), receive_(std::move(receive)) {}
 
-  void add(const TreeLine& line);
+  void add(std::span<const TreeLine> lines);
+  // Ends one thread's tree. Another may follow.
   void finish();
 
  private:
-  struct Held {
-    TreeLine line;
-    uint64_t repeats = 1;
-  };
+  static constexpr size_t kMostHeldLines = size_t{1} << 16;
+
   // The last two units of one depth, by the numbers of their first lines.
   struct Level {
     uint64_t previous = 0;  // Equal to `current` if there is none.
@@ -34,17 +34,18 @@ class TreeFolder {
     uint64_t current_length = 0;
   };
 
-  [[nodiscard]] uint64_t end() const { return first_ + held_.size(); }
-  [[nodiscard]] bool is_repeat(const Level& level, uint32_t depth) const;
-  void close_unit();
-  void close_levels_from(size_t depth);
+  FoldedLine& held(uint64_t number) { return held_[number % kMostHeldLines]; }
+  bool may_repeat(const Level& level, uint64_t end);
+  [[gnu::noinline]] bool merge(Level& level, uint64_t end);
   void release(size_t count);
 
   bool folds_roots_;
   Receiver receive_;
-  std::vector<Held> held_;
-  uint64_t first_ = 0;  // The number of the first line held.
-  std::vector<Level> levels_;
+  std::vector<FoldedLine> held_;  // A ring.
+  uint64_t first_ = 0;            // The number of the first line held,
+  uint64_t end_ = 0;              // and of the one after the last.
+  std::vector<Level> levels_{1};
+  uint32_t depth_ = 0;  // Of the last line. Deeper levels are closed.
 };
 
 }  // namespace pt2calls

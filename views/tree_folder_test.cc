@@ -11,21 +11,20 @@
 namespace pt2calls {
 namespace {
 
-TreeLine call(char name, uint32_t depth, uint64_t length = 1, ViaKind entered = ViaKind::kCall) {
-  return {.length = length,
-          .function = static_cast<FunctionId>(name),
-          .depth = depth,
-          .entered = entered};
+TreeLine call(char name, uint32_t depth, uint64_t length = 1, uint32_t flags = 0) {
+  return {.length = length, .caption = CaptionId::make(name, flags), .depth = depth};
 }
 
 // Each line as its name, its depth, its length and its repeats.
 std::string folded(const std::vector<TreeLine>& lines, bool folds_roots = true) {
   std::string text;
-  TreeFolder folder(folds_roots, [&](const TreeLine& line, uint64_t repeats) {
-    text += fmt::format("{}{}={}x{} ", static_cast<char>(line.function), line.depth, line.length,
-                        repeats);
+  TreeFolder folder(folds_roots, [&](std::span<const FoldedLine> batch) {
+    for (const auto& [line, repeats] : batch) {
+      text += fmt::format("{}{}={}x{} ", static_cast<char>(line.caption.index()), line.depth,
+                          line.length, repeats);
+    }
   });
-  for (const TreeLine& line : lines) folder.add(line);
+  folder.add(lines);
   folder.finish();
   return text;
 }
@@ -35,36 +34,37 @@ TEST(TreeFolder, MergesCallsThatDidTheSame) {
   const TreeLine b = call('b', 1);
   EXPECT_EQ(folded({a, b, b, a, b, b, a, b}), "a0=10x2 b1=4x2 a0=5x1 b1=1x1 ");
   EXPECT_EQ(folded({a, b, b, a, b, b}, false), "a0=5x1 b1=2x2 a0=5x1 b1=2x2 ");
-  const TreeLine tail = call('t', 0, 1, ViaKind::kJump);
+  const TreeLine tail = call('t', 0, 1, CaptionId::kTailCall);
   EXPECT_EQ(folded({a, tail, a, tail, a}), "a0=10x2 t0=2x2 a0=5x1 ");
 }
 
 TEST(TreeFolder, KeepsGapsAndSlowCallsApart) {
   const TreeLine quick = call('a', 0, 100);
   EXPECT_EQ(folded({quick, quick, call('a', 0, 50'000), quick}), "a0=200x2 a0=50000x1 a0=100x1 ");
-  TreeLine gap = call('g', 1, 0);
-  gap.kind = RecordKind::kGap;
+  const TreeLine gap = call('g', 1, 0, CaptionId::kNeverFolds);
   EXPECT_EQ(folded({quick, gap, quick, gap}), "a0=100x1 g1=0x1 a0=100x1 g1=0x1 ");
 }
 
 TEST(TreeFolder, LosesNoCallInATreeThatOutgrowsItsMemory) {
   for (unsigned seed = 0; seed < 2; ++seed) {
     std::mt19937 random(seed);
-    std::map<std::pair<FunctionId, uint32_t>, int64_t> unshown;
+    std::map<std::pair<uint32_t, uint32_t>, int64_t> unshown;
     std::vector<uint64_t> calls_at_depth{1};
     uint64_t lines = 0;
-    TreeFolder folder(true, [&](const TreeLine& line, uint64_t repeats) {
-      calls_at_depth.resize(line.depth + 1);
-      calls_at_depth.push_back(calls_at_depth.back() * repeats);
-      ASSERT_EQ(calls_at_depth.back(), line.length);
-      unshown[{line.function, line.depth}] -= static_cast<int64_t>(line.length);
-      ++lines;
+    TreeFolder folder(true, [&](std::span<const FoldedLine> batch) {
+      for (const auto& [line, repeats] : batch) {
+        calls_at_depth.resize(line.depth + 1);
+        calls_at_depth.push_back(calls_at_depth.back() * repeats);
+        ASSERT_EQ(calls_at_depth.back(), line.length);
+        unshown[{line.caption.bits, line.depth}] -= static_cast<int64_t>(line.length);
+        ++lines;
+      }
     });
     for (uint32_t i = 0, depth = 0; i < 150'000;
          ++i, depth = static_cast<uint32_t>(random() % (depth + 2))) {
       const TreeLine line = call(random() % 4 == 0 ? 'a' : 'b', depth);
-      ++unshown[{line.function, depth}];
-      folder.add(line);
+      ++unshown[{line.caption.bits, depth}];
+      folder.add({&line, 1});
     }
     folder.finish();
     EXPECT_LT(lines, 140'000);

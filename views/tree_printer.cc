@@ -1,11 +1,12 @@
 #include "views/tree_printer.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <string_view>
 
 #include "base/text.h"
-#include "views/source_text.h"
+#include "views/tree_colours.h"
 
 namespace pt2calls {
 namespace {
@@ -13,131 +14,99 @@ namespace {
 constexpr size_t kLengthWidth = 12;
 // Deeper lines state their depth, or the text of a deep recursion would grow with its square.
 constexpr uint32_t kDeepestIndent = 64;
+// Most calls are shorter than this, and the texts of their lengths are ready in a table.
+constexpr uint64_t kShortLengths = 4096;
+// A copy of a fixed size is a few instructions with no branch, so captions are copied in pieces of
+// this size, and what follows overwrites the excess.
+constexpr size_t kCaptionPiece = 64;
+// This holds the widest margin, a count of repeats and that excess.
+constexpr size_t kRoomBesideCaption = 512;
 
-constexpr std::string_view kBold = "\x1b[1m";
-constexpr std::string_view kFaint = "\x1b[2m";
-constexpr std::string_view kGapColour = "\x1b[1;37;41m";
-constexpr std::string_view kUnwindColour = "\x1b[31m";
-constexpr std::string_view kProbeColour = "\x1b[32m";
-constexpr std::string_view kTailCallColour = "\x1b[33m";
-constexpr std::string_view kSignalColour = "\x1b[35m";
-constexpr std::string_view kHopColour = "\x1b[36m";
+char* put_text(std::string_view text, char* to) { return to + text.copy(to, text.size()); }
 
-std::string_view spaces(size_t count) {
-  static const std::string kSpaces(size_t{2} * (kDeepestIndent + 1), ' ');
-  return {kSpaces.data(), count};
+char* put_number(uint64_t number, char* to) {
+  constexpr size_t kMostDigits = 20;
+  return std::to_chars(to, to + kMostDigits, number).ptr;
 }
 
-std::string_view note_for(ViaKind via) {
-  switch (via) {
-    case ViaKind::kSignal:
-      return " (signal handler)";
-    case ViaKind::kInferred:
-      return " (already running)";
-    case ViaKind::kInherited:
-      return " (inherited)";
-    case ViaKind::kResumed:
-      return " (resumed)";
-    case ViaKind::kUnwind:
-      return " (unwound)";
-    case ViaKind::kSuspend:
-      return " (suspended)";
-    case ViaKind::kExec:
-      return " (ended by exec)";
-    case ViaKind::kGap:
-      return " (ended in a gap)";
-    case ViaKind::kEnd:
-      return " (did not return)";
-    default:
-      return "";
-  }
+char* put_length(std::string_view text, char* to) {
+  std::memset(to, ' ', kLengthWidth);
+  return put_text(text, to + kLengthWidth - std::min(kLengthWidth, text.size()));
+}
+
+char* put_indent(uint32_t depth, char* to) {
+  static constexpr auto kSpaces = [] {
+    std::array<char, size_t{2} * (kDeepestIndent + 1)> spaces{};
+    spaces.fill(' ');
+    return spaces;
+  }();
+  std::memcpy(to, kSpaces.data(), kSpaces.size());
+  to += size_t{2} * (std::min(depth, kDeepestIndent) + 1);
+  if (depth <= kDeepestIndent) return to;
+  return put_text("] ", put_number(depth, put_text("[depth ", to)));
 }
 
 }  // namespace
 
-TreePrinter::TreePrinter(const TraceContext& context, const ViewOptions& options, OutputFile& out)
-    : context_(context), options_(options), out_(out) {
-  if (context.simulated) out_.write(fmt::format("# {}\n", kSimulatedNotice));
-  if (!context.has_time)
-    out_.write("# the recording has no time: lengths are instruction counts\n");
-}
-
-void TreePrinter::paint(std::string_view colour, std::string_view text) {
-  if (text.empty()) return;
-  const bool is_coloured = options_.has_colour;
-  if (is_coloured) out_.write(colour);
-  out_.write(text);
-  if (is_coloured) out_.write("\x1b[m");
-}
-
-void TreePrinter::begin_thread(const Moment& first) {
-  thread_ = first.thread;
-  const Thread& thread = context_.thread(thread_);
-  std::string title = thread.tid < 0 ? "unknown thread" : fmt::format("thread {}", thread.tid);
-  if (const std::string comm = thread.comm_at(first.time); !comm.empty()) {
-    title += fmt::format(" ({})", printable(comm));
+TreePrinter::TreePrinter(const std::vector<CaptionText>& captions, bool has_time, bool has_colour)
+    : has_time_(has_time), has_colour_(has_colour), short_lengths_(kShortLengths) {
+  for (const auto& [text, margin] : captions) {
+    captions_.push_back({text_.size(), static_cast<uint32_t>(text.size()), margin});
+    text_ += text;
+    room_for_line_ = std::max(room_for_line_, text.size() + kRoomBesideCaption);
   }
-  if (thread.pid != thread.tid) title += fmt::format(" of process {}", thread.pid);
-  if (thread.parent) title += fmt::format(", started by {}", context_.thread(*thread.parent).tid);
-  if (out_.size() > 0) out_.write("\n");
-  paint(kBold, title);
-  out_.write("\n");
+  text_.append(kCaptionPiece, ' ');
+  for (uint64_t length = 0; length < kShortLengths; ++length)
+    put_length(length_text(length), short_lengths_[length].data());
 }
 
-[[gnu::noinline]] TreePrinter::Label TreePrinter::make_label(FunctionId function) const {
-  const std::string source =
-      options_.shows_source ? text_of(context_.notes.source_of(function)) : "";
-  return {printable(context_.code.functions[function].name),
-          fmt::format("  {}{}{}", bracketed(context_.module_of(function)),
-                      source.empty() ? "" : " ", printable(source))};
+std::string TreePrinter::length_text(uint64_t length) const {
+  return has_time_ ? format_duration(length) : std::to_string(length);
 }
 
-const TreePrinter::Label& TreePrinter::label_of(FunctionId function) {
-  Label& label = labels_[function];
-  if (label.place.empty()) label = make_label(function);
-  return label;
+char* TreePrinter::print_any_margin(const TreeLine& line, Margin margin, char* to) const {
+  if (margin == Margin::kNone) return to;
+  return put_indent(line.depth,
+                    put_length(margin == Margin::kIndent ? "" : length_text(line.length), to));
 }
 
-void TreePrinter::print_margin(std::string_view length, uint32_t depth) {
-  out_.write(spaces(kLengthWidth - std::min(kLengthWidth, length.size())));
-  out_.write(length);
-  out_.write(spaces(size_t{2} * (std::min(depth, kDeepestIndent) + 1)));
-  if (depth > kDeepestIndent) out_.write(fmt::format("[depth {}] ", depth));
+char* TreePrinter::print_repeats(uint64_t repeats, char* to) const {
+  if (has_colour_) to = put_text(kBold, to);
+  to = put_number(repeats, put_text(" ×", to));
+  return has_colour_ ? put_text(kNoColour, to) : to;
 }
 
-[[gnu::flatten]] void TreePrinter::print_call(const TreeLine& line) {
-  print_margin(context_.has_time ? format_duration(line.length) : std::to_string(line.length),
-               line.depth);
-  if (line.is_tail_call()) paint(kTailCallColour, "=> ");
-  if (line.stub != line.function) {
-    paint(kHopColour, label_of(line.stub).name);
-    paint(kHopColour, " -> ");
+[[gnu::flatten]] size_t TreePrinter::print(std::span<const FoldedLine>& lines,
+                                           std::span<char> room) const {
+  if (room.size() < room_for_line_) return 0;
+  // A store of a char may change any member, as far as the compiler knows, but not these copies.
+  const char* const text = text_.data();
+  const Entry* const captions = captions_.data();
+  const LengthText* const short_lengths = short_lengths_.data();
+  const char* const last_start = room.data() + room.size() - room_for_line_;
+  char* to = room.data();
+  size_t count = 0;
+  for (const auto& [line, repeats] : lines) {
+    if (to > last_start) break;
+    const Entry caption = captions[line.caption.index()];
+    if (caption.margin == Margin::kLengthAndIndent && line.length < kShortLengths) [[likely]] {
+      std::memcpy(to, &short_lengths[line.length], sizeof(LengthText));
+      to = put_indent(line.depth, to + kLengthWidth);
+    } else {
+      to = print_any_margin(line, caption.margin, to);
+    }
+    size_t done = 0;
+    do {
+      std::memcpy(to + done, text + caption.offset + done, kCaptionPiece);
+      done += kCaptionPiece;
+    } while (done < caption.size);
+    to += caption.size;
+    if (repeats > 1) to = print_repeats(repeats, to);
+    *to++ = '\n';
+    ++count;
   }
-  const Label& label = label_of(line.function);
-  out_.write(label.name);
-  paint(kFaint, label.place);
-  if (line.is_resolver) paint(kHopColour, " (lazy binding)");
-  paint(line.entered == ViaKind::kSignal ? kSignalColour : kFaint, note_for(line.entered));
-  paint(line.left == ViaKind::kUnwind ? kUnwindColour : kFaint, note_for(line.left));
-  if (line.is_guess) paint(kBold, " (guess)");
-}
-
-void TreePrinter::print_event(const TreeLine& line) {
-  print_margin("", line.depth);
-  if (line.kind == RecordKind::kProbe) {
-    paint(kProbeColour, "* probe " + printable(context_.notes.probe_at(line.probe)));
-  } else if (line.kind == RecordKind::kGap) {
-    paint(kGapColour, fmt::format("-- gap: {} --", name_of(line.cause)));
-  } else {
-    paint(kBold, fmt::format("-- now named {} --",
-                             printable(context_.thread(thread_).comm_at(PerfTime{line.length}))));
-  }
-}
-
-void TreePrinter::print(const TreeLine& line, uint64_t repeats) {
-  line.kind == RecordKind::kEnter ? print_call(line) : print_event(line);
-  if (repeats > 1) paint(kBold, " ×" + std::to_string(repeats));
-  out_.write("\n");
+  lines = lines.subspan(count);
+  return to - room.data();
 }
 
 }  // namespace pt2calls

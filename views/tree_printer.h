@@ -1,40 +1,45 @@
 #pragma once
 
+#include <array>
+#include <span>
 #include <string>
-#include <string_view>
+#include <vector>
 
-#include "base/output_file.h"
-#include "views/calls_views.h"
-#include "views/tree_spool.h"
+#include "views/tree_captions.h"
+#include "views/tree_line.h"
 
 namespace pt2calls {
 
-// Turns the tree's lines into text.
+// Turns the tree's lines into text. Several threads may use it at once.
 class TreePrinter {
  public:
-  TreePrinter(const TraceContext& context, const ViewOptions& options, OutputFile& out);
+  TreePrinter(const std::vector<CaptionText>& captions, bool has_time, bool has_colour);
 
-  void begin_thread(const Moment& first);
-  void print(const TreeLine& line, uint64_t repeats);
+  // The room that print() needs for one line, whichever it is.
+  [[nodiscard]] size_t room_for_line() const { return room_for_line_; }
+
+  // Takes lines from the front of `lines` while `room` is sure to hold them, and returns the size
+  // of their text. It may spoil the rest of `room`.
+  size_t print(std::span<const FoldedLine>& lines, std::span<char> room) const;
 
  private:
-  struct Label {
-    std::string name;
-    std::string place;  // The module, and the source line.
+  struct Entry {
+    size_t offset = 0;  // In `text_`.
+    uint32_t size = 0;
+    Margin margin = Margin::kNone;
   };
+  using LengthText = std::array<char, 16>;
 
-  void paint(std::string_view colour, std::string_view text);
-  [[nodiscard]] Label make_label(FunctionId function) const;
-  const Label& label_of(FunctionId function);
-  void print_margin(std::string_view length, uint32_t depth);
-  void print_event(const TreeLine& line);
-  void print_call(const TreeLine& line);
+  [[nodiscard]] std::string length_text(uint64_t length) const;
+  [[gnu::noinline]] char* print_any_margin(const TreeLine& line, Margin margin, char* to) const;
+  [[gnu::noinline]] char* print_repeats(uint64_t repeats, char* to) const;
 
-  const TraceContext& context_;
-  const ViewOptions& options_;
-  OutputFile& out_;
-  ThreadId thread_{};
-  PerId<FunctionId, Label> labels_;
+  bool has_time_;
+  bool has_colour_;
+  std::string text_;
+  std::vector<Entry> captions_;
+  std::vector<LengthText> short_lengths_;
+  size_t room_for_line_ = 0;
 };
 
 }  // namespace pt2calls

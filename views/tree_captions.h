@@ -1,0 +1,85 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "views/calls_views.h"
+#include "views/tree_line.h"
+
+namespace pt2calls {
+
+// What a call's line says.
+struct CallCaption {
+  FunctionId function{};
+  FunctionId stub{};  // The PLT stub that led to `function`, or that again.
+  ViaKind entered = ViaKind::kCall;
+  ViaKind left = ViaKind::kReturn;
+  bool is_guess = false;
+  bool is_resolver = false;
+
+  [[nodiscard]] bool is_tail_call() const { return entered == ViaKind::kJump && !is_resolver; }
+  // Whether it has no hop and no note.
+  [[nodiscard]] bool is_plain() const {
+    constexpr uint32_t kPlainWays = 1U << index_of(ViaKind::kCall) |
+                                    1U << index_of(ViaKind::kJump) |
+                                    1U << index_of(ViaKind::kReturn);
+    const uint32_t ways = 1U << index_of(entered) | 1U << index_of(left);
+    return (ways & ~kPlainWays) == 0 && stub == function && !is_guess && !is_resolver;
+  }
+};
+
+// What stands before a caption.
+enum class Margin : uint8_t { kNone, kIndent, kLengthAndIndent };
+
+struct CaptionText {
+  std::string text;
+  Margin margin = Margin::kNone;
+};
+
+// Numbers the distinct captions of a tree, so that a line is small and its text is made only once.
+class TreeCaptions {
+ public:
+  CaptionId of_call(const CallCaption& call) {
+    if (!call.is_plain()) return look_up(call);
+    CaptionId& id = plain_calls_[call.function][call.entered == ViaKind::kJump ? 1 : 0]
+                                [call.left == ViaKind::kJump ? 1 : 0];
+    if (id == CaptionId{}) [[unlikely]]
+      id = look_up(call);
+    return id;
+  }
+  // For a probe, a gap or a thread's new name.
+  CaptionId of_event(const Record& record);
+  CaptionId of_title(const Moment& first, bool starts_output);
+
+  // The texts by their index. A name can change while decoding goes on, so this comes last.
+  [[nodiscard]] std::vector<CaptionText> texts(const TraceContext& context,
+                                               const ViewOptions& options) const;
+
+ private:
+  class Speller;
+  struct Rename {
+    Moment moment;
+  };
+  struct Title {
+    Moment first;
+    bool starts_output = false;
+  };
+  using Caption = std::variant<std::monostate, CallCaption, SiteId, GapKind, Rename, Title>;
+
+  [[gnu::noinline]] CaptionId look_up(const CallCaption& call);
+  CaptionId add(const Caption& caption, uint32_t flags);
+
+  std::vector<Caption> captions_{1};
+  absl::flat_hash_map<std::pair<uint64_t, uint32_t>, CaptionId> calls_;
+  // Most calls are found in this dense table, by whether a jump entered them and one left them.
+  PerId<FunctionId, std::array<std::array<CaptionId, 2>, 2>> plain_calls_;
+  absl::flat_hash_map<SiteId, CaptionId> probes_;
+  PerId<GapKind, CaptionId> gaps_;
+};
+
+}  // namespace pt2calls
