@@ -27,6 +27,9 @@ class Join {
         case MergeStep::Kind::kReplayed:
           replay_.replay(*step);
           break;
+        case MergeStep::Kind::kInterleaved:
+          replay_.replay_interleaved(*step);
+          break;
         case MergeStep::Kind::kFolded:
           pass_on_span(*step);
           break;

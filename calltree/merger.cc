@@ -9,11 +9,12 @@ Merger::Merger(RangeSource& source, const MergeSetting& setting)
     : source_(&source),
       setting_(setting),
       cursors_(source.streams().size()),
-      threads_(setting.threads) {
+      threads_(setting.threads),
+      heads_(cursors_.size()) {
   for (uint32_t id = 0; id < threads_.size(); ++id) threads_[id].last.thread = ThreadId{id};
   for (uint32_t stream = 0; stream < cursors_.size(); ++stream) {
     cursors_[stream].next_range = source.streams()[stream].first;
-    if (find_next_part(stream)) heads_.emplace(next_order_of(cursors_[stream]), stream);
+    if (find_next_part(stream)) heads_.set(stream, next_order_of(cursors_[stream]));
   }
 }
 
@@ -51,20 +52,24 @@ bool Merger::is_at_replayed_span(const Cursor& cursor) const {
 
 // As much of it as is in memory, which is never nothing.
 std::span<const Transfer> Merger::rest_of_span(Cursor& cursor) {
+  if (!cursor.rest.empty()) return cursor.rest;
   const SpanBounds bounds = cursor.range->residue.spans[cursor.span];
-  const uint32_t next = bounds.begin + cursor.replayed;
+  const uint32_t next = std::max(bounds.begin, cursor.rest_end);
   if (next >= cursor.range->first_kept + cursor.range->transfers.size()) [[unlikely]] {
     cursor.range.reset();
     cursor.range = source_->with_transfers_from(cursor.range_id(), next);
   }
   const std::span<const Transfer> kept =
       cursor.range->transfers.from(next - cursor.range->first_kept);
-  return kept.first(std::min<size_t>(kept.size(), bounds.end - next));
+  cursor.rest = kept.first(std::min<size_t>(kept.size(), bounds.end - next));
+  cursor.rest_end = next + static_cast<uint32_t>(cursor.rest.size());
+  return cursor.rest;
 }
 
 const Transfer& Merger::next_transfer_of(Cursor& cursor) {
-  return is_at_replayed_span(cursor) ? rest_of_span(cursor).front()
-                                     : cursor.range->residue.transfers[cursor.item];
+  return is_at_replayed_span(cursor) && !setting_.takes_spans_whole
+             ? rest_of_span(cursor).front()
+             : cursor.range->residue.transfers[cursor.item];
 }
 
 uint64_t Merger::next_order_of(Cursor& cursor) {
@@ -72,11 +77,15 @@ uint64_t Merger::next_order_of(Cursor& cursor) {
   return time.value + cursor.range->residue.parts[cursor.part].untimed_order;
 }
 
-// At a tie with another stream, running code keeps its turn. Code that has stopped lines up again.
 bool Merger::is_within_turn(const Transfer& transfer, uint64_t untimed_order) const {
   const uint64_t order = transfer.time.value + untimed_order;
-  return order < limit_ ||
-         (order == limit_ && !(transfer.is_uneventful && transfer.kind == TransferKind::kStart));
+  return order < limit_ || (order == limit_ && !lines_up_again(transfer));
+}
+
+// The next life event comes after the transfers of its own time.
+uint64_t Merger::last_order_before_event() const {
+  if (next_life_event_ == setting_.life_events.size()) return setting_.until.value;
+  return std::min(setting_.until, setting_.life_events[next_life_event_].time).value;
 }
 
 const MergeStep* Merger::next() {
@@ -85,13 +94,14 @@ const MergeStep* Merger::next() {
   for (;;) {
     if (!events_.empty()) return take_event();
     if (turn_ != kNoStream) {
-      take_step(cursors_[turn_]);
+      is_worth_interleaving(cursors_[turn_]) ? interleave() : take_step(cursors_[turn_]);
       return &step_;
     }
     if (is_past_until_ && !heads_.empty()) return nullptr;
     if (next_life_event_ < setting_.life_events.size() &&
         (heads_.empty() ||
-         setting_.life_events[next_life_event_].time.value < heads_.top().first)) {
+         setting_.life_events[next_life_event_].time.value < heads_.first().order)) {
+      due_ = kNoStream;
       queue_life_event(next_life_event_++);
     } else if (heads_.empty()) {
       return nullptr;
@@ -102,15 +112,13 @@ const MergeStep* Merger::next() {
 }
 
 void Merger::begin_turn() {
-  const uint32_t stream = heads_.top().second;
-  heads_.pop();
+  const uint32_t due = std::exchange(due_, kNoStream);
+  const uint32_t stream = due != kNoStream ? due : static_cast<uint32_t>(heads_.first().stream);
+  heads_.remove(stream);
   if (!cursors_[stream].is_in_part && !begin_part(stream)) return;
   turn_ = stream;
   has_stepped_ = false;
-  limit_ = setting_.until.value;
-  if (!heads_.empty()) limit_ = std::min(limit_, heads_.top().first);
-  if (next_life_event_ < setting_.life_events.size())
-    limit_ = std::min(limit_, setting_.life_events[next_life_event_].time.value);
+  limit_ = std::min(last_order_before_event(), heads_.first().order);
 }
 
 // False if the part has to wait for its thread.
@@ -149,18 +157,7 @@ void Merger::take_step(Cursor& cursor) {
   step_.base.time = now_;
   step_.span = {cursor.range_id(), cursor.span};
   if (is_at_replayed_span(cursor)) {
-    const std::span<const Transfer> rest = rest_of_span(cursor);
-    size_t count = rest.back().time.value + untimed_order < limit_ ? rest.size() : 1;
-    while (count < rest.size() && is_within_turn(rest[count], untimed_order)) ++count;
-    step_.kind = MergeStep::Kind::kReplayed;
-    step_.transfers = rest.first(count);
-    cursor.replayed += static_cast<uint32_t>(count);
-    const SpanBounds& bounds = cursor.range->residue.spans[cursor.span];
-    if (bounds.begin + cursor.replayed == bounds.end) {
-      cursor.replayed = 0;
-      ++cursor.span;
-      ++cursor.item;
-    }
+    take_replayed_step(cursor);
   } else if (const Residue& residue = cursor.range->residue;
              residue.transfers[cursor.item].kind == TransferKind::kFolded) {
     const uint32_t note_begin = cursor.span == 0 ? 0 : residue.spans[cursor.span - 1].note_end;
@@ -179,7 +176,27 @@ void Merger::take_step(Cursor& cursor) {
   const Transfer& last = step_.transfers.back();
   now_ = std::max(now_, last.time);
   order_ = last.time.value + untimed_order;
-  threads_[index_of(cursor.base.thread)].last.insns = cursor.base.insns + last.insns;
+  Moment& seen = threads_[index_of(cursor.base.thread)].last;
+  seen.time = step_.moment_of(last).time;
+  seen.insns = cursor.base.insns + last.insns;
+}
+
+void Merger::take_replayed_step(Cursor& cursor) {
+  const uint64_t untimed_order = cursor.range->residue.parts[cursor.part].untimed_order;
+  const std::span<const Transfer> rest = rest_of_span(cursor);
+  const bool takes_all =
+      setting_.takes_spans_whole || rest.back().time.value + untimed_order < limit_;
+  size_t count = takes_all ? rest.size() : 1;
+  while (count < rest.size() && is_within_turn(rest[count], untimed_order)) ++count;
+  if (setting_.takes_spans_whole)
+    step_.base.time = threads_[index_of(cursor.base.thread)].last.time;
+  step_.kind = MergeStep::Kind::kReplayed;
+  step_.transfers = rest.first(count);
+  cursor.rest = rest.subspan(count);
+  if (cursor.rest.empty() && cursor.rest_end == cursor.range->residue.spans[cursor.span].end) {
+    ++cursor.span;
+    ++cursor.item;
+  }
 }
 
 void Merger::end_turn_or_go_on() {
@@ -188,7 +205,7 @@ void Merger::end_turn_or_go_on() {
     end_part(turn_);
   } else if (const uint64_t untimed_order = cursor.range->residue.parts[cursor.part].untimed_order;
              !is_within_turn(next_transfer_of(cursor), untimed_order)) {
-    heads_.emplace(next_order_of(cursor), turn_);
+    heads_.set(turn_, next_order_of(cursor));
   } else {
     return;
   }
@@ -202,14 +219,14 @@ void Merger::end_part(uint32_t stream) {
   ThreadState& thread = threads_[index_of(id)];
   thread.stream = kNoStream;
   for (const uint32_t waiting : std::exchange(thread.waiting_streams, {}))
-    heads_.emplace(next_order_of(cursors_[waiting]), waiting);
+    heads_.set(waiting, next_order_of(cursors_[waiting]));
   for (const size_t waiting : std::exchange(thread.waiting_life_events, {}))
     queue_life_event(waiting);
 
   cursor.is_in_part = false;
   ++cursor.part;
   if (find_next_part(stream)) {
-    heads_.emplace(next_order_of(cursor), stream);
+    heads_.set(stream, next_order_of(cursor));
   } else if (!setting_.has_timed_lives && source_->streams()[stream].cpu == kNoCpu) {
     events_.push_back({id,
                        {.kind = TransferKind::kThreadExit},

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <deque>
 #include <limits>
 #include <optional>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "calltree/range_source.h"
+#include "calltree/tournament.h"
 #include "calltree/trace_position.h"
 #include "model/span_analysis.h"
 
@@ -22,18 +24,27 @@ struct MergeSetting {
   bool has_timed_lives = false;  // Otherwise a thread with its own stream exits when that ends.
   bool has_address_filter = false;
   PerfTime until = PerfTime::max();  // Merging stops with the first step after this.
+  // Then a replayed span comes all at once, at the time of its end. That is faster, and each thread
+  // by itself is still in time order.
+  bool takes_spans_whole = false;
 };
 
 // The next thing that a thread does.
 struct MergeStep {
   enum class Kind : uint8_t {
-    kResidue,   // One transfer for the stack rules.
-    kFolded,    // A whole span, as its one transfer of kind kFolded.
-    kReplayed,  // Some of the transfers of a span.
+    kResidue,      // One transfer for the stack rules.
+    kFolded,       // A whole span, as its one transfer of kind kFolded.
+    kReplayed,     // Some of the transfers of a span.
+    kInterleaved,  // Some of those of several threads' spans. Of `base` only the time counts.
+  };
+  struct Interleaved {
+    const Transfer* transfer = nullptr;
+    const Moment* base = nullptr;
   };
 
   Kind kind = Kind::kResidue;
   std::span<const Transfer> transfers;
+  std::span<const Interleaved> interleaved;
   // The thread, its CPU and its off-CPU time. The transfers count their instructions on from here,
   // and any that are earlier than this happen now: the clocks of two CPUs can differ a little.
   Moment base;
@@ -84,7 +95,9 @@ class Merger {
     uint32_t part = 0;
     uint32_t item = 0;  // In the residue.
     uint32_t span = 0;
-    uint32_t replayed = 0;  // Of the present span's transfers.
+    // What is left of a replayed span and in memory, and the index in its range where that ends.
+    std::span<const Transfer> rest;
+    uint32_t rest_end = 0;
     uint32_t positions = 0;
     bool is_in_part = false;
     Moment base;  // Of the present part.
@@ -112,18 +125,25 @@ class Merger {
       return std::tie(a.enter.order, a.place) > std::tie(b.enter.order, b.place);
     }
   };
-  using Head = std::pair<uint64_t, uint32_t>;  // The order of a stream's next step, and the stream.
 
   bool find_next_part(uint32_t stream);
   [[nodiscard]] bool is_at_replayed_span(const Cursor& cursor) const;
   std::span<const Transfer> rest_of_span(Cursor& cursor);
   const Transfer& next_transfer_of(Cursor& cursor);
   uint64_t next_order_of(Cursor& cursor);
+  // At a tie with another stream, running code keeps its turn, but code that has stopped does not.
+  static bool lines_up_again(const Transfer& transfer) {
+    return transfer.kind == TransferKind::kStart;
+  }
   [[nodiscard]] bool is_within_turn(const Transfer& transfer, uint64_t untimed_order) const;
+  [[nodiscard]] uint64_t last_order_before_event() const;
 
   void begin_turn();
   bool begin_part(uint32_t stream);
   void take_step(Cursor& cursor);
+  void take_replayed_step(Cursor& cursor);
+  [[nodiscard]] bool is_worth_interleaving(const Cursor& cursor) const;
+  void interleave();
   void end_turn_or_go_on();
   void end_part(uint32_t stream);
   void queue_life_event(size_t index);
@@ -134,7 +154,7 @@ class Merger {
   bool replays_ = true;
   std::vector<Cursor> cursors_;
   std::vector<ThreadState> threads_;
-  std::priority_queue<Head, std::vector<Head>, std::greater<>> heads_;
+  Tournament heads_;  // The streams that wait for a turn.
   size_t next_life_event_ = 0;
   std::deque<Event> events_;
   std::priority_queue<QueuedFirstEnter, std::vector<QueuedFirstEnter>, std::greater<>>
@@ -142,6 +162,7 @@ class Merger {
 
   // A stream keeps its turn until its part ends or its next step would be later than `limit_`.
   uint32_t turn_ = kNoStream;
+  uint32_t due_ = kNoStream;  // If interleaving has chosen who is next.
   uint64_t limit_ = 0;
   bool has_stepped_ = false;  // In this turn.
   bool is_past_until_ = false;
@@ -149,6 +170,7 @@ class Merger {
   PerfTime now_;
   uint64_t order_ = 0;  // Of the last step.
   MergeStep step_;
+  std::array<MergeStep::Interleaved, 256> interleaved_;
   Transfer event_;
   Losses losses_;
 };

@@ -4,59 +4,96 @@
 
 namespace pt2calls {
 
-void SpanReplay::replay(const MergeStep& step) {
-  constexpr size_t kMostRecordsOfTransfer = 2;
-  OpenFrames& open = threads_[step.base.thread];
-  const Moment base = step.base;
-  for (std::span<const Transfer> rest = step.transfers; !rest.empty();) {
-    const std::span<Record> room = writer_.room_for(16 * kMostRecordsOfTransfer);
-    const size_t count = std::min(rest.size(), room.size() / kMostRecordsOfTransfer);
-    if (open.functions.size() <= open.depth + count) open.functions.resize(open.depth + count + 1);
-    FunctionId* top = &open.functions[open.depth];
-    Record* out = room.data();
+namespace {
 
-    for (const Transfer& transfer : rest.first(count)) {
-      // Field by field and in place: a wide copy of what was just stored in parts stalls.
-      const auto write = [&](RecordKind kind, ViaKind via, FunctionId function, SiteId site) {
-        out->moment = base;
-        out->moment.time = std::max(base.time, transfer.time);
-        out->moment.insns = base.insns + transfer.insns;
-        out->function = function;
-        out->call_site = site;
-        out->kind = kind;
-        out->via = via;
-        out->cause = {};
-        out->guess = out->is_resolver = out->is_patched = false;
-        ++out;
-      };
-      if (transfer.kind <= TransferKind::kReturn) [[likely]] {
-        // Whether a call or a return comes next cannot be predicted, so this has no branch.
-        const uint32_t returns = index_of(transfer.kind);
-        const uint32_t mask = -returns;
-        write(static_cast<RecordKind>(returns),
-              static_cast<ViaKind>(mask & index_of(ViaKind::kReturn)),
-              FunctionId{(index_of(*top) & mask) | (index_of(transfer.function) & ~mask)},
-              SiteId{index_of(transfer.from) | mask});
-        top += 1 - (2 * ptrdiff_t{returns});
-      } else if (!transfer.moves_between_functions()) {
-        if (transfer.kind == TransferKind::kInstruction)
-          write(RecordKind::kInstruction, ViaKind::kCall, transfer.function, transfer.to);
-        continue;
-      } else {
-        write(RecordKind::kTailExit, ViaKind::kJump, *top, kNoSite);
-        write(RecordKind::kEnter, ViaKind::kJump, transfer.function, transfer.from);
-      }
-      *top = transfer.function;
-    }
-    open.depth = top - open.functions.data();
-    writer_.commit(out - room.data());
-    rest = rest.subspan(count);
-  }
-}
+constexpr size_t kMostRecordsOfTransfer = 2;
+constexpr size_t kFewestTransfersAtOnce = 16;
 
 static_assert(index_of(TransferKind::kCall) == 0 && index_of(TransferKind::kReturn) == 1 &&
               index_of(RecordKind::kEnter) == 0 && index_of(RecordKind::kExit) == 1 &&
               index_of(ViaKind::kCall) == 0 && index_of(kNoSite) == ~uint32_t{0});
+
+// Moves `top`, the function of the thread's innermost frame, and `out` on.
+[[gnu::always_inline]] inline void write_records(const Transfer& transfer, const Moment& base,
+                                                 PerfTime not_before, FunctionId*& top,
+                                                 Record*& out) {
+  // Field by field and in place: a wide copy of what was just stored in parts stalls the processor.
+  const auto write = [&](RecordKind kind, ViaKind via, FunctionId function, SiteId site) {
+    out->moment.time = {std::max(not_before.value, transfer.time.value)};
+    out->moment.insns = base.insns + transfer.insns;
+    out->moment.off_cpu_ns = base.off_cpu_ns;
+    out->moment.thread = base.thread;
+    out->moment.cpu = base.cpu;
+    out->function = function;
+    out->call_site = site;
+    out->kind = kind;
+    out->via = via;
+    out->cause = {};
+    out->guess = out->is_resolver = out->is_patched = false;
+    ++out;
+  };
+  if (transfer.kind <= TransferKind::kReturn) [[likely]] {
+    // Whether a call or a return comes next cannot be predicted, so this has no branch.
+    const uint32_t returns = index_of(transfer.kind);
+    const uint32_t mask = -returns;
+    write(static_cast<RecordKind>(returns), static_cast<ViaKind>(mask & index_of(ViaKind::kReturn)),
+          FunctionId{(index_of(*top) & mask) | (index_of(transfer.function) & ~mask)},
+          SiteId{index_of(transfer.from) | mask});
+    top += 1 - (2 * ptrdiff_t{returns});
+    *top = transfer.function;
+  } else if (transfer.moves_between_functions()) {
+    write(RecordKind::kTailExit, ViaKind::kJump, *top, kNoSite);
+    write(RecordKind::kEnter, ViaKind::kJump, transfer.function, transfer.from);
+    *top = transfer.function;
+  } else if (transfer.kind == TransferKind::kInstruction) {
+    write(RecordKind::kInstruction, ViaKind::kCall, transfer.function, transfer.to);
+  }
+}
+
+}  // namespace
+
+// Calls `write` with pieces of `items`, each with room for all of its records.
+template <typename Item, typename Write>
+void SpanReplay::write_in_pieces(std::span<const Item> items, const Write& write) {
+  while (!items.empty()) {
+    const std::span<Record> room =
+        writer_.room_for(kFewestTransfersAtOnce * kMostRecordsOfTransfer);
+    const size_t count = std::min(items.size(), room.size() / kMostRecordsOfTransfer);
+    writer_.commit(write(items.first(count), room.data()) - room.data());
+    items = items.subspan(count);
+  }
+}
+
+FunctionId* SpanReplay::OpenFrames::top_with_room_for(size_t calls) {
+  if (functions.size() <= depth + calls) [[unlikely]]
+    functions.resize(depth + calls + 1);
+  return &functions[depth];
+}
+
+void SpanReplay::replay(const MergeStep& step) {
+  OpenFrames& open = threads_[step.base.thread];
+  write_in_pieces(step.transfers,
+                  [&open, base = step.base](std::span<const Transfer> piece, Record* out) {
+                    FunctionId* top = open.top_with_room_for(piece.size());
+                    for (const Transfer& transfer : piece)
+                      write_records(transfer, base, base.time, top, out);
+                    open.depth = top - open.functions.data();
+                    return out;
+                  });
+}
+
+void SpanReplay::replay_interleaved(const MergeStep& step) {
+  write_in_pieces(step.interleaved,
+                  [&](std::span<const MergeStep::Interleaved> piece, Record* out) {
+                    for (const auto [transfer, base] : piece) {
+                      OpenFrames& open = threads_[base->thread];
+                      FunctionId* top = open.top_with_room_for(1);
+                      write_records(*transfer, *base, step.base.time, top, out);
+                      open.depth = top - open.functions.data();
+                    }
+                    return out;
+                  });
+}
 
 void SpanReplay::cut_short(const Moment& end) {
   for (OpenFrames& open = threads_[end.thread]; open.depth > 0; --open.depth) {

@@ -13,6 +13,7 @@ class SpanReplay {
   explicit SpanReplay(RecordWriter& writer) : writer_(writer) {}
 
   void replay(const MergeStep& step);
+  void replay_interleaved(const MergeStep& step);
   // Closes a thread's frames, if reading stops while it is in the middle of a span.
   void cut_short(const Moment& end);
 
@@ -20,7 +21,12 @@ class SpanReplay {
   struct OpenFrames {
     std::vector<FunctionId> functions;  // From index 1; longer than is needed.
     size_t depth = 0;
+
+    FunctionId* top_with_room_for(size_t calls);
   };
+
+  template <typename Item, typename Write>
+  void write_in_pieces(std::span<const Item> items, const Write& write);
 
   RecordWriter& writer_;
   PerId<ThreadId, OpenFrames> threads_;

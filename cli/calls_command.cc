@@ -59,6 +59,9 @@ class PagedView final : public RecordSink {
       : arguments_(arguments), out_(out), view_(view) {}
 
   void consume(std::span<const Record> records) override { view_.consume(records); }
+  [[nodiscard]] bool needs_order_between_threads() const override {
+    return view_.needs_order_between_threads();
+  }
   void finish() override {
     write_paged(arguments_, out_, [this] { view_.finish(); });
   }
@@ -72,12 +75,11 @@ class PagedView final : public RecordSink {
 ExitStatus write_view(const ReadArguments& arguments, const CallsFormat& format) {
   const std::unique_ptr<Source> source = open_source(arguments);
   const auto out = open_for(format, *source, arguments.output);
-  auto* const reading = dynamic_cast<Reading*>(source.get());
   const ViewOptions options{.shows_source = arguments.view.shows_source,
                             .folds = !arguments.view.keeps_repeats,
                             .folds_roots = arguments.trace.selection.slowest == 0,
                             .has_colour = wants_colour(arguments.view.colour, *out),
-                            .jobs = reading == nullptr ? 1 : reading->trace().jobs(),
+                            .jobs = source->jobs(),
                             .warn = [&](const std::string& warning) { warn(arguments, warning); }};
   const std::unique_ptr<RecordSink> view = format.make_view(source->context(), options, *out);
   PagedView paged(arguments.view, *out, *view);

@@ -21,6 +21,7 @@ class Reading final : public Source {
   [[nodiscard]] const Shortfall& shortfall() const { return shortfall_; }
 
   [[nodiscard]] const TraceContext& context() const override { return trace_.context(); }
+  [[nodiscard]] unsigned jobs() const override { return trace_.jobs(); }
   [[nodiscard]] std::unique_ptr<OutputFile> open_output(const std::string& path) const override;
   void read(RecordSink& sink) override { shortfall_ = trace_.read(sink); }
   void read_with_instructions(RecordSink& sink) {

@@ -14,6 +14,7 @@ class Source {
   virtual ~Source() = default;
 
   [[nodiscard]] virtual const TraceContext& context() const = 0;
+  [[nodiscard]] virtual unsigned jobs() const { return 1; }
   // Refuses a path that would replace an input.
   [[nodiscard]] virtual std::unique_ptr<OutputFile> open_output(const std::string& path) const = 0;
   virtual void read(RecordSink& sink) = 0;

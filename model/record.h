@@ -110,6 +110,8 @@ class RecordSink {
   virtual ~RecordSink() = default;
   virtual void consume(std::span<const Record> records) = 0;
   virtual void finish() = 0;
+  // Otherwise only the first records of the threads, and those within each, need be in time order.
+  [[nodiscard]] virtual bool needs_order_between_threads() const { return true; }
   // Not null if the sink can take whole spans of calls, added up by workers, in place of records.
   virtual SpanAnalysis* span_analysis() { return nullptr; }
 };

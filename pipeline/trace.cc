@@ -140,6 +140,7 @@ Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink,
   if (is_planned) indexing.make_summarizer = [&](unsigned) { return plan.make_summarizer(); };
   TraceWalks walks(decoding, std::move(indexing),
                    period && period->to ? origin + *period->to : PerfTime::max());
+  if (keeps_all(selection) && !sink.needs_order_between_threads()) walks.take_spans_whole();
   JoinResult result;
   const auto walk_with = [&](DecodeContext& replaying) -> ReplayPlan::Walk {
     return [&](auto wants, const JoinOutput& output) {

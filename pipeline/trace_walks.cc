@@ -1,5 +1,6 @@
 #include "pipeline/trace_walks.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace pt2calls {
@@ -12,7 +13,8 @@ MergeSetting TraceWalks::merge_setting() const {
               has_timed_lives ? recording.timeline.life_events() : std::span<const LifeEvent>{},
           .has_timed_lives = has_timed_lives,
           .has_address_filter = recording.config.has_address_filter,
-          .until = until_};
+          .until = until_,
+          .takes_spans_whole = takes_spans_whole_};
 }
 
 JoinResult TraceWalks::join(ReplayChoice replay, EnteredFunctions& entered,
@@ -33,7 +35,17 @@ JoinResult TraceWalks::join(ReplayChoice replay, EnteredFunctions& entered,
 void TraceWalks::merge(ReplayChoice replay, const std::function<bool(const MergeStep&)>& take) {
   index_.begin_walk(std::move(replay));
   Merger merger(index_, merge_setting());
-  for (const MergeStep* step = merger.next(); step != nullptr && take(*step);) step = merger.next();
+  const auto take_one_thread_at_a_time = [&](const MergeStep& step) {
+    if (step.kind != MergeStep::Kind::kInterleaved) return take(step);
+    return std::ranges::all_of(step.interleaved, [&](const MergeStep::Interleaved& one) {
+      MergeStep own{
+          .kind = MergeStep::Kind::kReplayed, .transfers = {one.transfer, 1}, .base = *one.base};
+      own.base.time = step.base.time;
+      return take(own);
+    });
+  };
+  const MergeStep* step = merger.next();
+  while (step != nullptr && take_one_thread_at_a_time(*step)) step = merger.next();
   index_.end_walk();
 }
 

@@ -15,6 +15,9 @@ class TraceWalks {
   TraceWalks(DecodeContext& decoding, IndexOptions options, PerfTime until = PerfTime::max())
       : decoding_(decoding), index_(decoding, std::move(options)), until_(until) {}
 
+  // For sinks to which the order between threads does not matter.
+  void take_spans_whole() { takes_spans_whole_ = true; }
+
   // Builds the stacks.
   JoinResult join(ReplayChoice replay, EnteredFunctions& entered, const JoinOutput& output);
   // Only puts the steps in time order. It stops early if `take` returns false.
@@ -28,6 +31,7 @@ class TraceWalks {
   DecodeContext& decoding_;
   TraceIndex index_;
   PerfTime until_;
+  bool takes_spans_whole_ = false;
   std::optional<LaterFacts> later_facts_;
 };
 

@@ -32,6 +32,8 @@ class TreeView final : public RecordSink {
     }
   }
 
+  [[nodiscard]] bool needs_order_between_threads() const override { return false; }
+
   void finish() override {
     if (context_.simulated) out_.write(fmt::format("# {}\n", kSimulatedNotice));
     if (!context_.has_time)

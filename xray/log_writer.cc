@@ -16,9 +16,14 @@ namespace {
 
 constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
 
-xray::EntryKind entry_kind(RecordKind kind) {
-  if (kind == RecordKind::kEnter) return xray::EntryKind::kEnter;
-  return kind == RecordKind::kExit ? xray::EntryKind::kExit : xray::EntryKind::kTailExit;
+static_assert(index_of(RecordKind::kEnter) == index_of(xray::EntryKind::kEnter) &&
+              index_of(RecordKind::kExit) == index_of(xray::EntryKind::kExit) &&
+              index_of(RecordKind::kTailExit) == index_of(xray::EntryKind::kTailExit));
+
+bool is_logged(const Record& record) { return record.kind <= RecordKind::kTailExit; }
+
+xray::EntryKind entry_kind(const Record& record) {
+  return static_cast<xray::EntryKind>(record.kind);
 }
 
 }  // namespace
@@ -42,46 +47,61 @@ void XrayLogWriter::write_header() {
       context_.simulated ? fmt::format("# {}\n", kSimulatedNotice) : "", kNanosecondsPerSecond));
 }
 
-uint32_t XrayLogWriter::id_of(FunctionId function) {
-  uint32_t& id = ids_[function];
-  if (id == 0) [[unlikely]] {
-    functions_.push_back(
-        {context_.code.functions[function].name, context_.module_of(function).name});
-    id = static_cast<uint32_t>(functions_.size());
-  }
-  return id;
+[[gnu::noinline]] uint32_t XrayLogWriter::add_function(FunctionId function) {
+  functions_.push_back({context_.code.functions[function].name, context_.module_of(function).name});
+  return ids_[function] = static_cast<uint32_t>(functions_.size());
 }
 
-uint64_t XrayLogWriter::time_of(const Moment& moment) {
+inline uint32_t XrayLogWriter::id_of(FunctionId function) {
+  const std::vector<uint32_t>& ids = ids_.values();
+  const uint32_t id = index_of(function) < ids.size() ? ids[index_of(function)] : 0;
+  return id != 0 ? id : add_function(function);
+}
+
+void XrayLogWriter::begin_at(const Moment& first) {
   // llvm-xray works in doubles, which would round away nanoseconds after 104 days of uptime.
   constexpr uint64_t kLargestExact = uint64_t{1} << 52;
-  const uint64_t time = context_.reading_at(moment);
-  if (!time_origin_) time_origin_ = time < kLargestExact ? 0 : time;
-  return time - *time_origin_;
+  const uint64_t time = context_.reading_at(first);
+  time_origin_ = time < kLargestExact ? 0 : time;
+  has_begun_ = true;
+  write_header();
+}
+
+inline xray::FunctionRecord XrayLogWriter::entry_for(const Moment& moment, xray::EntryKind kind,
+                                                     uint32_t id) const {
+  const Thread& thread = context_.thread(moment.thread);
+  return {.cpu = static_cast<uint8_t>(std::max(moment.cpu, 0)),
+          .kind = kind,
+          .function = static_cast<int32_t>(id),
+          .time = context_.reading_at(moment) - time_origin_,
+          .tid = thread.tid,
+          .pid = thread.pid};
 }
 
 void XrayLogWriter::consume(std::span<const Record> records) {
-  for (const Record& record : records) {
-    if (record.kind == RecordKind::kEnter || record.is_exit())
-      write(record, entry_kind(record.kind), id_of(record.function));
+  if (form_ == Form::kYaml || !has_begun_) {
+    for (const Record& record : records) {
+      if (is_logged(record)) write(record, entry_kind(record), id_of(record.function));
+    }
+    return;
   }
+  if (entries_.size() < records.size()) entries_.resize(records.size());
+  xray::FunctionRecord* entry = entries_.data();
+  for (const Record& record : records) {
+    if (is_logged(record))
+      *entry++ = entry_for(record.moment, entry_kind(record), id_of(record.function));
+  }
+  log_.write(
+      {reinterpret_cast<const char*>(entries_.data()), reinterpret_cast<const char*>(entry)});
 }
 
 void XrayLogWriter::write(const Record& record, xray::EntryKind kind, uint32_t id) {
-  if (!time_origin_) [[unlikely]]
-    write_header();
-  const Thread& thread = context_.thread(record.moment.thread);
-  const int32_t cpu = std::max(record.moment.cpu, 0);
-  const xray::FunctionRecord entry{.cpu = static_cast<uint8_t>(cpu),
-                                   .kind = kind,
-                                   .function = static_cast<int32_t>(id),
-                                   .time = time_of(record.moment),
-                                   .tid = thread.tid,
-                                   .pid = thread.pid};
+  if (!has_begun_) begin_at(record.moment);
+  const xray::FunctionRecord entry = entry_for(record.moment, kind, id);
   if (form_ == Form::kBinary) {
     log_.write(raw_bytes(entry));
   } else {
-    write_yaml(entry, cpu, record.function);
+    write_yaml(entry, std::max(record.moment.cpu, 0), record.function);
   }
 }
 
@@ -98,7 +118,7 @@ void XrayLogWriter::write_yaml(const xray::FunctionRecord& record, int32_t cpu,
 }
 
 void XrayLogWriter::finish() {
-  if (!time_origin_) {
+  if (!has_begun_) {
     throw Error(
         "{}: not written, because no call could be decoded and llvm-xray cannot read an "
         "empty log. 'pt2calls info' shows which files are missing.",

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "base/output_file.h"
@@ -26,7 +25,10 @@ class XrayLogWriter final : public RecordSink {
 
  private:
   uint32_t id_of(FunctionId function);
-  uint64_t time_of(const Moment& moment);
+  uint32_t add_function(FunctionId function);
+  void begin_at(const Moment& first);
+  [[nodiscard]] xray::FunctionRecord entry_for(const Moment& moment, xray::EntryKind kind,
+                                               uint32_t id) const;
   void write_header();
   void write_yaml(const xray::FunctionRecord& record, int32_t cpu, FunctionId function);
 
@@ -37,7 +39,9 @@ class XrayLogWriter final : public RecordSink {
   PerId<FunctionId, uint32_t> ids_;
   std::vector<NamedFunction> functions_;  // By id, from 1.
   PerId<FunctionId, std::string> yaml_names_;
-  std::optional<uint64_t> time_origin_;
+  std::vector<xray::FunctionRecord> entries_;  // A batch, which is written at once.
+  bool has_begun_ = false;
+  uint64_t time_origin_ = 0;
 };
 
 }  // namespace pt2calls
