@@ -22,6 +22,8 @@ struct CallCaption {
   bool is_guess = false;
   bool is_resolver = false;
 
+  friend bool operator==(const CallCaption&, const CallCaption&) = default;
+
   [[nodiscard]] bool is_tail_call() const { return entered == ViaKind::kJump && !is_resolver; }
   // Whether it has no hop and no note.
   [[nodiscard]] bool is_plain() const {
@@ -45,7 +47,12 @@ struct CaptionText {
 class TreeCaptions {
  public:
   CaptionId of_call(const CallCaption& call) {
-    if (!call.is_plain()) return look_up(call);
+    if (!call.is_plain()) {
+      auto& [last, id] = last_other_calls_[call.function];
+      if (id == CaptionId{} || last != call) [[unlikely]]
+        id = look_up(last = call);
+      return id;
+    }
     CaptionId& id = plain_calls_[call.function][call.entered == ViaKind::kJump ? 1 : 0]
                                 [call.left == ViaKind::kJump ? 1 : 0];
     if (id == CaptionId{}) [[unlikely]]
@@ -78,6 +85,8 @@ class TreeCaptions {
   absl::flat_hash_map<std::pair<uint64_t, uint32_t>, CaptionId> calls_;
   // Most calls are found in this dense table, by whether a jump entered them and one left them.
   PerId<FunctionId, std::array<std::array<CaptionId, 2>, 2>> plain_calls_;
+  // The rest are mostly PLT hops, which say the same as the last to that function.
+  PerId<FunctionId, std::pair<CallCaption, CaptionId>> last_other_calls_;
   absl::flat_hash_map<SiteId, CaptionId> probes_;
   PerId<GapKind, CaptionId> gaps_;
 };
