@@ -19,7 +19,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(PT2CALLS_TESTS "Build the tests and the benchmark's tools" OFF)
-option(PT2CALLS_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+set(PT2CALLS_SANITIZE OFF CACHE STRING
+  "ON for AddressSanitizer and UBSan, or thread for ThreadSanitizer")
 option(PT2CALLS_FUZZ "Build the fuzzers, which need clang and PT2CALLS_SANITIZE" OFF)
 option(PT2CALLS_WERROR "Treat compiler warnings as errors" OFF)
 

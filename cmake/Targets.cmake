@@ -9,7 +9,11 @@ target_compile_options(project_options INTERFACE
   $<$<BOOL:${PT2CALLS_WERROR}>:-Werror>)
 
 if(PT2CALLS_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  if(PT2CALLS_SANITIZE STREQUAL "thread")
+    set(sanitizers -fsanitize=thread)
+  else()
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  endif()
   target_compile_options(project_options INTERFACE ${sanitizers} -D_GLIBCXX_ASSERTIONS
     $<$<BOOL:${PT2CALLS_FUZZ}>:-fsanitize=fuzzer-no-link>)
   target_link_options(project_options INTERFACE ${sanitizers})
