@@ -15,7 +15,7 @@ namespace {
 struct Cursor {
   const Block* block = nullptr;
   const BlockLink* link = nullptr;  // The one that led to `block`, in case that is kUnlinked.
-  size_t outcome = 0;
+  size_t branch = 0;
   uint64_t insns = 0;
   const Tip* tip = nullptr;
   uint32_t branches_without_trace = 0;
@@ -45,7 +45,7 @@ class CachedEngine final : public Engine {
   uint64_t walk(const Run& run, const AddressSpace& space) override {
     space_ = &space;
     if (follows_loss(run)) returns_.clear();
-    at_ = {.outcome = run.first_outcome, .tip = work_->scanned.tips.data() + run.first_tip};
+    at_ = {.branch = run.first_branch, .tip = work_->scanned.tips.data() + run.first_tip};
     std::optional<BlockEntry> start = addresses_.at(run.start.value_or(Address{}), space);
     // The return from code outside the filter was not traced.
     if (std::exchange(has_left_filter_, false)) returns_.pop_if_top(start->site);
@@ -56,7 +56,7 @@ class CachedEngine final : public Engine {
       returns_.clear();
       start = skip_to_known_code(run);
     }
-    std::fill(&work_->progress[at_.outcome], &work_->progress[run.end_outcome], at_.insns);
+    std::fill(&work_->progress[at_.branch], &work_->progress[run.end_branch], at_.insns);
     return at_.insns;
   }
 
@@ -68,13 +68,13 @@ class CachedEngine final : public Engine {
   std::optional<Failure> walk_from(const BlockEntry& start, const Run& run) {
     at_.block = &graph_[start.block];
     if (at_.block->ending == Ending::kNoCode) {
-      if (at_.outcome == run.end_outcome && run.end == RunEnd::kLost) return std::nullopt;
+      if (at_.branch == run.end_branch && run.end == RunEnd::kLost) return std::nullopt;
       return failure_at(*at_.block);
     }
     add(TransferKind::kStart, kNoSite, start);
     trusted_transfers_ = work_->transfers.size();
     at_.branches_without_trace = 0;
-    while (follow_common_blocks(run), at_.outcome < run.end_outcome) {
+    while (follow_common_blocks(run), at_.branch < run.end_branch) {
       if (follow_rare_block(run)) continue;
       if (lacks_only_late_tip(run)) return std::nullopt;
       return failure_at(*at_.block);
@@ -83,13 +83,13 @@ class CachedEngine final : public Engine {
     return run.end == RunEnd::kLost ? std::nullopt : follow_to_end(run);
   }
 
-  // The hot loop. It returns when the run has no more outcomes, or before a block that needs
-  // anything unusual. While an outcome lies ahead, every block runs to its end.
+  // The hot loop. It returns when the run has no more traced branches, or before a block that needs
+  // anything unusual. While a traced branch lies ahead, every block runs to its end.
   [[gnu::noinline]] void follow_common_blocks(const Run& run) {
     const std::byte* const base = graph_.base();
-    const TracedBranch* const outcomes = work_->scanned.outcomes.data();
+    const TracedBranch* const branches = work_->scanned.branches.data();
     uint32_t* const progress = work_->progress.data();
-    const size_t end = run.end_outcome;
+    const size_t end = run.end_branch;
     TransferList& transfers = work_->transfers;
     Transfer* out = transfers.end();
     Transfer* const out_end = transfers.begin() + transfers.capacity();
@@ -100,22 +100,22 @@ class CachedEngine final : public Engine {
       at.link = &link;
       id = link.load(std::memory_order_acquire);
     };
-    const auto use_outcome = [&] {
-      progress[at.outcome++] = static_cast<uint32_t>(at.insns);
+    const auto use_branch = [&] {
+      progress[at.branch++] = static_cast<uint32_t>(at.insns);
       at.branches_without_trace = 0;
     };
 
-    while (at.outcome < end) {
-      const TracedBranch outcome = outcomes[at.outcome];
+    while (at.branch < end) {
+      const TracedBranch branch = branches[at.branch];
       const Ending ending = ending_of(id);
       if (ending == Ending::kConditional) [[likely]] {
-        if (outcome == TracedBranch::kTip) [[unlikely]]
+        if (branch == TracedBranch::kTip) [[unlikely]]
           break;
         // Each turn has to wait for the id from the one before, so all else is added up beforehand.
-        const std::byte* links = base + (index_of(outcome) * sizeof(BlockLink));
+        const std::byte* links = base + (index_of(branch) * sizeof(BlockLink));
         asm("" : "+r"(links));
         at.insns += reinterpret_cast<const Block*>(base + index_of(id))->insns;
-        use_outcome();
+        use_branch();
         follow(*reinterpret_cast<const BlockLink*>(links + index_of(id)));
         continue;
       }
@@ -132,31 +132,31 @@ class CachedEngine final : public Engine {
         write(TransferKind::kCall, call.to, call.function, call.return_site);
         at.branches_without_trace += block.direct_branches;
         follow(block.next[1]);
-      } else if (ending == Ending::kReturn && outcome == TracedBranch::kTaken) {
+      } else if (ending == Ending::kReturn && branch == TracedBranch::kTaken) {
         const ReturnStack::Entry* const caller = returns_.pop();
         if (caller == nullptr) [[unlikely]]
           break;
         at.insns += block.insns;
         write(TransferKind::kReturn, caller->site, caller->function, kNoSite);
-        use_outcome();
+        use_branch();
         follow(*caller->link);
-      } else if (ending <= Ending::kIndirectJump && outcome == TracedBranch::kTip) {
-        const TransferBlock& branch = with_transfer(block);
+      } else if (ending <= Ending::kIndirectJump && branch == TracedBranch::kTip) {
+        const TransferBlock& own = with_transfer(block);
         const BlockEntry& target = addresses_.at(at.tip++->address, *space_);
         at.insns += block.insns;
         if (ending == Ending::kIndirectJump) {
-          if (target.function != branch.function)
+          if (target.function != own.function)
             write(TransferKind::kIndirectJump, target.site, target.function, kNoSite);
         } else if (ending == Ending::kIndirectCall) {
-          returns_.push({block.next.data(), branch.return_site, branch.return_function});
-          write(TransferKind::kCall, target.site, target.function, branch.return_site);
+          returns_.push({block.next.data(), own.return_site, own.return_function});
+          write(TransferKind::kCall, target.site, target.function, own.return_site);
         } else {
           returns_.pop();  // Unlike libipt, and like perf, this pops at an uncompressed return too.
           write(TransferKind::kReturn, target.site, target.function, kNoSite);
         }
-        if (ending != Ending::kReturn) late_tips_.note_tip(static_cast<uint32_t>(at.outcome), run);
+        if (ending != Ending::kReturn) late_tips_.note_tip(static_cast<uint32_t>(at.branch), run);
         trusted_transfers_ = out - transfers.begin();
-        use_outcome();
+        use_branch();
         id = target.block;
       } else if (ending == Ending::kLeave || ending == Ending::kOnward ||
                  ending == Ending::kListed) {
@@ -184,9 +184,9 @@ class CachedEngine final : public Engine {
       return true;
     }
     if (at_.branches_without_trace > kMostBranchesWithoutTrace) return false;
-    if (!needs_outcome(block)) return follow_without_trace();
-    const auto place = static_cast<uint32_t>(at_.outcome);
-    const bool has_tip = work_->scanned.outcomes[place] == TracedBranch::kTip;
+    if (!needs_packet(block)) return follow_without_trace();
+    const auto place = static_cast<uint32_t>(at_.branch);
+    const bool has_tip = work_->scanned.branches[place] == TracedBranch::kTip;
     const bool is_indirect =
         block.ending != Ending::kConditional && block.ending != Ending::kReturn;
     if (is_indirect && !has_tip && block.ending != Ending::kFar &&
@@ -197,12 +197,12 @@ class CachedEngine final : public Engine {
     if (is_indirect) late_tips_.note_tip(place, run);
     branch_to(at_.tip++->address);
     trusted_transfers_ = work_->transfers.size();
-    work_->progress[at_.outcome++] = static_cast<uint32_t>(at_.insns);
+    work_->progress[at_.branch++] = static_cast<uint32_t>(at_.insns);
     at_.branches_without_trace = 0;
     return true;
   }
 
-  bool needs_outcome(const Block& block) {
+  bool needs_packet(const Block& block) {
     if (block.ending == Ending::kJitCall) return needs_trace(graph_.origin_of(block).ending.flow);
     return block.ending == Ending::kFar ||
            (block.ending <= Ending::kIndirectJump && block.ending != Ending::kCall);
@@ -210,12 +210,12 @@ class CachedEngine final : public Engine {
 
   bool lacks_only_late_tip(const Run& run) {
     const Block& block = *at_.block;
-    return needs_outcome(block) && block.ending != Ending::kConditional &&
+    return needs_packet(block) && block.ending != Ending::kConditional &&
            block.ending != Ending::kReturn &&
-           late_tips_.may_be_lost(static_cast<uint32_t>(at_.outcome), run);
+           late_tips_.may_be_lost(static_cast<uint32_t>(at_.branch), run);
   }
 
-  // Passes a block that needs no outcome. False if it has no valid code, or in an endless loop.
+  // Passes a block that needs no packet. False if it has no valid code, or in an endless loop.
   bool follow_without_trace() {
     const Block& block = *at_.block;
     at_.insns += block.insns;
@@ -260,7 +260,7 @@ class CachedEngine final : public Engine {
     }
   }
 
-  // After the last outcome only direct branches can come.
+  // After the last traced branch only direct branches can come.
   std::optional<Failure> follow_to_end(const Run& run) {
     const bool has_address = run.end == RunEnd::kAtAddress || run.end == RunEnd::kFiltered;
     const Location end = has_address ? locate(run.end_address, *space_, symbolizer_) : Location{};
@@ -273,7 +273,7 @@ class CachedEngine final : public Engine {
             {.site = end.site(), .function = symbolizer_.tables().sites[end.site()].function});
         return std::nullopt;
       }
-      if (needs_outcome(block)) return end_with_branch(run);
+      if (needs_packet(block)) return end_with_branch(run);
       if (!follow_without_trace()) return failure_at(block);
       finish_branch();
       if ((run.end == RunEnd::kFiltered || !work_->traced_ranges.empty()) &&
@@ -352,7 +352,7 @@ class CachedEngine final : public Engine {
   [[nodiscard]] Failure failure_at(const Block& block) const {
     // An earlier failure emptied the return stack, so a compressed return fails for its reason.
     if (block.ending == Ending::kReturn &&
-        work_->scanned.outcomes[at_.outcome] == TracedBranch::kTaken)
+        work_->scanned.branches[at_.branch] == TracedBranch::kTaken)
       return work_->last_failure;
     if (block.ending != Ending::kNoCode) return {};
     return {GapKind::kMissingCode,
@@ -363,10 +363,10 @@ class CachedEngine final : public Engine {
   std::optional<BlockEntry> skip_to_known_code(const Run& run) {
     const Tip* const first_tip = work_->scanned.tips.data() + run.first_tip;
     uint32_t offset = at_.tip == first_tip ? run.begin_offset : at_.tip[-1].offset;
-    while (at_.outcome < run.end_outcome) {
-      const auto place = static_cast<uint32_t>(at_.outcome++);
+    while (at_.branch < run.end_branch) {
+      const auto place = static_cast<uint32_t>(at_.branch++);
       work_->progress[place] = static_cast<uint32_t>(at_.insns);
-      if (work_->scanned.outcomes[place] != TracedBranch::kTip) continue;
+      if (work_->scanned.branches[place] != TracedBranch::kTip) continue;
       const Tip& tip = *at_.tip++;
       work_->count_lost_bytes(work_->last_failure, tip.offset - offset);
       offset = tip.offset;
@@ -376,7 +376,7 @@ class CachedEngine final : public Engine {
       } else if (late_tips_.is_safe_to_resume(place, tip, target.site, run)) {
         return target;
       } else if (symbolizer_.tables().sites[target.site].is_entry) {
-        // It was entered, but some of its outcomes may have come before this TIP.
+        // It was entered, but some of its traced branches may have come before this TIP.
         add(TransferKind::kStart, kNoSite, target);
         work_->fail(work_->last_failure, work_->transfers.size(), at_.insns);
       }

@@ -30,7 +30,7 @@ struct SegmentWork {
   const Segment& segment;
   ScannedSegment& scanned;
   TransferList& transfers;          // Without times, which come later.
-  std::vector<uint32_t>& progress;  // For each outcome, the run's instructions up to its branch.
+  std::vector<uint32_t>& progress;  // For each traced branch, the instructions of its run so far.
   Losses& losses;
   const DecodeOptions& options;
   std::span<const TracedRange> traced_ranges;
@@ -39,7 +39,7 @@ struct SegmentWork {
 
   // Records a gap, and drops the transfers from `first_doubtful` on if the code cannot be right.
   void fail(Failure failure, size_t first_doubtful, uint64_t insns);
-  // Whether a direct branch to `target`, after a run's last outcome, is what ended it.
+  // Whether a direct branch to `target`, after a run's last traced branch, is what ended it.
   [[nodiscard]] bool leaves_filter(const Run& run, Location target, Location run_end) const;
   void count_lost_bytes(Failure failure, uint64_t bytes);
   // Adds the marks that are wanted for an instruction, and says whether it is patched.

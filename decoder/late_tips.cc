@@ -13,9 +13,9 @@ void LateTips::begin_segment(SegmentWork& work) {
 }
 
 bool LateTips::move_back_to(uint32_t place, const Run& run) {
-  TracedBranch* const first = &work_->scanned.outcomes[place];
+  TracedBranch* const first = &work_->scanned.branches[place];
   TracedBranch* const last =
-      first + std::min(run.end_outcome - place, work_->scanned.longest_deferral + 1);
+      first + std::min(run.end_branch - place, work_->scanned.longest_deferral + 1);
   TracedBranch* const found = std::find(first, last, TracedBranch::kTip);
   if (found == last) return false;
   std::rotate(first, found, found + 1);
@@ -23,19 +23,19 @@ bool LateTips::move_back_to(uint32_t place, const Run& run) {
 }
 
 bool LateTips::may_be_lost(uint32_t place, const Run& run) const {
-  return run.end == RunEnd::kLost && run.end_outcome - place <= work_->scanned.longest_deferral;
+  return run.end == RunEnd::kLost && run.end_branch - place <= work_->scanned.longest_deferral;
 }
 
 void LateTips::count_if_prompt(uint32_t place, const Run& run) {
-  if (place == run.first_outcome || place + 1 == run.end_outcome) return;
-  const std::vector<TracedBranch>& outcomes = work_->scanned.outcomes;
-  if (outcomes[place - 1] != TracedBranch::kTip && outcomes[place + 1] != TracedBranch::kTip)
+  if (place == run.first_branch || place + 1 == run.end_branch) return;
+  const std::vector<TracedBranch>& branches = work_->scanned.branches;
+  if (branches[place - 1] != TracedBranch::kTip && branches[place + 1] != TracedBranch::kTip)
     ++prompt_tips_;
 }
 
 // A late TIP follows a full TNT packet, unless what comes next has forced both out.
 bool LateTips::is_plainly_prompt(uint32_t place, const Tip& tip, const Run& run) const {
-  if (place == run.first_outcome || work_->scanned.outcomes[place - 1] == TracedBranch::kTip)
+  if (place == run.first_branch || work_->scanned.branches[place - 1] == TracedBranch::kTip)
     return false;
   const auto is_packet = [](uint8_t byte) { return byte != packet::kPad; };
   const Bytes bytes = work_->segment.bytes.first(run.end_offset);

@@ -35,7 +35,7 @@ class LibiptEngine final : public Engine {
 
   uint64_t walk(const Run& run, const AddressSpace& space) override {
     space_ = &space;
-    now_ = {.outcome = run.first_outcome, .trusted_offset = run.begin_offset};
+    now_ = {.branch = run.first_branch, .trusted_offset = run.begin_offset};
     if (!decoder_ || !(run.follows_previous || run.follows_kernel)) restart(run);
     now_.trusted_transfers = work_->transfers.size();
     if (const std::optional<Failure> failure = follow(run)) {
@@ -44,7 +44,7 @@ class LibiptEngine final : public Engine {
       work_->count_lost_bytes(*failure, run.end_offset - now_.trusted_offset);
       decoder_.reset();
     }
-    std::fill(&work_->progress[now_.outcome], &work_->progress[run.end_outcome], now_.insns);
+    std::fill(&work_->progress[now_.branch], &work_->progress[run.end_branch], now_.insns);
     return now_.insns;
   }
 
@@ -56,7 +56,7 @@ class LibiptEngine final : public Engine {
 
   // The state of the walk through one run.
   struct Walk {
-    uint32_t outcome = 0;
+    uint32_t branch = 0;
     uint64_t insns = 0;
     uint32_t branches_without_trace = 0;
     uint32_t tips = 0;
@@ -118,7 +118,7 @@ class LibiptEngine final : public Engine {
 
   std::optional<Failure> follow(const Run& run) {
     for (std::optional<Failure> failure;;) {
-      const bool is_out_of_trace = now_.outcome == run.end_outcome;
+      const bool is_out_of_trace = now_.branch == run.end_branch;
       if (const std::optional<Address> stop = read_events()) {
         if (!is_out_of_trace || run.end != RunEnd::kAtAddress) return Failure{};
         return stop_before(arrive(*stop, run), run);
@@ -152,7 +152,7 @@ class LibiptEngine final : public Engine {
   // True if the run is over, for better or worse.
   bool execute(const Run& run, Location here, const Instruction& instruction,
                std::optional<Failure>& failure) {
-    const bool is_out_of_trace = now_.outcome == run.end_outcome;
+    const bool is_out_of_trace = now_.branch == run.end_branch;
     ++now_.insns;
     now_.previous = {here, instruction};
     if (is_out_of_trace && run.end == RunEnd::kSystemCall && instruction.flow == Flow::kFar) {
@@ -185,8 +185,8 @@ class LibiptEngine final : public Engine {
       return instruction.flow == Flow::kNext ||
              ++now_.branches_without_trace <= kMostBranchesWithoutTrace;
     }
-    if (now_.outcome == run.end_outcome) return false;
-    work_->progress[now_.outcome++] = static_cast<uint32_t>(now_.insns);
+    if (now_.branch == run.end_branch) return false;
+    work_->progress[now_.branch++] = static_cast<uint32_t>(now_.insns);
     now_.branches_without_trace = 0;
     return true;
   }

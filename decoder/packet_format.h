@@ -33,8 +33,8 @@ inline constexpr uint8_t kLongTnt = 0xa3;
 inline constexpr uint8_t kOvf = 0xf3;
 
 inline constexpr uint8_t kModeTsx = 1;
-inline constexpr uint32_t kOutcomesInShortTnt = 6;
-inline constexpr uint32_t kOutcomesInLongTnt = 47;
+inline constexpr uint32_t kBranchesInShortTnt = 6;
+inline constexpr uint32_t kBranchesInLongTnt = 47;
 inline constexpr size_t kLargestIpPacket = 9;
 
 constexpr bool is_short_tnt(uint8_t header) { return (header & 1) == 0 && header > kExtended; }

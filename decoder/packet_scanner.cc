@@ -17,8 +17,8 @@ namespace {
 
 using namespace packet;  // NOLINT(google-build-using-namespace)
 
-// For each short TNT packet, its outcomes as bytes, oldest first.
-constexpr std::array<uint64_t, 256> kShortTntOutcomes = [] {
+// For each short TNT packet, its bits as bytes, oldest first.
+constexpr std::array<uint64_t, 256> kShortTntBranches = [] {
   std::array<uint64_t, 256> table{};
   for (unsigned packet = 4; packet < table.size(); packet += 2) {
     const unsigned count = std::bit_width(packet) - 2;
@@ -72,7 +72,7 @@ class Scanner {
   void scan() {
     uint32_t offset = 0;
     while (offset < segment_.size) {
-      if (runs_.takes_outcomes()) offset = read_outcomes(offset);
+      if (runs_.takes_branches()) offset = read_branches(offset);
       if (offset == segment_.size) break;
       const Bytes rest = Bytes(segment_.bytes).first(segment_.size).subspan(offset);
       const uint32_t size = size_of(rest);
@@ -91,17 +91,17 @@ class Scanner {
 
  private:
   [[nodiscard]] ScanPosition at(uint32_t offset, uint32_t size) const {
-    return {outcomes_, offset, offset + size};
+    return {branches_, offset, offset + size};
   }
 
   // The hot loop: short TNTs, TIPs, MTCs and short CYCs, up to the first packet of another kind.
-  [[gnu::noinline]] uint32_t read_outcomes(uint32_t first_offset) {
+  [[gnu::noinline]] uint32_t read_branches(uint32_t first_offset) {
     const uint8_t* const bytes = segment_.bytes.data();
     const size_t end = segment_.size - std::min(segment_.size, kLargestIpPacket);
-    TracedBranch* const outcomes = out_.outcomes.data();
+    TracedBranch* const branches = out_.branches.data();
     Tip* tip = out_.tips.data() + out_.tip_count;
     size_t offset = first_offset;
-    size_t count = outcomes_;
+    size_t count = branches_;
     uint64_t last_ip = last_ip_;
     const auto note_time = [&](bool is_cycle_exact) {
       runs_.on_time(clock_.now(), is_cycle_exact, static_cast<uint32_t>(count));
@@ -109,7 +109,7 @@ class Scanner {
     while (offset < end) {
       const uint8_t header = bytes[offset];
       if (const size_t bits = kShortTntCounts[header]; bits > 0) {
-        std::memcpy(outcomes + count, &kShortTntOutcomes[header], sizeof(uint64_t));
+        std::memcpy(branches + count, &kShortTntBranches[header], sizeof(uint64_t));
         count += bits;
         ++offset;
       } else if ((header & kIpTypeMask) == kTip) {
@@ -119,7 +119,7 @@ class Scanner {
         const Address ip{form.expand(payload, last_ip)};
         if (form.size == 0 || RunBuilder::is_kernel(ip)) break;
         last_ip = ip.value;
-        outcomes[count++] = TracedBranch::kTip;
+        branches[count++] = TracedBranch::kTip;
         *tip++ = {ip, static_cast<uint32_t>(offset)};
         offset += 1 + form.size;
       } else if (is_cyc(header)) {
@@ -138,7 +138,7 @@ class Scanner {
         break;
       }
     }
-    outcomes_ = static_cast<uint32_t>(count);
+    branches_ = static_cast<uint32_t>(count);
     out_.tip_count = static_cast<uint32_t>(tip - out_.tips.data());
     last_ip_ = last_ip;
     return static_cast<uint32_t>(offset);
@@ -163,11 +163,11 @@ class Scanner {
     if (is_short_tnt(header)) {
       add_tnt(header >> 1, position);
     } else if (header == kMtc) {
-      if (clock_.on_mtc(bytes[1])) runs_.on_time(clock_.now(), false, outcomes_);
+      if (clock_.on_mtc(bytes[1])) runs_.on_time(clock_.now(), false, branches_);
     } else if (is_cyc(header)) {
-      if (clock_.on_cyc(cycles_in(bytes))) runs_.on_time(clock_.now(), true, outcomes_);
+      if (clock_.on_cyc(cycles_in(bytes))) runs_.on_time(clock_.now(), true, branches_);
     } else if (header == kTsc) {
-      if (clock_.on_tsc(number_in(bytes.subspan(1)))) runs_.on_time(clock_.now(), false, outcomes_);
+      if (clock_.on_tsc(number_in(bytes.subspan(1)))) runs_.on_time(clock_.now(), false, branches_);
     } else if (header == kExtended) {
       read_extended(bytes, position);
     } else if (header == kMode) {
@@ -178,12 +178,12 @@ class Scanner {
   }
 
   void add_tnt(uint64_t bits_after_stop_bit, ScanPosition position) {
-    if (!runs_.takes_outcomes()) {
+    if (!runs_.takes_branches()) {
       runs_.on_stray_tnt(position);
       return;
     }
     for (int bit = static_cast<int>(std::bit_width(bits_after_stop_bit)) - 2; bit >= 0; --bit) {
-      out_.outcomes[outcomes_++] = static_cast<TracedBranch>(bits_after_stop_bit >> bit & 1);
+      out_.branches[branches_++] = static_cast<TracedBranch>(bits_after_stop_bit >> bit & 1);
     }
   }
 
@@ -204,8 +204,8 @@ class Scanner {
       header_ip_ = ip;
     } else if (type == kFup) {
       runs_.on_fup(ip, position);
-    } else if (runs_.takes_outcomes() && ip && !RunBuilder::is_kernel(*ip)) {
-      out_.outcomes[outcomes_++] = TracedBranch::kTip;
+    } else if (runs_.takes_branches() && ip && !RunBuilder::is_kernel(*ip)) {
+      out_.branches[branches_++] = TracedBranch::kTip;
       out_.tips[out_.tip_count++] = {*ip, position.packet_begin};
     } else {
       runs_.on_other_tip(ip, position);
@@ -221,7 +221,7 @@ class Scanner {
       in_header_ = false;
       runs_.on_header_fup(std::exchange(header_ip_, std::nullopt), position);
     } else if (type == kLongTnt) {
-      out_.longest_deferral = kOutcomesInLongTnt;
+      out_.longest_deferral = kBranchesInLongTnt;
       add_tnt(number_in(bytes.subspan(2)), position);
     } else if (type == kTma && bytes.size() == 7) {
       clock_.on_tma(static_cast<uint16_t>(number_in(bytes.subspan(2, 2))),
@@ -241,10 +241,10 @@ class Scanner {
     const NextHeader next = read_next_header(segment_);
     const bool has_time = next.tsc && clock_.on_tsc(*next.tsc);
     if (segment_.loss_after) runs_.lose(*segment_.loss_after, position);
-    if (has_time && next.ip) runs_.on_time(clock_.now(), false, outcomes_);
+    if (has_time && next.ip) runs_.on_time(clock_.now(), false, branches_);
     const bool ends_snapshot = is_snapshot_ && next.cause_if_no_ip == GapKind::kTruncated;
     runs_.end_segment(next.ip, ends_snapshot ? GapKind::kSnapshot : next.cause_if_no_ip, position);
-    if (has_time) runs_.on_time(clock_.now(), false, outcomes_);
+    if (has_time) runs_.on_time(clock_.now(), false, branches_);
   }
 
   const Segment& segment_;
@@ -253,7 +253,7 @@ class Scanner {
   ScannedSegment& out_;
   RunBuilder runs_;
   PacketClock clock_;
-  uint32_t outcomes_ = 0;
+  uint32_t branches_ = 0;
   uint64_t last_ip_ = 0;
   bool in_header_ = false;
   std::optional<Address> header_ip_;
@@ -272,10 +272,10 @@ void scan_packets(const Segment& segment, const TraceConfig& config, ScannedSegm
   out.runs.clear();
   out.tip_count = 0;
   out.anchors.clear();
-  out.longest_deferral = kOutcomesInShortTnt;
+  out.longest_deferral = kBranchesInShortTnt;
   out.bad_bytes = out.kernel_stretches = 0;
-  const size_t most_outcomes = (segment.size * kOutcomesInShortTnt) + sizeof(uint64_t);
-  if (out.outcomes.size() < most_outcomes) out.outcomes.resize(most_outcomes);
+  const size_t most_branches = (segment.size * kBranchesInShortTnt) + sizeof(uint64_t);
+  if (out.branches.size() < most_branches) out.branches.resize(most_branches);
   constexpr size_t kShortestTip = 3;
   if (out.tips.size() <= segment.size / kShortestTip)
     out.tips.resize((segment.size / kShortestTip) + 1);

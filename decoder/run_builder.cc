@@ -14,7 +14,7 @@ void RunBuilder::open(std::optional<Address> start, ScanPosition at, bool follow
     return;
   }
   out_.runs.push_back({.start = start,
-                       .first_outcome = at.outcomes,
+                       .first_branch = at.branches,
                        .first_tip = out_.tip_count,
                        .first_anchor = static_cast<uint32_t>(out_.anchors.size()),
                        .begin_offset = at.packet_end,
@@ -23,15 +23,15 @@ void RunBuilder::open(std::optional<Address> start, ScanPosition at, bool follow
                        .earliest = now_,
                        .starts_at_earliest = now_is_exact_});
   is_running_ = true;
-  anchors_at_outcome_ = 0;
+  anchors_at_branch_ = 0;
 }
 
-Run& RunBuilder::close(RunEnd end, uint32_t end_offset, uint32_t outcomes) {
+Run& RunBuilder::close(RunEnd end, uint32_t end_offset, uint32_t branches) {
   Run& run = out_.runs.back();
   run.end = end;
   awaits_latest_ = true;
   run.end_offset = std::max(end_offset, run.begin_offset);
-  run.end_outcome = outcomes;
+  run.end_branch = branches;
   run.end_anchor = static_cast<uint32_t>(out_.anchors.size());
   is_running_ = ended_cleanly_ = false;
   interrupted_at_.reset();
@@ -40,18 +40,18 @@ Run& RunBuilder::close(RunEnd end, uint32_t end_offset, uint32_t outcomes) {
 }
 
 void RunBuilder::close_at(Address address, TransferKind reason, uint32_t end_offset,
-                          uint32_t outcomes) {
-  Run& run = close(RunEnd::kAtAddress, end_offset, outcomes);
+                          uint32_t branches) {
+  Run& run = close(RunEnd::kAtAddress, end_offset, branches);
   run.end_address = address;
   run.stop_reason = reason;
 }
 
-void RunBuilder::leave_user_code(uint32_t end_offset, uint32_t outcomes) {
+void RunBuilder::leave_user_code(uint32_t end_offset, uint32_t branches) {
   if (interrupted_at_) {
     close_at(*interrupted_at_, tsx_change_.value_or(TransferKind::kInterrupt), end_offset,
-             outcomes);
+             branches);
   } else {
-    close(RunEnd::kSystemCall, end_offset, outcomes);
+    close(RunEnd::kSystemCall, end_offset, branches);
   }
 }
 
@@ -62,7 +62,7 @@ void RunBuilder::lose(GapKind cause, ScanPosition at) {
     if (is_lost_already) return;
     open(std::nullopt, at, false);
   }
-  close(RunEnd::kLost, at.packet_begin, at.outcomes).loss = cause;
+  close(RunEnd::kLost, at.packet_begin, at.branches).loss = cause;
   awaits_resume_ = true;
   ignores_fup_ = now_is_exact_ = false;
 }
@@ -87,17 +87,17 @@ void RunBuilder::on_other_tip(std::optional<Address> ip, ScanPosition at) {
     on_stray_tnt(at);
     open(ip, at, false);
   } else if (is_kernel(*ip)) {
-    leave_user_code(at.packet_begin, at.outcomes);
+    leave_user_code(at.packet_begin, at.branches);
     ++out_.kernel_stretches;
     is_in_kernel_ = ended_in_kernel_ = true;
   } else {
-    leave_user_code(at.packet_end, at.outcomes);
+    leave_user_code(at.packet_end, at.branches);
     open(ip, at, true);
   }
 }
 
 void RunBuilder::on_enable(std::optional<Address> ip, ScanPosition at) {
-  if (is_running_ && may_be_false_start_ && out_.runs.back().first_outcome == at.outcomes) {
+  if (is_running_ && may_be_false_start_ && out_.runs.back().first_branch == at.branches) {
     // Errata BDM70 and APL12: a FUP claimed that user code ran before it did.
     out_.anchors.resize(out_.runs.back().first_anchor);
     out_.runs.pop_back();
@@ -112,10 +112,10 @@ void RunBuilder::on_disable(std::optional<Address> ip, ScanPosition at) {
   // By erratum APL11 this can follow an overflow though nothing runs.
   if (!is_running_) return;
   if (ip && !is_kernel(*ip) && !interrupted_at_) {
-    close(RunEnd::kFiltered, at.packet_begin, at.outcomes).end_address = *ip;
+    close(RunEnd::kFiltered, at.packet_begin, at.branches).end_address = *ip;
     return;
   }
-  leave_user_code(at.packet_end, at.outcomes);
+  leave_user_code(at.packet_end, at.branches);
   ended_cleanly_ = true;
 }
 
@@ -126,7 +126,7 @@ void RunBuilder::on_fup(std::optional<Address> ip, ScanPosition at) {
     open(ip, at, false);
     may_be_false_start_ = true;
   } else if (tsx_change_ && tsx_change_ != TransferKind::kTsxAbort) {
-    close_at(*ip, *tsx_change_, at.packet_end, at.outcomes);
+    close_at(*ip, *tsx_change_, at.packet_end, at.branches);
     open(ip, at, true);
   } else {
     interrupted_at_ = ip;
@@ -152,7 +152,7 @@ void RunBuilder::end_segment(std::optional<Address> next_ip, GapKind cause_if_no
                              ScanPosition at) {
   if (!is_running_) return;
   if (next_ip && !is_kernel(*next_ip)) {
-    close_at(*next_ip, TransferKind::kInterrupt, at.packet_begin, at.outcomes);
+    close_at(*next_ip, TransferKind::kInterrupt, at.packet_begin, at.branches);
   } else {
     lose(cause_if_none, at);
   }

@@ -9,7 +9,7 @@ namespace pt2calls {
 
 // Where the scanner is in its segment.
 struct ScanPosition {
-  uint32_t outcomes = 0;
+  uint32_t branches = 0;
   uint32_t packet_begin = 0;
   uint32_t packet_end = 0;
 };
@@ -19,22 +19,21 @@ class RunBuilder {
  public:
   RunBuilder(ScannedSegment& out, const TraceConfig& config) : out_(out), config_(config) {}
 
-  // While this holds, TNT packets and TIPs to user addresses are outcomes of the open run.
-  [[nodiscard]] bool takes_outcomes() const { return is_running_ && !interrupted_at_; }
+  // While this holds, TNT packets and TIPs to user addresses are traced branches of the open run.
+  [[nodiscard]] bool takes_branches() const { return is_running_ && !interrupted_at_; }
   static bool is_kernel(Address address) { return static_cast<int64_t>(address.value) < 0; }
 
-  void on_time(Tsc time, bool is_cycle_exact, uint32_t outcomes) {
+  void on_time(Tsc time, bool is_cycle_exact, uint32_t branches) {
     now_ = time;
     now_is_exact_ = is_cycle_exact;
     if (awaits_latest_) [[unlikely]]
       note_latest();
     if (!is_running_) return;
-    // Of the times between two outcomes, only the first and the last tell anything.
-    anchors_at_outcome_ = outcomes == anchored_outcome_ ? anchors_at_outcome_ + 1 : 1;
-    anchored_outcome_ = outcomes;
-    TimeAnchor& anchor =
-        anchors_at_outcome_ > 2 ? out_.anchors.back() : out_.anchors.emplace_back();
-    anchor.outcome = outcomes;
+    // Of the times between two traced branches, only the first and the last tell anything.
+    anchors_at_branch_ = branches == anchored_branch_ ? anchors_at_branch_ + 1 : 1;
+    anchored_branch_ = branches;
+    TimeAnchor& anchor = anchors_at_branch_ > 2 ? out_.anchors.back() : out_.anchors.emplace_back();
+    anchor.branch = branches;
     anchor.time = time;
   }
   void on_stray_tnt(ScanPosition at);
@@ -54,10 +53,10 @@ class RunBuilder {
 
  private:
   void open(std::optional<Address> start, ScanPosition at, bool follows_previous);
-  Run& close(RunEnd end, uint32_t end_offset, uint32_t outcomes);
-  void close_at(Address address, TransferKind reason, uint32_t end_offset, uint32_t outcomes);
+  Run& close(RunEnd end, uint32_t end_offset, uint32_t branches);
+  void close_at(Address address, TransferKind reason, uint32_t end_offset, uint32_t branches);
   void note_latest();
-  void leave_user_code(uint32_t end_offset, uint32_t outcomes);
+  void leave_user_code(uint32_t end_offset, uint32_t branches);
 
   ScannedSegment& out_;
   const TraceConfig& config_;
@@ -74,8 +73,8 @@ class RunBuilder {
   bool now_is_exact_ = false;
   size_t first_without_latest_ = 0;
   bool awaits_latest_ = false;  // A run has closed since the last time was given.
-  uint32_t anchored_outcome_ = 0;
-  uint32_t anchors_at_outcome_ = 0;
+  uint32_t anchored_branch_ = 0;
+  uint32_t anchors_at_branch_ = 0;
 };
 
 }  // namespace pt2calls

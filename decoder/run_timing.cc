@@ -44,14 +44,14 @@ class Interpolator {
   PerfTime limit_;
 };
 
-// The instructions that had run at an anchor. Of two between the same outcomes, the first goes
-// with the earlier outcome: the time between them was spent there, and not before.
+// The instructions that had run at an anchor. Of two between the same traced branches, the first
+// goes with the earlier traced branch: the time between them was spent there, and not before.
 uint64_t insns_at(const WalkedRun& walked, size_t index) {
-  const uint32_t outcome = walked.anchors[index].outcome;
-  if (index + 1 < walked.anchors.size() && walked.anchors[index + 1].outcome == outcome) {
-    return outcome == walked.run.first_outcome ? 0 : walked.progress[outcome - 1];
+  const uint32_t branch = walked.anchors[index].branch;
+  if (index + 1 < walked.anchors.size() && walked.anchors[index + 1].branch == branch) {
+    return branch == walked.run.first_branch ? 0 : walked.progress[branch - 1];
   }
-  return outcome == walked.run.end_outcome ? walked.insns : walked.progress[outcome];
+  return branch == walked.run.end_branch ? walked.insns : walked.progress[branch];
 }
 
 }  // namespace

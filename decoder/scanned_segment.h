@@ -15,17 +15,17 @@ struct Tip {
   uint32_t offset = 0;  // Of its packet in the segment.
 };
 
-// By the time of an outcome, the clock had reached `time`.
+// By the time of a traced branch, the clock had reached `time`.
 struct TimeAnchor {
-  uint32_t outcome = 0;  // The run's end_outcome stands for its end.
+  uint32_t branch = 0;  // The run's end_branch stands for its end.
   Tsc time;
 };
 
 enum class RunEnd : uint8_t {
-  kSystemCall,  // At the first far transfer after the last outcome.
+  kSystemCall,  // At the first far transfer after the last traced branch.
   kAtAddress,   // Before the instruction at `end_address`, for `stop_reason`.
-  kFiltered,    // At the first branch after the last outcome that can lead to `end_address`.
-  kLost,        // Some time after the last outcome, for `loss`.
+  kFiltered,    // At the first branch after the last traced branch that can lead to `end_address`.
+  kLost,        // Some time after the last traced branch, for `loss`.
 };
 
 // User code that ran without a break, and so in one thread. Its ranges index ScannedSegment.
@@ -36,8 +36,8 @@ struct Run {
   TransferKind stop_reason = TransferKind::kInterrupt;
   GapKind loss = GapKind::kTruncated;
 
-  uint32_t first_outcome = 0;
-  uint32_t end_outcome = 0;
+  uint32_t first_branch = 0;
+  uint32_t end_branch = 0;
   uint32_t first_tip = 0;
   uint32_t first_anchor = 0;
   uint32_t end_anchor = 0;
@@ -54,11 +54,11 @@ struct Run {
 // A segment's packets, reduced to what walking the code and keeping time need.
 struct ScannedSegment {
   std::vector<Run> runs;
-  std::vector<TracedBranch> outcomes;  // In packet order. Longer than what the runs use.
+  std::vector<TracedBranch> branches;  // In packet order. Longer than what the runs use.
   std::vector<Tip> tips;               // One for each TracedBranch::kTip, and then spare room.
   uint32_t tip_count = 0;
   std::vector<TimeAnchor> anchors;
-  // A processor may send a target after this many outcomes of later branches.
+  // A processor may send a target after this many TNT bits of later branches.
   uint32_t longest_deferral = 0;
   uint64_t bad_bytes = 0;
   uint64_t kernel_stretches = 0;

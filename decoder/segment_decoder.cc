@@ -20,7 +20,7 @@ SegmentDecoder::SegmentDecoder(DecodeContext& context)
 
 void SegmentDecoder::decode(const Segment& segment, const TraceStream& stream, Decoded& out) {
   scan_packets(segment, recording_.config, scanned_);
-  progress_.resize(scanned_.outcomes.size());
+  progress_.resize(scanned_.branches.size());
   out.losses.bad_packets += scanned_.bad_bytes;
   out.losses.kernel_stretches += scanned_.kernel_stretches;
   first_transfer_ = out.transfers.size();

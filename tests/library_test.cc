@@ -32,6 +32,26 @@ TEST_F(Library, GivesTheRecordsThatTheProgramWrites) {
   EXPECT_TRUE(reader.is_simulated());
 }
 
+TEST_F(Library, BatchesHoldTheSameEventsAsSingleCalls) {
+  record("threads.c");
+  Reader reader(scratch.path("perf.data"));
+  const auto line_of = [](const Event& event) {
+    return fmt::format("{} {} {} {} {}\n", static_cast<int>(event.kind), event.tid, event.insns,
+                       event.function, event.name);
+  };
+  std::string singly;
+  reader.read([&](const Event& event) { singly += line_of(event); });
+  std::string batched;
+  size_t largest = 0;
+  reader.read_batches([&](std::span<const Event> events) {
+    EXPECT_THAT(events, Not(IsEmpty()));
+    largest = std::max(largest, events.size());
+    for (const Event& event : events) batched += line_of(event);
+  });
+  expect_same_text(batched, singly);
+  EXPECT_GT(largest, 100);
+}
+
 TEST_F(Library, CanBeStoppedAndStartedAgain) {
   record("requests.c", "-O2", "psb_bytes=64");
   Reader reader(scratch.path("perf.data"), {.jobs = 3});
