@@ -7,8 +7,7 @@
 namespace pt2calls {
 
 // A worker counts in a cache of its own, because workers that shared a hot path's counters would
-// spend their time passing them to and fro. It adds an entry to the tree when that has to make
-// room.
+// spend their time passing them to and fro. An entry goes to the tree when it has to make room.
 class CallPaths::Adder final : public SpanSummarizer {
  public:
   Adder(CallPaths& paths, unsigned workers)

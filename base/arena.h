@@ -8,18 +8,20 @@ namespace pt2calls {
 // has huge pages where the system allows, for tables that are read all over.
 class Arena {
  public:
+  // It gets less than this if the process has a limit on its address space.
   explicit Arena(size_t capacity);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();
 
   [[nodiscard]] const std::byte* base() const { return base_; }
+  [[nodiscard]] size_t capacity() const { return capacity_; }
   // Null if the arena is full.
   void* allocate(size_t size);
 
  private:
-  std::byte* base_;
   size_t capacity_;
+  std::byte* base_;
   size_t used_ = 0;
 };
 

@@ -1,9 +1,12 @@
 // A function that loads the stack pointer and then leaves has switched to another fiber. The
 // stack that it leaves is parked until a later switch comes back to where it would return.
 //
-//   main > swapcontext                 returns to the entry of worker: main is parked, worker
-//   starts worker > yield > swapcontext       returns into main: this is parked, and main is
-//   resumed main > swapcontext                 returns into yield: worker > yield is resumed
+//   main > swapcontext             returns to the entry of worker
+//                                  main is parked, and worker starts.
+//   worker > yield > swapcontext   returns into main
+//                                  worker > yield is parked, and main is resumed.
+//   main > swapcontext             returns into yield
+//                                  main is parked, and worker > yield is resumed.
 //
 // If several fibers wait at one address, the returns that follow choose among them.
 

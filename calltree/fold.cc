@@ -123,13 +123,13 @@ bool Folder::is_plain_enter(uint32_t index) {
     known.checked_entry = enter.to;
   }
   const uint64_t order = enter.time.value + untimed_order_;
-  if (order < known.entered_by) {
-    known.entered_by = order;
+  if (order < known.first_enter_order) {
+    known.first_enter_order = order;
     first_enters_.push_back(
         {index, {order, enter.function, transfers_[index - 1].function, is_indirect_jump}});
   }
   if (std::exchange(is_familiar_[index_of(enter.function)], 1) == 0)
-    by_first_enter_.emplace(known.entered_by, enter.function);
+    by_first_enter_.emplace(known.first_enter_order, enter.function);
   return true;
 }
 

@@ -37,8 +37,8 @@ class Folder {
     uint32_t depth = 0;                  // Its place in `open_`.
   };
   struct KnownFunction {
-    uint64_t entered_by = ~uint64_t{0};  // The earliest that this worker has seen, if it is plain.
-    SiteId checked_entry = kNoSite;      // An indirect jump to there is a tail call.
+    uint64_t first_enter_order = ~uint64_t{0};  // Of the enters that this worker has seen.
+    SiteId checked_entry = kNoSite;             // An indirect jump to there is a tail call.
   };
   struct Candidate {
     uint32_t index = 0;

@@ -27,32 +27,32 @@ bool has_life_event(std::span<const LifeEvent> events, PerfTime from, PerfTime u
 
 }  // namespace
 
-void join_across_kernel_visits(std::vector<Part>& parts, std::span<Transfer> transfers,
-                               size_t first, const CodeTables& code,
-                               std::span<const LifeEvent> life_events) {
+void merge_parts_across_kernel_visits(std::vector<Part>& parts, std::span<Transfer> transfers,
+                                      size_t first, const CodeTables& code,
+                                      std::span<const LifeEvent> life_events) {
   constexpr uint64_t kLargest = std::numeric_limits<uint32_t>::max();
   if (parts.empty()) return;
-  auto joined = parts.begin();
-  PerfTime joined_since = transfers[first].time;
-  PerfTime last_run_since = joined_since;
+  auto merged = parts.begin();
+  PerfTime merged_since = transfers[first].time;
+  PerfTime last_run_since = merged_since;
   for (const Part& part : std::span(parts).subspan(1)) {
-    Transfer& stop = transfers[joined->end - 1];
-    const std::span<Transfer> run = transfers.subspan(joined->end, part.end - joined->end);
-    if (is_same_turn(*joined, part) && resumes(stop, run.front(), code) &&
-        run.back().time - joined_since <= kLargest &&
-        uint64_t{joined->insns} + part.insns <= kLargest &&
+    Transfer& stop = transfers[merged->end - 1];
+    const std::span<Transfer> run = transfers.subspan(merged->end, part.end - merged->end);
+    if (is_same_turn(*merged, part) && resumes(stop, run.front(), code) &&
+        run.back().time - merged_since <= kLargest &&
+        uint64_t{merged->insns} + part.insns <= kLargest &&
         !has_life_event(life_events, last_run_since, run.back().time)) {
       stop.is_uneventful = run.front().is_uneventful = true;
-      for (Transfer& transfer : run) transfer.insns += joined->insns;
-      joined->insns += part.insns;
-      joined->end = part.end;
+      for (Transfer& transfer : run) transfer.insns += merged->insns;
+      merged->insns += part.insns;
+      merged->end = part.end;
     } else {
-      *++joined = part;
-      joined_since = run.front().time;
+      *++merged = part;
+      merged_since = run.front().time;
     }
     last_run_since = run.front().time;
   }
-  parts.erase(joined + 1, parts.end());
+  parts.erase(merged + 1, parts.end());
 }
 
 }  // namespace pt2calls

@@ -13,8 +13,8 @@ namespace pt2calls {
 // Otherwise each system call would leave every frame below it as residue.
 //
 // The first of the parts begins at `transfers[first]`.
-void join_across_kernel_visits(std::vector<Part>& parts, std::span<Transfer> transfers,
-                               size_t first, const CodeTables& code,
-                               std::span<const LifeEvent> life_events);
+void merge_parts_across_kernel_visits(std::vector<Part>& parts, std::span<Transfer> transfers,
+                                      size_t first, const CodeTables& code,
+                                      std::span<const LifeEvent> life_events);
 
 }  // namespace pt2calls

@@ -79,7 +79,7 @@ uint64_t Merger::next_order_of(Cursor& cursor) {
 
 bool Merger::is_within_turn(const Transfer& transfer, uint64_t untimed_order) const {
   const uint64_t order = transfer.time.value + untimed_order;
-  return order < limit_ || (order == limit_ && !lines_up_again(transfer));
+  return order < limit_ || (order == limit_ && !yields_at_tie(transfer));
 }
 
 // The next life event comes after the transfers of its own time.

@@ -48,9 +48,9 @@ struct MergeStep {
   // The thread, its CPU and its off-CPU time. The transfers count their instructions on from here,
   // and any that are earlier than this happen now: the clocks of two CPUs can differ a little.
   Moment base;
-  uint32_t epoch = 0;
-  TracePosition position;  // Of a residue transfer.
-  SpanId span;             // Its range is that of any step that comes from the trace.
+  uint32_t epoch = 0;  // This and the next are set only in steps of kind kResidue.
+  TracePosition position;
+  SpanId span;  // Its range is that of any step that comes from the trace.
   std::string_view note;
 
   [[nodiscard]] Moment moment_of(const Transfer& transfer) const {
@@ -69,6 +69,7 @@ class Merger {
   // Null at the end. The step lasts until the next call.
   const MergeStep* next();
   // A first enter in a span that is not later than the last step. Call it until there is none.
+  // entered_functions.h says what they are needed for.
   std::optional<FirstEnter> take_first_enter() {
     if (first_enters_.empty() || first_enters_.top().enter.order > order_) return std::nullopt;
     const FirstEnter enter = first_enters_.top().enter;
@@ -132,7 +133,7 @@ class Merger {
   const Transfer& next_transfer_of(Cursor& cursor);
   uint64_t next_order_of(Cursor& cursor);
   // At a tie with another stream, running code keeps its turn, but code that has stopped does not.
-  static bool lines_up_again(const Transfer& transfer) {
+  static bool yields_at_tie(const Transfer& transfer) {
     return transfer.kind == TransferKind::kStart;
   }
   [[nodiscard]] bool is_within_turn(const Transfer& transfer, uint64_t untimed_order) const;

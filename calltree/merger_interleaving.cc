@@ -35,7 +35,7 @@ void Merger::interleave() {
     __builtin_prefetch(&cursor.rest[std::min<size_t>(cursor.rest.size() - 1, 6)]);
     const Tournament::Entry first = heads_.set(stream, next.time.value);
     const uint64_t if_it_goes_on = -(static_cast<uint64_t>(next.time.value == first.order) &
-                                     static_cast<uint64_t>(!lines_up_again(next)));
+                                     static_cast<uint64_t>(!yields_at_tie(next)));
     stream = first.stream ^ ((first.stream ^ stream) & if_it_goes_on);
   }
   step_.kind = MergeStep::Kind::kInterleaved;
@@ -45,7 +45,7 @@ void Merger::interleave() {
   now_ = std::max(now_, time);
   order_ = time.value;
   turn_ = kNoStream;
-  due_ = static_cast<uint32_t>(stream);
+  due_ = heads_.first().order <= limit ? static_cast<uint32_t>(stream) : kNoStream;
 }
 
 }  // namespace pt2calls

@@ -47,6 +47,7 @@ static_assert(index_of(TransferKind::kCall) == 0 && index_of(TransferKind::kRetu
     *top = transfer.function;
   } else if (transfer.kind == TransferKind::kInstruction) {
     write(RecordKind::kInstruction, ViaKind::kCall, transfer.function, transfer.to);
+    out[-1].is_patched = transfer.is_patched;
   }
 }
 

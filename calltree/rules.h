@@ -17,8 +17,7 @@ struct Verdict {
     kSettled,
     kUnwound,           // It went back to the frame at index `frame`, past any others.
     kNewStack,          // The thread has left its stack for good, or is at the bottom of a new one.
-    kReturnedToUnseen,  // It returned from its outermost known frame, which shows that one's
-                        // caller.
+    kReturnedToUnseen,  // It returned from its outermost known frame, and so shows a caller.
     kJumpedToUnseen,    // Likewise by a jump, which may have skipped callers.
     kLeftUnseenFrame,   // It left a frame whose caller was not known, and has others below.
 
@@ -29,8 +28,7 @@ struct Verdict {
     kAmbiguousLongjmp,    // Several live frames called setjmp from where it lands.
     kGapBegan,
     kGapEnded,
-    kResumedElsewhere,  // It goes on neither where it stopped nor in a handler, so trace is
-                        // missing.
+    kResumedElsewhere,  // It goes on neither where it stopped nor in a handler: trace is missing.
   };
 
   Kind kind = Kind::kSettled;

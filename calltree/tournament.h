@@ -45,8 +45,8 @@ class Tournament {
   }
 
   size_t leaves_;
-  std::vector<Entry>
-      nodes_;  // A binary tree from index 1. Each has the winner of its two children.
+  // A binary tree from index 1. Each node has the winner of its two children.
+  std::vector<Entry> nodes_;
 };
 
 }  // namespace pt2calls

@@ -136,7 +136,7 @@ ExitStatus write_sleds(const ReadArguments& arguments, const CallsFormat& format
                                   stated_objects(arguments.xray, reading.trace()));
   XrayLogWriter writer(context, xray_form_of(format), *log, nullptr);
   xray::SledLogWriter sleds(projection, writer);
-  reading.read_with_markers(sleds);
+  reading.read_with_patch_sites(sleds);
   log->commit();
   if (!arguments.is_quiet) warn_of_unnumbered_libraries(projection, context);
   const xray::ObjectTable& objects = projection.objects().objects_of(-1);

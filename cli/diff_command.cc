@@ -67,7 +67,7 @@ ExitStatus diff_command(const ReadArguments& arguments) {
   xray::SledProjection projection(trace.context(), trace.symbolizer(),
                                   stated_objects(arguments.xray, trace));
   xray::TracedThreads traced(trace.context(), projection);
-  reading.read_with_markers(traced);
+  reading.read_with_patch_sites(traced);
   xray::IdNamer namer(
       log, [&](int32_t pid) -> const auto& { return projection.objects().objects_of(pid); },
       trace.symbolizer());

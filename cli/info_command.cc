@@ -7,7 +7,7 @@ namespace {
 
 struct InfoFormat {
   FormatName name;
-  void (*write)(Trace&, const Shortfall&, const Balance&, OutputFile&);
+  void (*write)(const RecordingFacts&, const Shortfall&, const Balance&, OutputFile&);
 };
 
 constexpr std::array<InfoFormat, 2> kInfoFormats{{
@@ -23,7 +23,7 @@ ExitStatus info_command(const ReadArguments& arguments) {
   const auto out = reading.open_output(arguments.output);
   Profile profile(reading.context(), {});
   reading.read(profile);
-  format.write(reading.trace(), reading.shortfall(), profile.balance(), *out);
+  format.write(reading.facts(), reading.shortfall(), profile.balance(), *out);
   out->commit();
   return reading.conclude();
 }

@@ -6,7 +6,7 @@ namespace pt2calls {
 ExitStatus insns_command(const ReadArguments& arguments) {
   Reading reading(arguments);
   const auto out = reading.open_output(arguments.output);
-  const auto view = make_instructions_view(reading.trace(), arguments.view.shows_source, *out);
+  const auto view = make_instructions_view(reading.facts(), arguments.view.shows_source, *out);
   write_paged(arguments.view, *out, [&] { reading.read_with_instructions(*view); });
   out->commit();
   return reading.conclude();

@@ -63,7 +63,7 @@ class LogSource final : public Source {
     Trace& trace = reading_->trace();
     watcher_ = std::make_unique<xray::ObjectWatcher>(trace.context(), trace.symbolizer(),
                                                      stated_objects(arguments_.xray, trace));
-    reading_->read_with_markers(*watcher_);
+    reading_->read_with_patch_sites(*watcher_);
     name_with(trace.symbolizer(),
               [this](int32_t pid) -> const auto& { return watcher_->objects_of(pid); });
   }

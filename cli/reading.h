@@ -9,6 +9,7 @@
 
 #include "cli/progress_meter.h"
 #include "cli/source.h"
+#include "views/recording_facts.h"
 
 namespace pt2calls {
 
@@ -27,7 +28,10 @@ class Reading final : public Source {
   void read_with_instructions(RecordSink& sink) {
     shortfall_ = trace_.read_with_instructions(sink);
   }
-  void read_with_markers(RecordSink& sink) { shortfall_ = trace_.read_with_markers(sink); }
+  [[nodiscard]] RecordingFacts facts() {
+    return {trace_.recording(), trace_.symbolizer(), trace_.context(), trace_.raw().has_value()};
+  }
+  void read_with_patch_sites(RecordSink& sink) { shortfall_ = trace_.read_with_patch_sites(sink); }
   ExitStatus conclude() override;
 
  private:

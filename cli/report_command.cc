@@ -31,7 +31,9 @@ ExitStatus report_coverage(const ReadArguments& arguments, const ReportFormat& f
   const auto out = reading.open_output(arguments.output);
   Profile profile(reading.context(), {});
   reading.read(profile);
-  const Coverage coverage = coverage_of(reading.trace(), profile, arguments.view.shows_source);
+  const Coverage coverage =
+      coverage_of(reading.facts(), reading.trace().options().selection.modules, profile,
+                  arguments.view.shows_source);
   write_paged(arguments.view, *out, [&] { format.write_coverage(coverage, *out); });
   out->commit();
   if (coverage.modules.empty())

@@ -16,14 +16,19 @@ enum class BlockEnding : uint8_t {
   kLeave,   // A direct jump or a fall-through into another function, at next[0].
   kOnward,  // Likewise within the function.
   kFar,
-  kJitCall,   // A call in generated code whose callee or return address lies in another region.
-  kJitJump,   // Has no instructions, and leads to whatever code is at a fixed address.
-  kListed,    // Has no instructions, and reports the one at next[0].
-  kMarked,    // A patch site or a probe: next[0] is the file's code, and next[1] the patched code.
-  kUnlinked,  // What a link leads to until somebody has followed it.
+  kJitCall,  // A call in generated code whose callee or return address lies in another region.
+  kJitJump,  // Has no instructions, and leads to whatever code is at a fixed address.
+  kReportInstruction,  // Has no instructions, and reports the one at next[0].
+  kPatchOrProbe,  // A patch site or a probe: next[0] is the file's code, and next[1] the patched
+                  // code.
+  kUnlinked,      // What a link leads to until somebody has followed it.
   kNoCode,
   kBadCode,
 };
+
+constexpr bool can_end_with_tip(BlockEnding ending) {
+  return ending >= BlockEnding::kReturn && ending <= BlockEnding::kIndirectJump;
+}
 
 // A block's offset in its graph's memory, with its ending in the low four bits. A walk spends most
 // of its time on cache misses and on mispredicting what kind of block is next. So an id is half the

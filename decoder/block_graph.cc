@@ -60,8 +60,9 @@ BlockId BlockGraph::add(const Draft& draft) {
   void* memory = arena_.allocate(size);
   if (memory == nullptr) {
     throw Error(
-        "the trace runs through more code than the limit of about ten million blocks. "
-        "Choose a part of it with --seek.");
+        "the code that the trace runs through does not fit in {} MiB once it is decoded. "
+        "Choose a part of the trace with --seek.",
+        arena_.capacity() >> 20);
   }
   Block* block = nullptr;
   if (is_small) {
@@ -195,7 +196,7 @@ BlockEntry BlockGraph::entry_at(Location location) {
   const bool has_code = !location.code().empty();
   if (has_code && is_marked(location, function)) {
     const bool is_special = marks_.next_special_place(location) == location.address;
-    draft.ending = is_special ? Ending::kMarked : Ending::kListed;
+    draft.ending = is_special ? Ending::kPatchOrProbe : Ending::kReportInstruction;
     draft.next[0] = add(read_code(location, function));
     if (marks_.is_patch_site(location)) draft.next[1] = add(read_patch(location, function));
   } else if (has_code) {

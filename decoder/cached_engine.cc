@@ -112,6 +112,7 @@ class CachedEngine final : public Engine {
         if (branch == TracedBranch::kTip) [[unlikely]]
           break;
         // Each turn has to wait for the id from the one before, so all else is added up beforehand.
+        // The empty asm keeps the compiler from putting these additions in another order.
         const std::byte* links = base + (index_of(branch) * sizeof(BlockLink));
         asm("" : "+r"(links));
         at.insns += reinterpret_cast<const Block*>(base + index_of(id))->insns;
@@ -140,7 +141,7 @@ class CachedEngine final : public Engine {
         write(TransferKind::kReturn, caller->site, caller->function, kNoSite);
         use_branch();
         follow(*caller->link);
-      } else if (ending <= Ending::kIndirectJump && branch == TracedBranch::kTip) {
+      } else if (can_end_with_tip(ending) && branch == TracedBranch::kTip) {
         const TransferBlock& own = with_transfer(block);
         const BlockEntry& target = addresses_.at(at.tip++->address, *space_);
         at.insns += block.insns;
@@ -159,7 +160,7 @@ class CachedEngine final : public Engine {
         use_branch();
         id = target.block;
       } else if (ending == Ending::kLeave || ending == Ending::kOnward ||
-                 ending == Ending::kListed) {
+                 ending == Ending::kReportInstruction) {
         at.insns += block.insns;
         if (ending != Ending::kOnward) {
           write(ending == Ending::kLeave ? TransferKind::kJump : TransferKind::kInstruction,
@@ -204,8 +205,8 @@ class CachedEngine final : public Engine {
 
   bool needs_packet(const Block& block) {
     if (block.ending == Ending::kJitCall) return needs_trace(graph_.origin_of(block).ending.flow);
-    return block.ending == Ending::kFar ||
-           (block.ending <= Ending::kIndirectJump && block.ending != Ending::kCall);
+    return block.ending == Ending::kFar || block.ending == Ending::kConditional ||
+           can_end_with_tip(block.ending);
   }
 
   bool lacks_only_late_tip(const Run& run) {
@@ -223,8 +224,8 @@ class CachedEngine final : public Engine {
       case Ending::kUnlinked:
         at_.block = &graph_[graph_.fill(*at_.link)];
         return true;
-      case Ending::kListed:
-      case Ending::kMarked: {
+      case Ending::kReportInstruction:
+      case Ending::kPatchOrProbe: {
         const bool is_patched =
             work_->cross_mark(locate(with_transfer(block).to, symbolizer_),
                               with_transfer(block).function, *space_, at_.insns);

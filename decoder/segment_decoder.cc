@@ -44,6 +44,12 @@ void SegmentDecoder::decode(const Segment& segment, const TraceStream& stream, D
       part.untimed_order = stopped_at.value;
   }
   out.losses.runs_of_uncertain_thread += placer.uncertain_runs();
+  // The TSC packet that begins a segment can be earlier than the estimate before it.
+  for (Transfer& transfer : out.transfers.from(first_transfer_)) {
+    if (transfer.time >= out.latest) break;
+    transfer.time = out.latest;
+  }
+  if (out.transfers.size() > first_transfer_) out.latest = out.transfers.back().time;
 }
 
 void SegmentDecoder::decode_run(const Run& run, RunPlacer& placer, Decoded& out) {

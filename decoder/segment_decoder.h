@@ -30,6 +30,7 @@ class SegmentDecoder {
     TransferList transfers;   // In time order.
     std::vector<Part> parts;  // None is empty.
     Losses losses;
+    PerfTime latest;  // Of all transfers so far, even if they have been taken out.
   };
 
   explicit SegmentDecoder(DecodeContext& context);

@@ -14,11 +14,9 @@ void RootFilter::take(const Record& record) {
     if (!left_at || record.via != ViaKind::kJump) {
       if (left_at) end_call(thread, *left_at);
       if (!is_root_[record.function]) return;
-      CallName name{record.moment.thread, record.moment.time, record.moment.insns};
-      if (thread.name && thread.name->time == name.time && thread.name->insns == name.insns)
-        name.twins_before = thread.name->twins_before + 1;
-      thread = {.name = name, .number = calls_++, .start = now};
-      thread.is_kept = !choice_.names || choice_.names->contains(name);
+      thread.call = {key_of(record, thread), record.moment.time, calls_++};
+      thread.start = now;
+      thread.is_kept = !choice_.keys || choice_.keys->contains(thread.call.key);
     }
   }
   if (thread.is_kept) keep(record);
@@ -31,6 +29,16 @@ void RootFilter::take(const Record& record) {
   }
 }
 
+RootFilter::CallKey RootFilter::key_of(const Record& enter, ThreadState& thread) {
+  if (enter.via == ViaKind::kInferred)
+    return {
+        .thread = enter.moment.thread, .time = PerfTime::max(), .index = thread.inferred_calls++};
+  CallKey key{enter.moment.thread, enter.moment.time, enter.moment.insns};
+  const std::optional<CallKey>& last = thread.last_dated_key;
+  if (last && last->time == key.time && last->insns == key.insns) key.index = last->index + 1;
+  return thread.last_dated_key.emplace(key);
+}
+
 void RootFilter::end() {
   for (ThreadState& thread : threads_.values()) {
     if (thread.left_at) end_call(thread, *thread.left_at);
@@ -38,8 +46,8 @@ void RootFilter::end() {
 }
 
 void RootFilter::end_call(ThreadState& thread, uint64_t reading) const {
-  if (choice_.on_call && thread.name)
-    choice_.on_call({*thread.name, thread.number, reading - thread.start});
+  thread.call.length = reading - thread.start;
+  if (choice_.on_call) choice_.on_call(thread.call);
 }
 
 }  // namespace pt2calls

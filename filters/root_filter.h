@@ -12,22 +12,24 @@ namespace pt2calls {
 // Keeps the outermost calls of some functions, with all that they call or tail-call.
 class RootFilter final : public Filter {
  public:
-  // Names such a call the same way whichever other calls are among the records.
-  struct CallName {
+  // Picks out such a call, whichever other calls and instructions are among the records. A call
+  // that was running already has no moment of its own, and is known by its index alone.
+  struct CallKey {
     ThreadId thread{};
     PerfTime time;
     uint64_t insns = 0;
-    uint64_t twins_before = 0;  // A log can have several calls that begin at one moment.
+    uint64_t index = 0;  // Among the thread's calls of that moment. A log can have several.
 
-    friend auto operator<=>(const CallName&, const CallName&) = default;
+    friend auto operator<=>(const CallKey&, const CallKey&) = default;
   };
   struct Call {
-    CallName name;
+    CallKey key;
+    PerfTime time;
     uint64_t number = 0;  // In the order in which they begin.
     uint64_t length = 0;  // To the end of its last tail callee.
   };
   struct Choice {
-    std::optional<std::set<CallName>> names;   // Absent for all.
+    std::optional<std::set<CallKey>> keys;     // Absent for all.
     std::function<void(const Call&)> on_call;  // May be empty.
   };
 
@@ -40,16 +42,18 @@ class RootFilter final : public Filter {
 
  private:
   struct ThreadState {
-    size_t depth = 0;              // Within the call.
-    std::optional<CallName> name;  // Of this call, or the last.
-    uint64_t number = 0;
+    size_t depth = 0;  // Within the call.
+    Call call;         // This one, or the last.
     uint64_t start = 0;
+    std::optional<CallKey> last_dated_key;
+    uint64_t inferred_calls = 0;
     std::optional<uint64_t> left_at;  // If by a tail call, whose target may yet come.
     bool is_kept = false;
   };
 
   void take(const Record& record) override;
   void end() override;
+  static CallKey key_of(const Record& enter, ThreadState& thread);
   void end_call(ThreadState& thread, uint64_t reading) const;
 
   const TraceContext& context_;

@@ -7,7 +7,6 @@
 #include "filters/filter_chain.h"
 
 namespace pt2calls {
-
 // Finds the longest calls of a selection's roots. Of equal calls the earlier win.
 class SlowestCalls {
  public:
@@ -15,7 +14,7 @@ class SlowestCalls {
                std::optional<PerfTime> origin)
       : count_(selection.slowest) {
     chain_.prepend_up_to_roots(selection, context, origin,
-                               {.names = std::set<RootFilter::CallName>{},
+                               {.keys = std::set<RootFilter::CallKey>{},
                                 .on_call = [this](const RootFilter::Call& call) { rank(call); }});
   }
   SlowestCalls(const SlowestCalls&) = delete;
@@ -27,9 +26,9 @@ class SlowestCalls {
   void set_present_range(RangeId range) { range_ = range; }
 
   [[nodiscard]] RootFilter::Choice choice() const {
-    std::set<RootFilter::CallName> names;
-    for (const auto& [rank, call] : slowest_) names.insert(call.name);
-    return {std::move(names)};
+    std::set<RootFilter::CallKey> keys;
+    for (const auto& [rank, call] : slowest_) keys.insert(call.key);
+    return {std::move(keys)};
   }
   [[nodiscard]] std::set<RangeId> ranges() const {
     std::set<RangeId> ranges;
@@ -43,15 +42,15 @@ class SlowestCalls {
     void finish() override {}
   };
   struct Ranked {
-    RootFilter::CallName name;
+    RootFilter::CallKey key;
     RangeId range = kNoRange;
   };
   using Rank = std::tuple<uint64_t, PerfTime, uint64_t>;
 
   void rank(const RootFilter::Call& call) {
-    const Rank rank{~call.length, call.name.time, call.number};
+    const Rank rank{~call.length, call.time, call.number};
     if (slowest_.size() == count_ && rank > slowest_.rbegin()->first) return;
-    slowest_.emplace(rank, Ranked{call.name, range_});
+    slowest_.emplace(rank, Ranked{call.key, range_});
     if (slowest_.size() > count_) slowest_.erase(std::prev(slowest_.end()));
   }
 

@@ -24,7 +24,7 @@ enum class Role : uint8_t {
   kSavesContext,  // setjmp, getcontext.
   kLoadsStack,    // longjmp, setcontext.
   kSwapsStack,    // swapcontext, jump_fcontext.
-  kTrampoline,  // What instrumentation that is patched in calls, or jumps to in place of a return.
+  kTrampoline,    // A helper that patched code calls, or jumps to instead of returning.
   kSignalReturn,  // Where signal handlers return to.
   kMissing,       // Lies in a file that we do not have.
 };

@@ -1,8 +1,11 @@
 #pragma once
 
 #include <map>
+#include <numeric>
+#include <string>
+#include <vector>
 
-#include "model/units.h"
+#include "model/transfer.h"
 
 namespace pt2calls {
 
@@ -32,6 +35,16 @@ struct Losses : LossCounts {
     kernel_stretches += more.kernel_stretches;
     runs_of_uncertain_thread += more.runs_of_uncertain_thread;
   }
+};
+
+// What a pass over the trace could not show.
+struct Shortfall {
+  Losses losses;
+  GapCounts gaps{};
+  std::vector<std::string> unmatched;  // A warning for each pattern that matches nothing.
+
+  [[nodiscard]] uint64_t gaps_of(GapKind cause) const { return gaps[index_of(cause)]; }
+  [[nodiscard]] uint64_t all_gaps() const { return std::reduce(gaps.begin(), gaps.end()); }
 };
 
 }  // namespace pt2calls

@@ -54,14 +54,16 @@ struct Transfer {
   TransferKind kind = TransferKind::kStart;
   GapKind cause = GapKind::kOverflow;  // Of a gap.
   bool is_patched = false;             // Of a patch site or an instruction.
-  bool is_uneventful = false;  // Of a stop and the start after it, which change nothing together.
+  // Set on a stop and on the start after it, if the thread went on where it had stopped.
+  bool is_uneventful = false;
 
   [[nodiscard]] bool moves_between_functions() const { return kind <= TransferKind::kIndirectJump; }
 
   friend bool operator==(const Transfer&, const Transfer&) = default;
 };
 
-// The transfers of one thread while it stays on its CPU, from a start to a stop; or a gap alone.
+// A part is the transfers of one thread while it stays on its CPU, from a start to a stop. A gap in
+// which the thread ran nothing that we saw is a part by itself.
 struct Part {
   ThreadId thread{};
   std::optional<uint32_t> execs;  // How many its process had made, if the part has any code.
@@ -73,7 +75,8 @@ struct Part {
   uint32_t end = 0;  // The index after its last transfer.
 };
 
-// A fork, a rename or an exit; or a gap, where the thread may have run unseen.
+// What the sideband says happened to a thread: a fork, a rename or an exit. It is a gap if perf
+// lost records at a time when the thread may have run.
 struct LifeEvent {
   PerfTime time;
   ThreadId thread{};

@@ -18,6 +18,12 @@ size_t count_without_instructions(std::span<const Transfer> transfers,
          std::ranges::count(transfers, TransferKind::kInstruction, &Transfer::kind);
 }
 
+// Only dated switches show that a thread ran on another CPU between two of its runs on this one.
+bool may_hide_migrations(const Recording& recording, const TraceStream& stream) {
+  return recording.config.clock && stream.cpu != kNoCpu && recording.streams.size() > 1 &&
+         !(recording.has_switches && recording.sideband_has_time);
+}
+
 }  // namespace
 
 RangeFolder::RangeFolder(const Recording& recording, Symbolizer& symbolizer, ReadingStart start)
@@ -48,8 +54,10 @@ size_t RangeFolder::skip_early_transfers(std::span<Transfer> part) const {
 void RangeFolder::fold_parts(const Job& job, SegmentDecoder::Decoded& decoded, size_t begin,
                              size_t dropped, Residue& residue) {
   const TraceStream& stream = *job.range.stream;
-  join_across_kernel_visits(decoded.parts, decoded.transfers.from(0), begin,
-                            job.decoding.symbolizer.tables(), recording_.timeline.life_events());
+  if (!may_hide_migrations(recording_, stream))
+    merge_parts_across_kernel_visits(decoded.parts, decoded.transfers.from(0), begin,
+                                     job.decoding.symbolizer.tables(),
+                                     recording_.timeline.life_events());
   for (Part part : decoded.parts) {
     // With nothing at all to order them by, the streams come one after another.
     if (!recording_.config.clock && stream.stops.empty())

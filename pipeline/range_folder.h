@@ -28,9 +28,8 @@ class RangeFolder {
 
   RangeFolder(const Recording& recording, Symbolizer& symbolizer, ReadingStart start);
 
-  // `transfers` ends up with all of the range's if the job keeps them. Otherwise it is scratch
-  // space.
-  // `residue` must be empty.
+  // `residue` must be empty. `transfers` ends up with all of the range's if the job keeps them, and
+  // is otherwise scratch space.
   void fold(const Job& job, TransferList& transfers, Residue& residue);
 
  private:

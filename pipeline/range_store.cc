@@ -8,26 +8,25 @@ namespace {
 
 constexpr size_t kResidueBytesInMemory = size_t{32} << 20;
 
-// Long ranges cost less to hand out. But a replay holds one of each stream, so streams that share a
-// recording with many others get short ones. The number of jobs plays no part.
-uint64_t range_size_for(const TraceStream& stream, uint64_t trace_size) {
-  constexpr uint64_t kShortest = 16 << 10;
-  constexpr uint64_t kLongest = 64 << 10;
+// A replay holds one range of each stream, so streams that share a recording with many others get
+// short ones. The number of jobs plays no part.
+uint64_t range_size_for(const TraceStream& stream, uint64_t trace_size, uint64_t longest) {
+  constexpr uint64_t kShort = 16 << 10;
   constexpr uint64_t kOfAllStreams = 512 << 10;
-  return std::clamp(stream.size() * kOfAllStreams / std::max<uint64_t>(trace_size, 1), kShortest,
-                    kLongest);
+  const uint64_t share = stream.size() * kOfAllStreams / std::max<uint64_t>(trace_size, 1);
+  return std::min(std::max(share, kShort), longest);
 }
 
 }  // namespace
 
-RangeStore::RangeStore(DecodeContext& decoding, PerfTime from)
+RangeStore::RangeStore(DecodeContext& decoding, PerfTime from, uint64_t longest_range)
     : decoding_(decoding), spool_(kResidueBytesInMemory) {
   const Recording& recording = decoding.recording;
   const uint64_t trace_size = recording.trace_size();
   for (const TraceStream& stream : recording.streams) {
     const auto first = static_cast<RangeId>(ranges_.size());
     const std::vector<TraceRange> ranges =
-        cut_into_ranges(stream, range_size_for(stream, trace_size),
+        cut_into_ranges(stream, range_size_for(stream, trace_size, longest_range),
                         [&](Tsc copied) { return perf_time_of(copied, recording.config) < from; });
     ranges_.insert(ranges_.end(), ranges.begin(), ranges.end());
     streams_.push_back({stream.cpu, first, static_cast<RangeId>(ranges_.size())});
@@ -58,7 +57,7 @@ RangeStore::Made RangeStore::make(RangeId id, const ReplayChoice& replay, bool s
                      .summarizer = stored ? nullptr : tools.summarizer.get(),
                      .keeps_transfers = may_replay},
                     transfers, range->residue);
-  // A worker reports a first enter only once.
+  // A worker reports a first enter only once, so folding again would lose them.
   if (stored) range->residue.first_enters = std::move(first_enters);
   if (stores_residue) store(id, range->residue);
   range->is_replayed = stored || is_wanted();

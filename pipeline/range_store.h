@@ -32,7 +32,7 @@ class RangeStore {
     size_t working_bytes = 0;
   };
 
-  RangeStore(DecodeContext& decoding, PerfTime from);
+  RangeStore(DecodeContext& decoding, PerfTime from, uint64_t longest_range);
 
   [[nodiscard]] std::span<const StreamRanges> streams() const { return streams_; }
   [[nodiscard]] size_t size() const { return ranges_.size(); }

@@ -25,6 +25,11 @@ Record made_up_exit(FunctionId function, const Moment& moment) {
       .moment = moment, .function = function, .kind = RecordKind::kExit, .via = ViaKind::kReturn};
 }
 
+bool is_renamed_between(const Thread& thread, PerfTime from, PerfTime until) {
+  const auto next = std::ranges::lower_bound(thread.names, from, {}, &Thread::Name::since);
+  return next != thread.names.end() && next->since <= until;
+}
+
 void send(RecordSink& sink, const Record& record) { sink.consume({&record, 1}); }
 
 // Stands at the end of the filters, and notes whether they let any skipped code through.
@@ -81,9 +86,14 @@ bool ReplayPlan::wants(RangeId range, const Residue& residue) const {
         return has_chosen_ids(selection_, context_.thread(part.thread));
       }))
     return false;
-  // The period may begin or end in the middle of one of its spans.
-  const bool is_at_edge = first.time < from_ || last.time > until_;
-  return is_at_edge || !chosen_ || chosen_->contains(range);
+  if (!chosen_ || chosen_->contains(range)) return true;
+  // The period may begin or end in the middle of one of its spans, and so may a thread's name.
+  if (first.time < from_ || last.time > until_) return true;
+  return !selection_.comms.empty() &&
+         std::ranges::any_of(residue.parts,
+                             [&, from = first.time, to = last.time](const Part& part) {
+                               return is_renamed_between(context_.thread(part.thread), from, to);
+                             });
 }
 
 // The hooks may be empty. They are given the sink that the join writes to.
@@ -151,8 +161,9 @@ RootFilter::Choice ReplayPlan::choose_slowest_calls(const Walk& walk) {
   return calls.choice();
 }
 
-// Code in the frame below the span; in a root, if the span has one; and in a function that the
-// filters show, if it has one. The real calls can only be deeper, and so no more likely to show.
+// Sends up to three records of skipped code: one in the span's caller, one inside a root, and one
+// inside a function that the filters show. The real calls can only be deeper, so they are no more
+// likely to show.
 void ReplayPlan::send_sample_of_span(std::string_view note, const Moment& end,
                                      RecordSink& filters) {
   const std::vector<LongestCall> calls = longest_calls_in(note);

@@ -3,7 +3,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "base/error.h"
@@ -14,6 +13,10 @@
 
 namespace pt2calls {
 namespace {
+
+// A listing holds a transfer for each instruction, so a byte of trace can take kilobytes.
+constexpr unsigned kMostJobsOfListing = 4;
+constexpr uint64_t kLongestRangeOfListing = 8 << 10;
 
 unsigned available_cores() {
   cpu_set_t cores;
@@ -43,8 +46,6 @@ std::function<bool(FunctionId)> functions_to_list(const RecordSelection& selecti
 }
 
 }  // namespace
-
-uint64_t Shortfall::all_gaps() const { return std::reduce(gaps.begin(), gaps.end()); }
 
 Trace::Trace(Input input, const TraceOptions& options)
     : options_(options),
@@ -135,6 +136,10 @@ Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink,
     listing.emplace(recording_, symbolizer_, std::move(options));
   }
   IndexOptions indexing = index_options();
+  if (lists_instructions) {
+    indexing.jobs = std::min(indexing.jobs, kMostJobsOfListing);
+    indexing.longest_range = kLongestRangeOfListing;
+  }
   if (period && period->skips_earlier) indexing.start = {origin + period->from, true};
   indexing.is_walked_again = is_planned;
   if (is_planned) indexing.make_summarizer = [&](unsigned) { return plan.make_summarizer(); };
@@ -164,7 +169,7 @@ Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink,
   return {std::move(result.losses), result.gaps, std::move(unmatched)};
 }
 
-Shortfall Trace::read_with_markers(RecordSink& sink) {
+Shortfall Trace::read_with_patch_sites(RecordSink& sink) {
   find_patches();
   DecodeContext decoding(
       recording_, symbolizer_,

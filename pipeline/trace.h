@@ -13,16 +13,6 @@ namespace pt2calls {
 
 inline constexpr unsigned kMostJobs = 256;
 
-// What a pass over the trace could not show.
-struct Shortfall {
-  Losses losses;
-  GapCounts gaps{};
-  std::vector<std::string> unmatched;  // A warning for each pattern that matches nothing.
-
-  [[nodiscard]] uint64_t gaps_of(GapKind cause) const { return gaps[index_of(cause)]; }
-  [[nodiscard]] uint64_t all_gaps() const;
-};
-
 // A recording with its code: the whole path from perf.data to records.
 class Trace {
  public:
@@ -43,8 +33,8 @@ class Trace {
   Shortfall read(RecordSink& sink) { return read_selection(sink, false); }
   // Likewise, with a record for each instruction, and with XRay's trampolines left in.
   Shortfall read_with_instructions(RecordSink& sink) { return read_selection(sink, true); }
-  // All records, whatever the selection, with the trampolines and a marker for each XRay sled.
-  Shortfall read_with_markers(RecordSink& sink);
+  // All records, whatever the selection, with the trampolines and a record for each XRay sled.
+  Shortfall read_with_patch_sites(RecordSink& sink);
 
   // Before the first read, and only if the options name no patched functions.
   void suggest_patched(PatchHint hint);

@@ -16,8 +16,7 @@ constexpr size_t kMostBytesAhead = 160 * kMegabyte;
 // A replay also holds the present range of every stream, so less is left for reading ahead.
 constexpr size_t kMostBytesAheadOfReplay = 48 * kMegabyte;
 constexpr size_t kMostOpenBytes = 224 * kMegabyte;
-// Waking a thread costs as much as joining a range, so each side waits until it has this many to
-// do.
+// Waking a thread costs as much as joining a range, so each side waits for this many.
 constexpr unsigned kRangesForWaking = 24;
 
 std::optional<ReadAhead::Extent> extent_of(const Residue& residue) {
@@ -36,7 +35,7 @@ size_t bytes_in(const FoldedRange& range) {
 TraceIndex::TraceIndex(DecodeContext& decoding, IndexOptions options)
     : decoding_(decoding),
       options_(std::move(options)),
-      store_(decoding, options_.start.from),
+      store_(decoding, options_.start.from, options_.longest_range),
       worker_count_(
           static_cast<unsigned>(std::min({size_t{options_.jobs}, store_.size(), kMostWorkers}))),
       trace_size_(decoding.recording.trace_size()),

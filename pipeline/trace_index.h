@@ -14,6 +14,7 @@ namespace pt2calls {
 
 struct IndexOptions {
   unsigned jobs = 1;
+  uint64_t longest_range = 64 << 10;  // In bytes of trace. Long ranges cost less to hand out.
   ReadingStart start;
   bool is_walked_again = false;  // Then every residue is stored as it is made.
   // For one of so many workers. The summarizers see each span once between them. It may be empty.
@@ -71,7 +72,7 @@ class TraceIndex final : public RangeSource {
   RangeStore::Tools own_tools_;
   std::chrono::steady_clock::time_point began_;
 
-  // These two change only while no task runs.
+  // Workers read `walk_.replay` and `stores_residues_`, which change only while no task runs.
   Walk walk_;
   bool stores_residues_ = false;
 

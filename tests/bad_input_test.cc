@@ -5,6 +5,7 @@
 #include <string>
 
 #include "analysis/profile.h"
+#include "base/byte_reader.h"
 #include "base/error.h"
 #include "pipeline/trace.h"
 #include "tests/checks.h"
@@ -114,6 +115,33 @@ TEST_F(BadInput, ACutFileGivesWhatItHasAndAWarning) {
   EXPECT_THAT(outcome.out,
               ::testing::AllOf(HasSubstr("clock_gettime@plt"), HasSubstr("-- gap: truncated --")));
   EXPECT_EQ(scratch.try_run("pt2calls --strict cut.data").status, 1);
+}
+
+TEST_F(BadInput, AClockThatStepsBackMakesNoCallLongerThanTheRecording) {
+  record("requests.c", "-O2", "cpus=1,psb_bytes=64");
+  std::string file = scratch.read("perf.data");
+  const std::string psb_and_tsc = std::string(perf::kPsbBytes) + '\x19';
+  int headers = 0;
+  for (size_t at = 0; (at = file.find(psb_and_tsc, at)) != std::string::npos; ++headers) {
+    at += psb_and_tsc.size();
+    const uint64_t earlier = read_at<uint64_t>(as_bytes(file), at) - 2000;
+    if (headers % 3 == 2) file.replace(at, sizeof earlier, raw_bytes(earlier));
+  }
+  ASSERT_GT(headers, 9);
+  scratch.write("perf.data", file);
+  std::vector<uint64_t> times;
+  for (const json& record : records_in(scratch.run("pt2calls -f jsonl"))) {
+    if (record.contains("time_ns")) times.push_back(record["time_ns"]);
+  }
+  ASSERT_TRUE(std::ranges::is_sorted(times));
+  EXPECT_EQ(run_for_json("pt2calls report -f json")["functions"][0]["total_ns"],
+            times.back() - times.front());
+}
+
+TEST_F(BadInput, ASmallRecordingOpensInLittleAddressSpace) {
+  record("hello.c");
+  EXPECT_THAT(scratch.run("ulimit -v 200000; pt2calls insns --root printf --jobs 1"),
+              HasSubstr("[printf libc.so.6]"));
 }
 
 TEST_F(BadInput, AFileCutAnywhereIsBalancedOrRefused) {

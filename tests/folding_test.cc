@@ -102,7 +102,8 @@ TEST_P(Folding, FoldedStacksHaveTheOwnTimesOfTheCalls) {
     if (call.ns > call.callee_ns) expected[call.stack] += call.ns - call.callee_ns;
   }
   std::map<std::string, uint64_t> found;
-  for (const std::string& line : lines_of(scratch.run("pt2calls -f folded"))) {
+  for (const std::string& line :
+       lines_of(scratch.run("pt2calls -f folded | sed 's/ (guess)//g'"))) {
     const size_t space = line.rfind(' ');
     if (!line.starts_with('#')) found[line.substr(0, space)] += std::stoul(line.substr(space));
   }
@@ -133,6 +134,15 @@ TEST_P(Folding, InsnsListsAsManyInstructionsAsTheChosenCallsRan) {
   EXPECT_EQ(instructions_listed("--slowest 3 --root " + function),
             instructions_in({.roots = {function}, .slowest = 3}));
   EXPECT_EQ(instructions_listed("--root " + function), instructions_in({.roots = {function}}));
+}
+
+TEST_P(Folding, InsnsFindsTheSlowestCallEvenIfItBeganBeforeThePeriod) {
+  for (const std::string option : {"--time", "--seek"}) {
+    const std::string query = option + " 400us,405us --root '*' --slowest 1";
+    const json first = records_in(scratch.run("pt2calls -f jsonl " + query)).at(1);
+    EXPECT_THAT(scratch.run("pt2calls insns " + query),
+                ::testing::StartsWith("[thread: " + first["tid"].dump() + " "));
+  }
 }
 
 TEST_P(Folding, OutputIsTheSameForAnyNumberOfJobs) {

@@ -53,6 +53,10 @@ TEST_F(Recordings, ThreadsAreToldApartWithoutMtc) {
                "mtc=0,cpus=2,migrate_every=3,system_wide,psb_bytes=2048");
 }
 
+TEST_F(Recordings, AThreadThatMigratesInASystemCallNeedsNoTimesInTheSideband) {
+  expect_exact(capture("system_calls.c", "-O2", "main"), "cpus=2,migrate_every=4,untimed_sideband");
+}
+
 TEST_F(Recordings, ThirtyTwoBitProgramsDecode) {
   expect_exact(capture("hello.c", "-O2 -m32", "main"), "psb_bytes=100,interrupt_every=200");
   const std::string tree = scratch.run("pt2calls");

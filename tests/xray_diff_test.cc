@@ -81,6 +81,14 @@ TEST_P(EachClang, APatchedRunHasTheTreeOfAnUnpatchedOne) {
   }
 }
 
+TEST_F(WithXray, InsnsShowsTheCodeThatWasPatchedIn) {
+  build_with(19);
+  record_while_logging("2");
+  // XRay's runtime starts each patched sled by loading the function's id.
+  EXPECT_THAT(scratch.run("pt2calls insns --only leaf | sed -n 3,4p | cut -c19-"),
+              ::testing::MatchesRegex("mov r10d, [0-9a-fx]+\ncall .*"));
+}
+
 TEST_P(EachClang, SledsAreTheLogThatXrayWrites) {
   build_with(GetParam());
   scratch.run("pt2calls simulate --start-at main -- ./sample 3; pt2calls --sleds -o ours.xray");

@@ -14,14 +14,15 @@ constexpr int kCoverageVersion = 1;
 
 }  // namespace
 
-Coverage coverage_of(Trace& trace, const Profile& profile, bool shows_source) {
-  const TraceContext& context = trace.context();
+Coverage coverage_of(const RecordingFacts& facts, const std::vector<std::string>& modules,
+                     const Profile& profile, bool shows_source) {
+  const TraceContext& context = facts.context;
   PerId<FunctionId, const FunctionTotals*> rows;
   for (const FunctionTotals* row : profile.rows()) rows[row->function] = row;
-  const Patterns wanted(trace.options().selection.modules);
+  const Patterns wanted(modules);
   Coverage coverage{context};
-  for (uint32_t index = 0; const Module& module : trace.recording().modules) {
-    Image& image = trace.symbolizer().image(ModuleId{index++});
+  for (uint32_t index = 0; const Module& module : facts.recording.modules) {
+    Image& image = facts.symbolizer.image(ModuleId{index++});
     if (!image.file().elf ||
         !(wanted.empty() ? image.file().elf->is_program() : wanted.match_module(module)))
       continue;

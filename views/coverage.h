@@ -5,7 +5,7 @@
 
 #include "analysis/profile.h"
 #include "base/output_file.h"
-#include "pipeline/trace.h"
+#include "views/recording_facts.h"
 
 namespace pt2calls {
 
@@ -26,8 +26,9 @@ struct Coverage {
   std::vector<OfModule> modules;
 };
 
-// Of the modules that the trace's selection names, or else of the programs.
-Coverage coverage_of(Trace& trace, const Profile& profile, bool shows_source);
+// Of the modules that match `modules`, or of the programs if that is empty.
+Coverage coverage_of(const RecordingFacts& facts, const std::vector<std::string>& modules,
+                     const Profile& profile, bool shows_source);
 
 void write_coverage_text(const Coverage& coverage, OutputFile& out);
 void write_coverage_csv(const Coverage& coverage, OutputFile& out);

@@ -58,9 +58,9 @@ uint64_t bytes_lost_to(ModuleId module, const Shortfall& shortfall) {
   return found == shortfall.losses.missing_code.end() ? 0 : found->second;
 }
 
-std::string describe_file(Trace& trace, ModuleId id, const Shortfall& shortfall) {
-  const Module& module = trace.context().code.modules[id];
-  const FoundFile& file = trace.symbolizer().image(id).file();
+std::string describe_file(const RecordingFacts& facts, ModuleId id, const Shortfall& shortfall) {
+  const Module& module = facts.context.code.modules[id];
+  const FoundFile& file = facts.symbolizer.image(id).file();
   std::string text = fmt::format("  {}\n", printable(module.path));
   const auto add = [&](const std::string& line) { text += "      " + printable(line) + "\n"; };
   if (is_anonymous(module)) {
@@ -94,10 +94,10 @@ std::map<std::string, ProbeSummary> probes_of(const Image& image) {
   return probes;
 }
 
-std::string describe_probes(Trace& trace) {
+std::string describe_probes(const RecordingFacts& facts) {
   std::string text;
-  for (uint32_t index = 0; const Module& module : trace.recording().modules) {
-    for (const auto& [name, probe] : probes_of(trace.symbolizer().image(ModuleId{index++}))) {
+  for (uint32_t index = 0; const Module& module : facts.recording.modules) {
+    for (const auto& [name, probe] : probes_of(facts.symbolizer.image(ModuleId{index++}))) {
       text += fmt::format("  {}  {}{}\n", printable(name), bracketed(module),
                           probe.has_semaphore
                               ? " (behind a semaphore: passed only while a tracer enables it)"
@@ -135,9 +135,9 @@ std::string describe_losses(const Recording& recording, const Shortfall& shortfa
 
 }  // namespace
 
-void write_info_text(Trace& trace, const Shortfall& shortfall, const Balance& balance,
-                     OutputFile& out) {
-  const Recording& recording = trace.recording();
+void write_info_text(const RecordingFacts& facts, const Shortfall& shortfall,
+                     const Balance& balance, OutputFile& out) {
+  const Recording& recording = facts.recording;
   const Provenance& made = recording.provenance;
   const auto write_fact = [&](std::string_view key, const std::string& value) {
     if (!value.empty()) out.write(fmt::format("{:<10}{}\n", key, printable(value)));
@@ -148,7 +148,7 @@ void write_info_text(Trace& trace, const Shortfall& shortfall, const Balance& ba
   write_fact("perf:", made.perf_version);
   write_fact("Kernel:", made.kernel_release);
   write_fact("CPU:", made.cpu_id);
-  if (!trace.raw())
+  if (!facts.is_raw)
     write_fact("Traced:",
                recording.config.includes_kernel ? "user space and kernel" : "user space");
   write_fact("Options:", fmt::to_string(fmt::join(options_of(recording.config), ", ")));
@@ -161,16 +161,16 @@ void write_info_text(Trace& trace, const Shortfall& shortfall, const Balance& ba
   }
   out.write("\nFiles:\n");
   for (uint32_t id = 0; id < recording.modules.size(); ++id) {
-    out.write(describe_file(trace, ModuleId{id}, shortfall));
+    out.write(describe_file(facts, ModuleId{id}, shortfall));
   }
-  out.write(describe_probes(trace));
-  out.write("\nBalance:\n" + balance_text(balance, trace.context()));
+  out.write(describe_probes(facts));
+  out.write("\nBalance:\n" + balance_text(balance, facts.context));
   out.write("\nLost:\n" + describe_losses(recording, shortfall));
 }
 
-void write_info_json(Trace& trace, const Shortfall& shortfall, const Balance& balance,
-                     OutputFile& out) {
-  const Recording& recording = trace.recording();
+void write_info_json(const RecordingFacts& facts, const Shortfall& shortfall,
+                     const Balance& balance, OutputFile& out) {
+  const Recording& recording = facts.recording;
   Json buffers = Json::array();
   for (const TraceStream& stream : recording.streams) {
     buffers.push_back({{"cpu", value_if(stream.cpu != kNoCpu, stream.cpu)},
@@ -180,9 +180,9 @@ void write_info_json(Trace& trace, const Shortfall& shortfall, const Balance& ba
   Json files = Json::array();
   for (uint32_t index = 0; const Module& module : recording.modules) {
     const ModuleId id{index++};
-    const FoundFile& file = trace.symbolizer().image(id).file();
+    const FoundFile& file = facts.symbolizer.image(id).file();
     Json probes = Json::array();
-    for (const auto& [name, probe] : probes_of(trace.symbolizer().image(id))) {
+    for (const auto& [name, probe] : probes_of(facts.symbolizer.image(id))) {
       probes.push_back(
           {{"probe", name}, {"places", probe.places}, {"semaphore", probe.has_semaphore}});
     }
@@ -212,7 +212,7 @@ void write_info_json(Trace& trace, const Shortfall& shortfall, const Balance& ba
   const Provenance& made = recording.provenance;
   const Json info{{"version", kInfoVersion},
                   {"file", recording.file.name()},
-                  {"clock", trace.context().clock_name()},
+                  {"clock", facts.context.clock_name()},
                   {"simulated", made.simulated},
                   {"command", made.command_line},
                   {"perf", text_or_null(made.perf_version)},
@@ -223,7 +223,7 @@ void write_info_json(Trace& trace, const Shortfall& shortfall, const Balance& ba
                   {"trace_bytes", recording.trace_size()},
                   {"buffers", buffers},
                   {"files", files},
-                  {"threads", balance_json(balance, trace.context())},
+                  {"threads", balance_json(balance, facts.context)},
                   {"lost", lost}};
   out.write(to_text(info, 2) + "\n");
 }

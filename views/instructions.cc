@@ -13,8 +13,8 @@ namespace {
 
 class InstructionsView final : public RecordSink {
  public:
-  InstructionsView(Trace& trace, bool shows_source, OutputFile& out)
-      : trace_(trace), context_(trace.context()), shows_source_(shows_source), out_(out) {}
+  InstructionsView(const RecordingFacts& facts, bool shows_source, OutputFile& out)
+      : facts_(facts), context_(facts.context), shows_source_(shows_source), out_(out) {}
 
   void consume(std::span<const Record> records) override {
     for (const Record& record : records) {
@@ -57,17 +57,17 @@ class InstructionsView final : public RecordSink {
     const Function& function = context_.code.functions[site.function];
     out_.write(fmt::format("[{} {}]\n", printable(function.name),
                            printable(context_.module_of(site.function).name)));
-    const Image& image = trace_.symbolizer().image(function.module);
+    const Image& image = facts_.symbolizer.image(function.module);
     std::optional<Address> address = image.address_in_jit_region(site.address);
     if (!address)
-      address = trace_.recording().timeline.address_of(
+      address = facts_.recording.timeline.address_of(
           record.moment.thread, record.moment.time, function.module,
           image.file_offset(site.address).value_or(FileOffset{}));
     bias_ = address.value_or(Address{site.address.value}).value - site.address.value;
   }
 
   std::string disassemble(const Record& record, Address address) {
-    const Image& image = trace_.symbolizer().image_of(record.call_site);
+    const Image& image = facts_.symbolizer.image_of(record.call_site);
     const LinkAddress place = context_.code.sites[record.call_site].address;
     const Sled* sled = record.is_patched ? image.sleds().sled_at(place) : nullptr;
     const Bytes code = sled == nullptr ? image.code_from(place) : sled->patch();
@@ -93,7 +93,7 @@ class InstructionsView final : public RecordSink {
     out_.write(line.text);
   }
 
-  Trace& trace_;
+  RecordingFacts facts_;
   const TraceContext& context_;
   bool shows_source_;
   OutputFile& out_;
@@ -107,9 +107,9 @@ class InstructionsView final : public RecordSink {
 
 }  // namespace
 
-std::unique_ptr<RecordSink> make_instructions_view(Trace& trace, bool shows_source,
+std::unique_ptr<RecordSink> make_instructions_view(const RecordingFacts& facts, bool shows_source,
                                                    OutputFile& out) {
-  return std::make_unique<InstructionsView>(trace, shows_source, out);
+  return std::make_unique<InstructionsView>(facts, shows_source, out);
 }
 
 }  // namespace pt2calls

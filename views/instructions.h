@@ -3,12 +3,12 @@
 #include <memory>
 
 #include "base/output_file.h"
-#include "pipeline/trace.h"
+#include "views/recording_facts.h"
 
 namespace pt2calls {
 
 // A line for each instruction that ran: its address and its disassembly. Other lines start with [.
-std::unique_ptr<RecordSink> make_instructions_view(Trace& trace, bool shows_source,
+std::unique_ptr<RecordSink> make_instructions_view(const RecordingFacts& facts, bool shows_source,
                                                    OutputFile& out);
 
 }  // namespace pt2calls

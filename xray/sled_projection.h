@@ -14,7 +14,7 @@ struct Crossing {
   EntryKind kind = EntryKind::kEnter;
 };
 
-// Turns markers into XRay's own ids.
+// Turns the records of patch sites into XRay's own ids.
 class SledProjection {
  public:
   SledProjection(const TraceContext& context, Symbolizer& symbolizer, ObjectTable stated)

@@ -67,19 +67,19 @@ void TracedThreads::on_exit(const Record& record, State& state) {
   if (--state.depth == 0 && record.via == ViaKind::kExec) state = {};
 }
 
-void TracedThreads::on_crossing(const Record& marker, EntryKind kind, State& state) {
+void TracedThreads::on_crossing(const Record& crossing, EntryKind kind, State& state) {
   TracedThread& thread = *state.thread;
   const size_t index = thread.tokens.size();
-  thread.tokens.emplace_back(marker.function, kind);
+  thread.tokens.emplace_back(crossing.function, kind);
   SledFacts& facts = thread.facts.emplace_back();
-  facts.is_patched = marker.is_patched;
+  facts.is_patched = crossing.is_patched;
   facts.interrupted_logger = !state.trampolines.empty();
   facts.follows_gap = std::exchange(thread.ends_in_gap, false);
-  has_patched_sleds |= marker.is_patched;
-  state.has_just_crossed = marker.is_patched;
-  uint32_t& open_count = state.open_counts[marker.function];
+  has_patched_sleds |= crossing.is_patched;
+  state.has_just_crossed = crossing.is_patched;
+  uint32_t& open_count = state.open_counts[crossing.function];
   if (kind == EntryKind::kEnter) {
-    state.open_calls.push_back({index, marker.moment.time});
+    state.open_calls.push_back({index, crossing.moment.time});
     ++open_count;
   }
   for (bool is_closed = kind == EntryKind::kEnter || open_count == 0; !is_closed;
@@ -87,11 +87,11 @@ void TracedThreads::on_crossing(const Record& marker, EntryKind kind, State& sta
     const OpenCall& call = state.open_calls.back();
     const FunctionId function = thread.tokens[call.index].function();
     --state.open_counts[function];
-    is_closed = function == marker.function;
+    is_closed = function == crossing.function;
     if (!is_closed) continue;
     thread.facts[call.index].extent = static_cast<uint32_t>(index - call.index + 1);
     thread.facts[call.index].length_us = static_cast<uint32_t>(
-        std::min<uint64_t>((marker.moment.time - call.start) / 1000, UINT32_MAX));
+        std::min<uint64_t>((crossing.moment.time - call.start) / 1000, UINT32_MAX));
   }
 }
 

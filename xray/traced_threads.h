@@ -70,7 +70,7 @@ class TracedThreads final : public RecordSink {
   Landmark landmark_of(FunctionId id);
   void on_enter(const Record& record, State& state);
   static void on_exit(const Record& record, State& state);
-  void on_crossing(const Record& marker, EntryKind kind, State& state);
+  void on_crossing(const Record& crossing, EntryKind kind, State& state);
 
   const TraceContext& context_;
   SledProjection& projection_;

@@ -6,10 +6,13 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#if __cplusplus >= 202002L
+#include <span>
+#endif
 
 namespace pt2calls {
 
@@ -154,8 +157,10 @@ class [[gnu::visibility("default")]] Reader {
   // to stop early. Each call starts from the beginning.
   Summary read(const std::function<void(const Event&)>& receive);
 
+#if __cplusplus >= 202002L
   // Likewise, but with many events in each call of `receive`, which is faster. No batch is empty.
   Summary read_batches(const std::function<void(std::span<const Event>)>& receive);
+#endif
 
   // For an id that an event has had. The result lives as long as the reader.
   [[nodiscard]] const FunctionInfo& function(uint32_t id) const;
