@@ -14,7 +14,9 @@ class Histogram {
  public:
   // Values below 128 have a bucket each. After that there are 64 for each power of two.
   static constexpr size_t bucket_of(uint64_t value) {
-    const size_t shift = std::bit_width(value | kBucketsPerDoubling) - 1 - kBucketBits;
+    // Written so, the highest bit's number is one instruction.
+    const uint32_t highest_bit = 63 ^ std::countl_zero(value | kBucketsPerDoubling);
+    const uint32_t shift = highest_bit - kBucketBits;
     return (shift << kBucketBits) + (value >> shift);
   }
 
@@ -42,7 +44,7 @@ class Histogram {
   [[nodiscard]] std::optional<uint64_t> percentile(uint64_t percent) const;
 
  private:
-  static constexpr size_t kBucketBits = 6;
+  static constexpr uint32_t kBucketBits = 6;
   static constexpr size_t kBucketsPerDoubling = size_t{1} << kBucketBits;
 
   void cover(size_t first, size_t last);

@@ -51,7 +51,7 @@ class SpanAdder final : public SpanSummarizer {
         shared.total_insns += sums.total_insns;
         shared.self_ns += sums.self_ns;
         shared.self_insns += sums.self_insns;
-        shared.durations.add_buckets(row.buckets, row.min, row.max);
+        shared.durations.add_buckets(row.buckets, row.min, row.min + row.width - 1);
       });
     }
     buckets_held_ = 0;
@@ -65,8 +65,10 @@ class SpanAdder final : public SpanSummarizer {
     SpanCost outermost;
     SpanCost self;
     uint32_t outermost_enter = kNoEnter;
-    uint32_t min = std::numeric_limits<uint32_t>::max();
-    uint32_t max = 0;
+    // The durations so far lie in the `width` nanoseconds from `min` on, and `buckets` covers
+    // those.
+    uint32_t min = 0;
+    uint64_t width = 0;
     std::vector<uint16_t> buckets;
   };
   struct Sums {
@@ -79,17 +81,16 @@ class SpanAdder final : public SpanSummarizer {
   // Backwards, a call comes before those that it made. So it is its function's outermost exactly if
   // it began before the last such one.
   SpanHeading add_calls(const Span& span) {
-    if (touched_.size() <= span.calls.size()) {
-      touched_.resize(span.calls.size() + 1);
-      selves_.resize(span.calls.size() + 2);
-    }
+    if (touched_.size() <= span.calls.size()) touched_.resize(span.calls.size() + 1);
     if (rows_.size() < span.functions) rows_.resize(span.functions);
     Row* const rows = rows_.data();
     const Transfer* const transfers = span.transfers;
-    const uint32_t base = span.calls.back().depth - 1;
+    const size_t outermost_depth = span.calls.back().depth;
+    if (selves_.size() <= outermost_depth + span.calls.size())
+      selves_.resize(outermost_depth + span.calls.size() + 1);
     SpanCost below;
     SpanCost** const selves = selves_.data();
-    selves[0] = &below;
+    selves[outermost_depth] = &below;
     FunctionId* touched = touched_.data();
     uint32_t returns = 0;
     for (const Span::Call& call : std::views::reverse(span.calls)) {
@@ -97,21 +98,20 @@ class SpanAdder final : public SpanSummarizer {
       const Transfer& exit = transfers[call.exit];
       Row& row = rows[index_of(enter.function)];
       const SpanCost cost = SpanCost::between(enter, exit);
-      returns += exit.kind == TransferKind::kReturn ? 1 : 0;
+      returns += exit.kind < TransferKind::kJump ? 1 : 0;
       *touched = enter.function;
       touched += row.outermost_enter == kNoEnter ? 1 : 0;
       row.outermost += cost.only_if(call.enter < row.outermost_enter);
       row.outermost_enter = std::min(row.outermost_enter, call.enter);
       row.self += cost;
-      selves[call.depth - base] = &row.self;
-      *selves[call.depth - base - 1] -= cost;
+      const size_t depth = call.depth;
+      *selves[depth] -= cost;
+      selves[depth + 1] = &row.self;
 
-      const auto ns = static_cast<uint32_t>(cost.ns());
-      row.min = std::min(row.min, ns);
-      row.max = std::max(row.max, ns);
+      const uint64_t ns = cost.ns();
+      if (ns - row.min >= row.width) [[unlikely]]
+        widen(row, ns);
       const size_t bucket = Histogram::bucket_of(ns);
-      if (bucket >= row.buckets.size()) [[unlikely]]
-        grow(row, bucket);
       if (++row.buckets[bucket] == 0) [[unlikely]]
         carry(enter.function, bucket);
     }
@@ -122,7 +122,12 @@ class SpanAdder final : public SpanSummarizer {
     return heading;
   }
 
-  [[gnu::noinline]] void grow(Row& row, size_t bucket) {
+  [[gnu::noinline]] void widen(Row& row, uint64_t ns) {
+    const uint64_t max = row.width == 0 ? ns : std::max(ns, row.min + row.width - 1);
+    if (row.width == 0 || ns < row.min) row.min = static_cast<uint32_t>(ns);
+    row.width = max - row.min + 1;
+    const size_t bucket = Histogram::bucket_of(max);
+    if (bucket < row.buckets.size()) return;
     const size_t count = (bucket + 64) / 32 * 32;
     buckets_held_ += count - row.buckets.size();
     row.buckets.reserve(count);
@@ -140,7 +145,7 @@ class SpanAdder final : public SpanSummarizer {
   size_t buckets_held_ = 0;
   std::vector<Row> rows_;  // By function.
   PerId<FunctionId, Sums> sums_;
-  std::vector<SpanCost*> selves_;    // Of the last call at each depth.
+  std::vector<SpanCost*> selves_;    // At each depth, that of the caller of the next call there.
   std::vector<FunctionId> touched_;  // The functions in the present span.
   std::vector<SpanCost> costs_;
 };

@@ -81,8 +81,8 @@ class Script : public ::testing::Test, public CodeFacts {
     const SiteId after = returns_to.empty() ? kNoSite : site(returns_to);
     const SiteId target = site(to);
     return {.from = after == kNoSite ? target : after,
-            .to = target,
             .return_site = after,
+            .to = target,
             .function = code_.sites[target].function,
             .kind = kind};
   }

@@ -1,6 +1,9 @@
 #include "calltree/fold.h"
 
 #include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstring>
 #include <limits>
 #include <ranges>
 #include <utility>
@@ -10,6 +13,15 @@ namespace pt2calls {
 namespace {
 
 static_assert(index_of(TransferKind::kCall) == 0 && index_of(TransferKind::kReturn) == 1);
+
+// The site in the low half and the function in the high one, read with one load.
+uint64_t arrival_key(const Transfer& transfer) {
+  static_assert(offsetof(Transfer, function) == offsetof(Transfer, to) + sizeof(SiteId) &&
+                std::endian::native == std::endian::little);
+  uint64_t key = 0;
+  std::memcpy(&key, reinterpret_cast<const char*>(&transfer) + offsetof(Transfer, to), sizeof key);
+  return key;
+}
 
 bool leaves_stack_alone(const Transfer& transfer) {
   return transfer.kind == TransferKind::kInstruction || transfer.is_uneventful;
@@ -71,12 +83,12 @@ uint32_t Folder::match_up_to_barrier(uint32_t first) {
     const Transfer& transfer = transfers[index];
     const uint64_t function = index_of(transfer.function);
     const auto here = static_cast<uint32_t>(index);
-    *call = {top->enter, here, top->depth};
+    *call = {top->enter, top->depth, here};
     if (transfer.kind <= TransferKind::kReturn) [[likely]] {
       // Which of the two comes next cannot be predicted. So this does the work of both, and lets
       // arithmetic choose what counts.
       const uint64_t returns = index_of(transfer.kind);
-      const uint64_t misfit = (function << 32 | index_of(transfer.to)) ^ top->return_key;
+      const uint64_t misfit = arrival_key(transfer) ^ top->return_key;
       if (((misfit & -returns) | ((is_familiar[function] | returns) ^ 1)) != 0) [[unlikely]] {
         if (returns != 0 || !is_plain_enter(here)) break;
       }

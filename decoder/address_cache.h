@@ -2,8 +2,8 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <utility>
-#include <vector>
 
 #include "decoder/block_graph.h"
 
@@ -16,10 +16,15 @@ class AddressCache {
       : graph_(graph), symbolizer_(symbolizer) {}
 
   const BlockEntry& at(Address address, const AddressSpace& space) {
-    Recent& recent = recent_[(address.value * 0x9e3779b97f4a7c15) >> (64 - kRecentBits)];
-    if (recent.address != address || recent.space != &space) [[unlikely]]
-      replace(recent, address, space);
-    return recent.entry;
+    Recent& slot = recent_[slot_of(address)];
+    if (recent(address, space) == nullptr) replace(slot, address, space);
+    return slot.entry;
+  }
+  // Null unless it is at hand, as it is after at(). This calls nothing, so a loop that uses it can
+  // keep its variables in registers.
+  [[nodiscard]] const BlockEntry* recent(Address address, const AddressSpace& space) const {
+    const Recent& slot = recent_[slot_of(address)];
+    return slot.address == address && slot.space == &space ? &slot.entry : nullptr;
   }
 
  private:
@@ -32,6 +37,10 @@ class AddressCache {
     BlockEntry entry;
   };
 
+  static size_t slot_of(Address address) {
+    return static_cast<uint32_t>(address.value * 0x61c88647) >> (32 - kRecentBits);
+  }
+
   // The second level spares workers from queueing for the graph's lock.
   [[gnu::noinline]] void replace(Recent& recent, Address address, const AddressSpace& space) {
     if (known_.size() == kMostKnown) known_.clear();
@@ -42,7 +51,7 @@ class AddressCache {
 
   BlockGraph& graph_;
   Symbolizer& symbolizer_;
-  std::vector<Recent> recent_{size_t{1} << kRecentBits};
+  std::array<Recent, size_t{1} << kRecentBits> recent_;
   absl::flat_hash_map<std::pair<Address, const AddressSpace*>, BlockEntry> known_;
 };
 

@@ -61,8 +61,8 @@ struct alignas(kBlockEndingBits + 1) Block {
 // A block that is neither kConditional nor kOnward is twice as large, and holds what its transfer
 // will say.
 struct TransferBlock : Block {
-  SiteId to = kNoSite;
   SiteId return_site = kNoSite;
+  SiteId to = kNoSite;
   FunctionId function{};  // Of `to`, or the block's own if only the trace can tell where it leads.
   FunctionId return_function{};
 };

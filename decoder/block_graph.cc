@@ -71,8 +71,8 @@ BlockId BlockGraph::add(const Draft& draft) {
     const bool returns = draft.return_site != kNoSite;
     block = new (memory) TransferBlock{
         {},
-        draft.to,
         draft.return_site,
+        draft.to,
         draft.function,
         returns ? symbolizer_.tables().sites[draft.return_site].function : FunctionId{}};
   }

@@ -93,6 +93,7 @@ class CachedEngine final : public Engine {
     TransferList& transfers = work_->transfers;
     Transfer* out = transfers.end();
     Transfer* const out_end = transfers.begin() + transfers.capacity();
+    const Transfer* trusted_end = nullptr;
     Cursor at = at_;
     BlockId id = graph_.id_of(*at.block);
 
@@ -120,59 +121,79 @@ class CachedEngine final : public Engine {
         follow(*reinterpret_cast<const BlockLink*>(links + index_of(id)));
         continue;
       }
-      if (out == out_end || at.branches_without_trace > kMostBranchesWithoutTrace) [[unlikely]]
+      if (out == out_end) [[unlikely]]
         break;
-      const Block& block = *reinterpret_cast<const Block*>(base + offset_of(id));
-      const auto write = [&](TransferKind kind, SiteId to, FunctionId function, SiteId after) {
-        *out++ = {{}, static_cast<uint32_t>(at.insns), block.from, to, after, function, kind};
+      const auto& block = *reinterpret_cast<const TransferBlock*>(base + offset_of(id));
+      // The time is left for spread_time() to fill in.
+      const auto write = [&](TransferKind kind, SiteId to, FunctionId function) {
+        out->insns = static_cast<uint32_t>(at.insns);
+        out->from = block.from;
+        out->return_site = block.return_site;
+        out->to = to;
+        out->function = function;
+        out->kind = kind;
+        out->cause = {};
+        out->is_patched = out->is_uneventful = false;
+        ++out;
+      };
+      const auto is_endless = [&](const Block& passed) {
+        return (at.branches_without_trace += passed.direct_branches) > kMostBranchesWithoutTrace;
       };
       if (ending == Ending::kCall) {
-        const TransferBlock& call = with_transfer(block);
         at.insns += block.insns;
-        returns_.push({block.next.data(), call.return_site, call.return_function});
-        write(TransferKind::kCall, call.to, call.function, call.return_site);
-        at.branches_without_trace += block.direct_branches;
+        write(TransferKind::kCall, block.to, block.function);
+        returns_.push({block.next.data(), block.return_site, block.return_function});
         follow(block.next[1]);
+        if (is_endless(block)) [[unlikely]]
+          break;
       } else if (ending == Ending::kReturn && branch == TracedBranch::kTaken) {
-        const ReturnStack::Entry* const caller = returns_.pop();
-        if (caller == nullptr) [[unlikely]]
+        const ReturnStack::Entry caller = returns_.pop();
+        if (caller.link == nullptr) [[unlikely]]
           break;
         at.insns += block.insns;
-        write(TransferKind::kReturn, caller->site, caller->function, kNoSite);
+        write(TransferKind::kReturn, caller.site, caller.function);
         use_branch();
-        follow(*caller->link);
+        follow(*caller.link);
       } else if (can_end_with_tip(ending) && branch == TracedBranch::kTip) {
-        const TransferBlock& own = with_transfer(block);
-        const BlockEntry& target = addresses_.at(at.tip++->address, *space_);
+        const BlockEntry* const target = addresses_.recent(at.tip->address, *space_);
+        if (target == nullptr) [[unlikely]]
+          break;
+        ++at.tip;
+        id = target->block;
         at.insns += block.insns;
-        if (ending == Ending::kIndirectJump) {
-          if (target.function != own.function)
-            write(TransferKind::kIndirectJump, target.site, target.function, kNoSite);
-        } else if (ending == Ending::kIndirectCall) {
-          returns_.push({block.next.data(), own.return_site, own.return_function});
-          write(TransferKind::kCall, target.site, target.function, own.return_site);
-        } else {
+        if (ending == Ending::kReturn) {
           returns_.pop();  // Unlike libipt, and like perf, this pops at an uncompressed return too.
-          write(TransferKind::kReturn, target.site, target.function, kNoSite);
+          write(TransferKind::kReturn, target->site, target->function);
+        } else {
+          if (ending == Ending::kIndirectCall) {
+            write(TransferKind::kCall, target->site, target->function);
+            returns_.push({block.next.data(), block.return_site, block.return_function});
+          } else if (target->function != block.function) {
+            write(TransferKind::kIndirectJump, target->site, target->function);
+          }
+          late_tips_.note_tip(static_cast<uint32_t>(at.branch), run);
         }
-        if (ending != Ending::kReturn) late_tips_.note_tip(static_cast<uint32_t>(at.branch), run);
-        trusted_transfers_ = out - transfers.begin();
+        trusted_end = out;
         use_branch();
-        id = target.block;
-      } else if (ending == Ending::kLeave || ending == Ending::kOnward ||
-                 ending == Ending::kReportInstruction) {
+      } else if (ending == Ending::kOnward) {
+        const Block& small = *reinterpret_cast<const Block*>(base + offset_of(id));
+        at.insns += small.insns;
+        follow(small.next[0]);
+        if (is_endless(small)) [[unlikely]]
+          break;
+      } else if (ending == Ending::kLeave || ending == Ending::kReportInstruction) {
         at.insns += block.insns;
-        if (ending != Ending::kOnward) {
-          write(ending == Ending::kLeave ? TransferKind::kJump : TransferKind::kInstruction,
-                with_transfer(block).to, with_transfer(block).function, kNoSite);
-        }
-        at.branches_without_trace += block.direct_branches;
+        write(ending == Ending::kLeave ? TransferKind::kJump : TransferKind::kInstruction, block.to,
+              block.function);
         follow(block.next[0]);
+        if (is_endless(block)) [[unlikely]]
+          break;
       } else {
         break;
       }
     }
     transfers.set_size(out - transfers.begin());
+    if (trusted_end != nullptr) trusted_transfers_ = trusted_end - transfers.begin();
     at_ = at;
     at_.block = &graph_[id];
   }
@@ -188,6 +209,11 @@ class CachedEngine final : public Engine {
     if (!needs_packet(block)) return follow_without_trace();
     const auto place = static_cast<uint32_t>(at_.branch);
     const bool has_tip = work_->scanned.branches[place] == TracedBranch::kTip;
+    if (has_tip && can_end_with_tip(block.ending) &&
+        addresses_.recent(at_.tip->address, *space_) == nullptr) {
+      addresses_.at(at_.tip->address, *space_);
+      return true;
+    }
     const bool is_indirect =
         block.ending != Ending::kConditional && block.ending != Ending::kReturn;
     if (is_indirect && !has_tip && block.ending != Ending::kFar &&
@@ -347,7 +373,7 @@ class CachedEngine final : public Engine {
 
   void add(TransferKind kind, SiteId from, const BlockEntry& to, SiteId return_site = kNoSite) {
     work_->transfers.push_back(
-        {{}, static_cast<uint32_t>(at_.insns), from, to.site, return_site, to.function, kind});
+        {{}, static_cast<uint32_t>(at_.insns), from, return_site, to.site, to.function, kind});
   }
 
   [[nodiscard]] Failure failure_at(const Block& block) const {

@@ -26,13 +26,6 @@ bool LateTips::may_be_lost(uint32_t place, const Run& run) const {
   return run.end == RunEnd::kLost && run.end_branch - place <= work_->scanned.longest_deferral;
 }
 
-void LateTips::count_if_prompt(uint32_t place, const Run& run) {
-  if (place == run.first_branch || place + 1 == run.end_branch) return;
-  const std::vector<TracedBranch>& branches = work_->scanned.branches;
-  if (branches[place - 1] != TracedBranch::kTip && branches[place + 1] != TracedBranch::kTip)
-    ++prompt_tips_;
-}
-
 // A late TIP follows a full TNT packet, unless what comes next has forced both out.
 bool LateTips::is_plainly_prompt(uint32_t place, const Tip& tip, const Run& run) const {
   if (place == run.first_branch || work_->scanned.branches[place - 1] == TracedBranch::kTip)

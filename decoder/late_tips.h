@@ -31,7 +31,12 @@ class LateTips {
   // After this many TIPs that could have been sent late and were not, none is taken to be.
   static constexpr uint32_t kConvincingTips = 4;
 
-  void count_if_prompt(uint32_t place, const Run& run);
+  void count_if_prompt(uint32_t place, const Run& run) {
+    if (place == run.first_branch || place + 1 == run.end_branch) return;
+    const std::vector<TracedBranch>& branches = work_->scanned.branches;
+    if (branches[place - 1] != TracedBranch::kTip && branches[place + 1] != TracedBranch::kTip)
+      ++prompt_tips_;
+  }
   [[nodiscard]] bool is_plainly_prompt(uint32_t place, const Tip& tip, const Run& run) const;
 
   Symbolizer& symbolizer_;

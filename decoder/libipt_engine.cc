@@ -253,8 +253,8 @@ class LibiptEngine final : public Engine {
   void add(TransferKind kind, SiteId from, SiteId to, SiteId return_site = kNoSite) {
     work_->transfers.push_back({.insns = static_cast<uint32_t>(now_.insns),
                                 .from = from,
-                                .to = to,
                                 .return_site = return_site,
+                                .to = to,
                                 .function = symbolizer_.tables().sites[to].function,
                                 .kind = kind});
   }

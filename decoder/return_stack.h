@@ -1,7 +1,7 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
+#include <utility>
 
 #include "decoder/block.h"
 
@@ -11,24 +11,25 @@ namespace pt2calls {
 class ReturnStack {
  public:
   struct Entry {
-    const BlockLink* link = nullptr;  // To the block after the call.
+    const BlockLink* link = nullptr;  // To the block after the call. Null in an unused entry.
     SiteId site = kNoSite;
     FunctionId function{};
   };
 
-  void clear() { size_ = 0; }
-  void push(const Entry& entry) {
-    entries_[top_++ % kCapacity] = entry;
-    size_ = std::min(size_ + 1, kCapacity);
+  void clear() {
+    while (pop().link != nullptr) {
+    }
   }
+  void push(const Entry& entry) { entries_[top_ = (top_ + 1) % kCapacity] = entry; }
   void pop_if_top(SiteId site) {
-    if (size_ > 0 && entries_[(top_ - 1) % kCapacity].site == site) pop();
+    if (entries_[top_].site == site) pop();
   }
-  // Null if empty.
-  const Entry* pop() {
-    if (size_ == 0) return nullptr;
-    --size_;
-    return &entries_[--top_ % kCapacity];
+  // The entry has no link if the stack was empty.
+  Entry pop() {
+    Entry& top = entries_[top_];
+    const Entry popped{std::exchange(top.link, nullptr), top.site, top.function};
+    top_ = (top_ - 1) % kCapacity;
+    return popped;
   }
 
  private:
@@ -36,7 +37,6 @@ class ReturnStack {
 
   std::array<Entry, kCapacity> entries_{};
   uint64_t top_ = 0;
-  uint64_t size_ = 0;
 };
 
 }  // namespace pt2calls

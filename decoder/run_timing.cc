@@ -26,10 +26,20 @@ class Interpolator {
     // As plain numbers, because the compiler keeps a clamped structure in memory.
     const uint64_t span = std::min(std::max(time.value, time_.value), limit_.value) - time_.value;
     if (next_ != end_ && next_->insns <= insns) {
-      const double slope = insns == insns_ ? 0 : as_double(span) / as_double(insns - insns_);
-      for (; next_ != end_ && next_->insns <= insns; ++next_) {
-        const auto since = static_cast<int64_t>(as_double(next_->insns - insns_) * slope);
-        next_->time = time_ + std::min(span, static_cast<uint64_t>(since));
+      // Within this, rounding cannot take a time past the line's end.
+      constexpr uint64_t kLongestExactSpan = uint64_t{1} << 50;
+      const double slope = insns == insns_ ? 0
+                                           : as_double(std::min(span, kLongestExactSpan)) /
+                                                 as_double(insns - insns_);
+      const auto set_time = [slope, first = insns_, start = time_](Transfer& transfer) {
+        const auto since = static_cast<int64_t>(as_double(transfer.insns - first) * slope);
+        transfer.time = start + static_cast<uint64_t>(since);
+      };
+      // The usual line ends before the last transfer, and its loop then needs only one test.
+      if (std::prev(end_)->insns > insns) {
+        while (next_->insns <= insns) set_time(*next_++);
+      } else {
+        while (next_ != end_) set_time(*next_++);
       }
     }
     insns_ = insns;
@@ -58,7 +68,10 @@ uint64_t insns_at(const WalkedRun& walked, size_t index) {
 
 PerfTime spread_time(const WalkedRun& walked, const TraceConfig& config,
                      std::span<Transfer> transfers) {
-  if (!config.clock) return {};
+  if (!config.clock) {
+    for (Transfer& transfer : transfers) transfer.time = {};
+    return {};
+  }
   const auto nominal_ns = [&](uint64_t insns) {
     return config.clock->to_perf_time(Tsc{insns}) - config.clock->to_perf_time(Tsc{0});
   };

@@ -21,11 +21,10 @@ Input open_input(const std::string& path, const TraceOptions& options) {
     raw = std::move(pack->raw);
   }
   plan.recording_folder = std::filesystem::absolute(file).parent_path();
-  Recording recording =
-      raw ? read_raw_trace(file, *raw, plan)
-          : read_recording(file, [&](Recording& read, std::vector<TaskEvent>& events) {
-              add_jit_code(read, events, plan);
-            });
+  Recording recording = raw ? read_raw_trace(file, *raw, plan)
+                            : read_recording(file, [&](Recording& read, TaskEvents& events) {
+                                add_jit_code(read, events, plan);
+                              });
   plan.recorded_kernel_release = recording.provenance.kernel_release;
   return {std::move(recording), std::move(plan), std::move(raw)};
 }

@@ -30,7 +30,7 @@ class JitCode {
  public:
   JitCode(Recording& recording, SearchPlan& plan) : recording_(recording), plan_(plan) {}
 
-  void amend(std::vector<TaskEvent>& events) {
+  void amend(TaskEvents& events) {
     std::erase_if(events, [&](TaskEvent& event) {
       auto* mapped = std::get_if<TaskEvent::Mapped>(&event.what);
       return mapped != nullptr && take(event.pid, mapped->mapping);
@@ -137,7 +137,7 @@ class JitCode {
   }
 
   // One event for the first load, and one for each that replaces code.
-  static void add_events(int32_t pid, std::vector<Mapping> loads, std::vector<TaskEvent>& events) {
+  static void add_events(int32_t pid, std::vector<Mapping> loads, TaskEvents& events) {
     std::ranges::stable_sort(loads, {}, &Mapping::since);
     const auto code = std::make_shared<GeneratedCode>();
     for (uint32_t count = 0; const Mapping& load : loads) {
@@ -187,7 +187,7 @@ bool is_jit_dump(const Module& module) {
   return module.name.starts_with("jit-") && module.name.ends_with(".dump");
 }
 
-void add_jit_code(Recording& recording, std::vector<TaskEvent>& events, SearchPlan& plan) {
+void add_jit_code(Recording& recording, TaskEvents& events, SearchPlan& plan) {
   JitCode(recording, plan).amend(events);
 }
 

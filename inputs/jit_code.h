@@ -9,7 +9,7 @@ namespace pt2calls {
 
 // Gives the code that JITs made its bytes, or at least its names: from the dumps that the processes
 // announced, from the files that `perf inject --jit` made of them, or from perf-PID.map.
-void add_jit_code(Recording& recording, std::vector<TaskEvent>& events, SearchPlan& plan);
+void add_jit_code(Recording& recording, TaskEvents& events, SearchPlan& plan);
 
 bool is_jit_dump(const Module& module);
 

@@ -13,11 +13,11 @@ namespace pt2calls {
 // transfer is a call, and its last a return. Those between are calls, tail calls and returns of
 // plain functions, or do not move between functions at all. It lasts under 2^32 ns.
 struct Span {
-  // A call from its enter to its return or its tail call. Both are indexes of transfers.
+  // A call from its enter to its return or its tail call. `enter` and `exit` index transfers.
   struct Call {
     uint32_t enter = 0;
-    uint32_t exit = 0;
     uint32_t depth = 0;  // One more than its caller's. The outermost calls need not have 1.
+    uint32_t exit = 0;
   };
 
   const Transfer* transfers = nullptr;  // The span's own go from `begin` to `end`.

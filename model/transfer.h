@@ -48,9 +48,9 @@ struct Transfer {
   PerfTime time;
   uint32_t insns = 0;  // Since the start of its part, the transferring instruction included.
   SiteId from = kNoSite;
-  SiteId to = kNoSite;
   SiteId return_site = kNoSite;  // Of a call.
-  FunctionId function{};         // The one that `to` lies in.
+  SiteId to = kNoSite;
+  FunctionId function{};  // The one that `to` lies in.
   TransferKind kind = TransferKind::kStart;
   GapKind cause = GapKind::kOverflow;  // Of a gap.
   bool is_patched = false;             // Of a patch site or an instruction.

@@ -21,7 +21,7 @@ class KernelRecords {
   // Throws ShortData if the record is too short for its type.
   void add(const PerfRecord& record);
 
-  std::vector<TaskEvent> events;
+  TaskEvents events;
   std::vector<Module> modules;
   std::vector<TraceStop> stops;
   uint64_t lost_records = 0;

@@ -193,7 +193,7 @@ Recording read_recording(const std::string& path, const Amendment& amend) {
       std::ranges::any_of(kernel.events, [](const TaskEvent& task) { return task.time.value > 0; });
   recording.config.traced_ranges = traced_ranges(info.filter, recording.modules);
   if (amend) amend(recording, kernel.events);
-  recording.timeline = Timeline(std::move(kernel.events));
+  recording.timeline = Timeline(kernel.events);
   recording.has_switches = kernel.has_switches;
   recording.lost_records = kernel.lost_records;
   recording.file.release_pages();

@@ -39,7 +39,7 @@ struct Recording {
 
 // `path` may be "-", or a folder made by `perf record --kcore`. Throws Error if it cannot be used.
 // `amend` may add what other files tell to the modules and events, before the timeline is made.
-using Amendment = std::function<void(Recording&, std::vector<TaskEvent>&)>;
+using Amendment = std::function<void(Recording&, TaskEvents&)>;
 Recording read_recording(const std::string& path, const Amendment& amend = {});
 
 }  // namespace pt2calls

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <string>
 #include <variant>
 
@@ -39,5 +40,8 @@ struct TaskEvent {
   int32_t tid = -1;
   std::variant<Mapped, Named, Forked, Exited, SwitchedIn, SwitchedOut, Lost, Generated> what;
 };
+
+// In the order of the file. Unlike a vector, this never moves them as it grows.
+using TaskEvents = std::deque<TaskEvent>;
 
 }  // namespace pt2calls

@@ -188,10 +188,14 @@ class Timeline::Replay {
   absl::flat_hash_map<int32_t, uint32_t> process_by_pid_;
 };
 
-Timeline::Timeline(std::vector<TaskEvent> events) {
-  std::ranges::stable_sort(events, {}, &TaskEvent::time);
+Timeline::Timeline(const TaskEvents& events) {
+  // Events are large, and a busy machine has millions, so only their keys are sorted.
+  std::vector<std::pair<PerfTime, const TaskEvent*>> order;
+  order.reserve(events.size());
+  for (const TaskEvent& event : events) order.emplace_back(event.time, &event);
+  std::ranges::stable_sort(order, {}, &decltype(order)::value_type::first);
   Replay replay(*this);
-  for (const TaskEvent& event : events) replay.apply(event);
+  for (const auto& [time, event] : order) replay.apply(*event);
 }
 
 Timeline Timeline::of_one_space(AddressSpace space) {

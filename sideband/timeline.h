@@ -40,8 +40,8 @@ class Timeline {
   // Stands for whoever ran when the recording does not say. It has no mappings of its own.
   static constexpr ThreadId kUnknownThread{0};
 
-  Timeline() : Timeline(std::vector<TaskEvent>{}) {}
-  explicit Timeline(std::vector<TaskEvent> events);
+  Timeline() : Timeline(TaskEvents{}) {}
+  explicit Timeline(const TaskEvents& events);
   // For a trace with no sideband, all of which is the unknown thread's.
   static Timeline of_one_space(AddressSpace space);
 

@@ -14,8 +14,8 @@ void fuzz(Bytes input) {
                       .config = {.clock = TscConversion{.mult = 1}},
                       .modules = {{path, "jit-1.dump"}},
                       .sideband_has_time = true};
-  std::vector<TaskEvent> events{{.pid = 1, .tid = 1, .what = TaskEvent::Named{}},
-                                {.pid = 1, .tid = 1, .what = TaskEvent::Mapped{}}};
+  TaskEvents events{{.pid = 1, .tid = 1, .what = TaskEvent::Named{}},
+                    {.pid = 1, .tid = 1, .what = TaskEvent::Mapped{}}};
   SearchPlan plan;
   add_jit_code(recording, events, plan);
   const Timeline timeline(events);
