@@ -30,6 +30,7 @@ struct ClosedCall {
   uint64_t insns = 0;
   uint64_t callee_ns = 0;
   uint64_t callee_insns = 0;
+  bool is_whole = false;  // Its call and its return were both seen.
 };
 
 class Folding : public ProductTest, public ::testing::WithParamInterface<Workload> {
@@ -59,6 +60,7 @@ class Folding : public ProductTest, public ::testing::WithParamInterface<Workloa
       --frames;
       ClosedCall& call = closed.emplace_back(std::move(stack.back()));
       stack.pop_back();
+      call.is_whole = call.is_counted && event.via == Via::kReturn && !event.guess;
       call.ns = time - call.start_ns;
       call.insns = event.insns - call.start_insns;
       if (stack.empty()) return;
@@ -137,11 +139,20 @@ TEST_P(Folding, InsnsListsAsManyInstructionsAsTheChosenCallsRan) {
 }
 
 TEST_P(Folding, InsnsFindsTheSlowestCallEvenIfItBeganBeforeThePeriod) {
+  std::vector<ClosedCall> all = calls();
+  const uint64_t origin = std::ranges::min(all, {}, &ClosedCall::start_ns).start_ns;
+  std::erase_if(all, [&](const ClosedCall& call) {
+    return call.function != GetParam().function || !call.is_whole;
+  });
+  // The quickest call is one that nothing interrupted, so its middle third has instructions.
+  const ClosedCall call = std::ranges::min(all, {}, &ClosedCall::ns);
+  const uint64_t from = call.start_ns - origin + (call.ns / 3);
   for (const std::string option : {"--time", "--seek"}) {
-    const std::string query = option + " 400us,405us --root '*' --slowest 1";
-    const json first = records_in(scratch.run("pt2calls -f jsonl " + query)).at(1);
-    EXPECT_THAT(scratch.run("pt2calls insns " + query),
-                ::testing::StartsWith("[thread: " + first["tid"].dump() + " "));
+    EXPECT_THAT(
+        scratch.run(fmt::format("pt2calls insns {} {}ns,{}ns --tid {} --root {} --slowest 1",
+                                option, from, from + (call.ns / 3), call.tid, call.function)),
+        ::testing::StartsWith(fmt::format("[thread: {} ", call.tid)))
+        << option;
   }
 }
 
