@@ -8,8 +8,9 @@ namespace pt2calls {
 namespace {
 
 constexpr size_t kMegabyte = size_t{1} << 20;
-// Each worker has caches and totals of its own, and more than this would find the join too slow.
-constexpr size_t kMostWorkers = 64;
+// The join is about 3% of the work, so it cannot keep more workers than this busy. Each would still
+// cost megabytes for its caches and totals.
+constexpr size_t kMostWorkers = 32;
 constexpr uint32_t kRangesAheadForWorker = 32;
 constexpr size_t kBytesAheadForWorker = 12 * kMegabyte;
 constexpr size_t kMostBytesAhead = 160 * kMegabyte;
