@@ -22,7 +22,7 @@ template <typename T>
 T unpack(std::string_view& bytes) {
   static_assert(std::is_trivially_copyable_v<T>);
   T value;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  std::memcpy(&value, &bytes.front(), sizeof value);
   bytes.remove_prefix(sizeof value);
   return value;
 }

@@ -7,7 +7,7 @@ namespace pt2calls {
 
 Spool::Ticket Spool::put(std::string data) {
   std::unique_lock lock(mutex_);
-  if (const size_t cost = data.capacity() + sizeof data; cost <= room_in_memory_) {
+  if (const size_t cost = data.capacity() + sizeof(std::string); cost <= room_in_memory_) {
     room_in_memory_ -= cost;
     return {in_memory_.size(), in_memory_.emplace_back(std::move(data)).size()};
   }

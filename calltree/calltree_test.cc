@@ -388,7 +388,7 @@ TEST_F(Script, FoldingChangesNoRecord) {
     std::vector<std::string> return_sites;
     start(here);
     while (transfers.size() < 80) {
-      const std::string other = functions[random() % functions.size()];
+      const std::string& other = functions[random() % functions.size()];
       const auto choice = random() % 40;
       std::string target = other;
       if (choice < 17 || return_sites.empty()) {

@@ -38,6 +38,7 @@ size_t Residue::bytes() const {
 
 std::string Residue::packed() const {
   std::vector<MissingCode> missing_code;
+  missing_code.reserve(losses.missing_code.size());
   for (const auto& [module, count] : losses.missing_code) missing_code.push_back({module, count});
   std::string data;
   size_t size = sizeof(LossCounts);

@@ -84,7 +84,9 @@ class CachedEngine final : public Engine {
   }
 
   // The hot loop. It returns when the run has no more traced branches, or before a block that needs
-  // anything unusual. While a traced branch lies ahead, every block runs to its end.
+  // anything unusual. While a traced branch lies ahead, every block runs to its end. It is one
+  // function so that its variables stay in registers.
+  // NOLINTNEXTLINE(readability-function-cognitive-complexity)
   [[gnu::noinline]] void follow_common_blocks(const Run& run) {
     const std::byte* const base = graph_.base();
     const TracedBranch* const branches = work_->scanned.branches.data();

@@ -46,8 +46,8 @@ std::function<bool(FunctionId)> root_test(const RecordSelection& selection,
                                           const CodeTables& code) {
   return [roots = Patterns(selection.roots), &selection, &code](FunctionId id) {
     const Function& function = code.functions[id];
-    return !(selection.hides_plt && function.role == Role::kPltStub) &&
-           roots.match_function(function);
+    const bool is_hidden = selection.hides_plt && function.role == Role::kPltStub;
+    return !is_hidden && roots.match_function(function);
   };
 }
 

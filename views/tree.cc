@@ -26,9 +26,8 @@ class TreeView final : public RecordSink {
       const ThreadId id = record->moment.thread;
       ThreadState& thread = threads_[id];
       if (thread.lines == nullptr) thread.lines = &spool_.add_thread();
-      do {
+      for (; record != records.end() && record->moment.thread == id; ++record)
         thread.has_jumped ? after_jump(*record, thread) : on_record(*record, thread);
-      } while (++record != records.end() && record->moment.thread == id);
     }
   }
 

@@ -13,12 +13,12 @@ namespace pt2calls {
 namespace {
 
 // Every thousandth line has the long caption, so that a batch has more text than it may hold.
-const std::vector<CaptionText> kWriterCaptions{
+const std::vector<CaptionText> writer_captions{
     {"f", Margin::kLengthAndIndent}, {std::string(150'000, 'g'), Margin::kLengthAndIndent}};
 constexpr uint64_t kWriterLines = 140'000;
 
 void write_numbered_lines(unsigned jobs, OutputFile& out) {
-  const TreePrinter printer(kWriterCaptions, false, false);
+  const TreePrinter printer(writer_captions, false, false);
   TreeWriter writer(printer, jobs, out);
   for (uint64_t i = 0; i < kWriterLines; ++i) {
     const FoldedLine line{{.length = i, .caption = CaptionId::make(i % 1000 == 0 ? 1 : 0, 0)}};
@@ -31,7 +31,7 @@ void write_numbered_lines(unsigned jobs, OutputFile& out) {
 TEST(TreeWriter, KeepsTheOrderWithAnyNumberOfJobs) {
   std::string due;
   for (uint64_t i = 0; i < kWriterLines; ++i)
-    due += fmt::format("{:12}  {}\n", i, kWriterCaptions[i % 1000 == 0 ? 1 : 0].text);
+    due += fmt::format("{:12}  {}\n", i, writer_captions[i % 1000 == 0 ? 1 : 0].text);
   for (const unsigned jobs : {1, 2, 8}) {
     const Descriptor file = Descriptor::temporary();
     OutputFile out("/dev/null");
