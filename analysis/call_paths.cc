@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <memory>
+#include <utility>
 
 namespace pt2calls {
 
@@ -109,14 +110,21 @@ void CallPaths::consume(std::span<const Record> records) {
     } else if (record.kind == RecordKind::kEnter) {
       const PathId id =
           tree_.child_of(thread.open.empty() ? kEmptyPath : thread.open.back().id, record.function);
-      if (record.guess) tree_.mark_as_guess(id);
+      if (record.guess || (record.via == ViaKind::kInferred && thread.has_had_gap))
+        tree_.mark_as_guess(id);
       thread.open.push_back({id, now, counts_as_call(record.via)});
     } else if (record.is_exit() && thread.too_deep > 0) {
       --thread.too_deep;
     } else if (record.is_exit()) {
       const OpenPath& closed = thread.open.back();
       tree_.add_to(closed.id, now - closed.start, closed.is_call ? 1 : 0);
+      if (record.guess) tree_.mark_as_guess(closed.id);
       thread.open.pop_back();
+      thread.marked = std::min(thread.marked, thread.open.size());
+    } else if (record.kind == RecordKind::kGap) {
+      thread.has_had_gap = true;
+      for (size_t i = std::exchange(thread.marked, thread.open.size()); i < thread.open.size(); ++i)
+        tree_.mark_as_guess(thread.open[i].id);
     }
   }
 }

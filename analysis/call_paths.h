@@ -32,6 +32,8 @@ class CallPaths final : public RecordSink, private SpanAnalysis {
   struct ThreadState {
     std::vector<OpenPath> open;
     uint64_t too_deep = 0;  // Open frames beyond the limit.
+    size_t marked = 0;      // So many of the outermost frames have met a gap.
+    bool has_had_gap = false;
   };
   // The frames below a span.
   struct SpanBase {

@@ -19,7 +19,7 @@ Cost cost_until(const Moment& moment) {
 [[gnu::noinline]] std::optional<FunctionId> Profile::row_in_focus(const Record& enter,
                                                                   const ThreadState& thread) {
   std::optional<FunctionId> caller;
-  if (!thread.open.empty()) caller = thread.open.back().function;
+  if (!thread.open.empty() && !enter.has_unknown_caller) caller = thread.open.back().function;
   if (enter.via == ViaKind::kJump && thread.jumper && thread.jumped_at == enter.moment.insns)
     caller = thread.jumper;
   if (!caller) return std::nullopt;
@@ -42,7 +42,7 @@ inline void Profile::on_enter(const Record& record, ThreadState& thread) {
   call.row = row;
   call.has_row = has_row;
   call.is_counted = counts_as_call(record.via);
-  call.is_guess = record.guess;
+  call.is_guess = record.guess || (record.via == ViaKind::kInferred && thread.has_had_gap);
   if (has_row) ++thread.open_calls_of[row];
 }
 
@@ -62,8 +62,11 @@ inline void Profile::on_exit(const Record& record, ThreadState& thread) {
     if (--thread.open_calls_of[call.row] == 0) totals.total += cost;
     const bool has_ended = record.via == ViaKind::kReturn || record.via == ViaKind::kJump ||
                            record.via == ViaKind::kUnwind;
-    if (call.is_counted && has_ended && !call.is_guess && !record.guess)
+    const bool is_guess = call.is_guess || record.guess;
+    // The longest calls are the likeliest to meet a gap, so leaving those out would hide them.
+    if (call.is_counted && has_ended && (!is_guess || call.spans_gap))
       durations_.emplace_back(call.row, cost.ns);
+    if (is_guess || record.via == ViaKind::kGap) totals.has_guess = true;
   }
   if (record.kind == RecordKind::kTailExit) {
     thread.jumper = record.function;
@@ -87,6 +90,11 @@ inline void Profile::on_exit(const Record& record, ThreadState& thread) {
       on_exit(record, thread);
     } else if (record.kind == RecordKind::kProbe) {
       ++probes_[record.call_site];
+    } else if (record.kind == RecordKind::kGap) {
+      thread.has_had_gap = true;
+      // A filter may end these frames before their exits can say that they span a gap.
+      for (auto call = thread.open.rbegin(); call != thread.open.rend() && !call->spans_gap; ++call)
+        call->is_guess = call->spans_gap = true;
     }
   }
   for (const auto& [row, ns] : durations_) functions_.values()[index_of(row)].durations.add(ns);

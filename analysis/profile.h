@@ -34,6 +34,7 @@ struct Cost {
 struct FunctionTotals {
   FunctionId function{};
   bool has_run = false;
+  bool has_guess = false;  // A gap or a guess touches one of its frames, and so all these figures.
   uint64_t calls = 0;
   uint64_t missing_exits = 0;  // Frames that were unwound, or open at the end.
   Cost total;                  // Of its outermost calls, so that recursion counts once.
@@ -78,11 +79,13 @@ class Profile final : public RecordSink, private SpanAnalysis {
     FunctionId row{};
     bool has_row = false;
     bool is_counted = false;
-    bool is_guess = false;
+    bool is_guess = false;  // Or it began in a gap.
+    bool spans_gap = false;
   };
   struct ThreadState {
     std::vector<OpenCall> open;
     PerId<FunctionId, uint32_t> open_calls_of;
+    bool has_had_gap = false;
     std::optional<FunctionId> jumper;  // The function of the last tail-exit,
     uint64_t jumped_at = 0;            // and its instruction count.
   };

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <random>
+#include <set>
 
 #include "calltree/fold.h"
 #include "calltree/join.h"
@@ -80,7 +81,8 @@ class Script : public ::testing::Test, public CodeFacts {
   Transfer transfer(TransferKind kind, const std::string& to, const std::string& returns_to = "") {
     const SiteId after = returns_to.empty() ? kNoSite : site(returns_to);
     const SiteId target = site(to);
-    return {.from = after == kNoSite ? target : after,
+    return {.insns = insns,
+            .from = after == kNoSite ? target : after,
             .return_site = after,
             .to = target,
             .function = code_.sites[target].function,
@@ -99,7 +101,7 @@ class Script : public ::testing::Test, public CodeFacts {
     transfers.back().from = kNoSite;
   }
   void gap(GapKind cause = GapKind::kOverflow) {
-    transfers.push_back({.kind = TransferKind::kGap, .cause = cause});
+    transfers.push_back({.insns = insns, .kind = TransferKind::kGap, .cause = cause});
   }
   void call_and_return(const std::string& to, const std::string& returns_to) {
     call(to, returns_to);
@@ -165,8 +167,17 @@ class Script : public ::testing::Test, public CodeFacts {
     return names_[index_of(id)].find(".r") != std::string::npos ? std::optional(id) : std::nullopt;
   }
   bool starts_new_stack(SiteId /*site*/) override { return false; }
+  bool is_rseq_abort(SiteId id) override { return names_[index_of(id)] == "abort"; }
+  std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee) override {
+    const std::string& from = code_.functions[caller].name;
+    const std::string& to = code_.functions[callee].name;
+    if (from == "leaf" || to == "main") return std::nullopt;
+    return direct_calls.contains({from, to}) ? 0 : 3;
+  }
 
   std::vector<Transfer> transfers;
+  std::set<std::pair<std::string, std::string>> direct_calls;  // Those that the code has.
+  uint32_t insns = 0;                                          // The count of the next transfer.
   bool folds = true;
   // Of the last play.
   int looks_ahead = 0;
@@ -213,7 +224,7 @@ TEST_F(Script, AnExceptionCanLandInAFrameThatOpenedBeforeTheTrace) {
   call("unwinder", "thrower.r");
   jump("catcher.pad");
   EXPECT_EQ(records(),
-            "+catcher:inferred +thrower:inferred +unwinder -unwinder:unwind -thrower:unwind");
+            "+catcher:inferred +thrower:inferred? +unwinder -unwinder:unwind -thrower:unwind?");
 }
 
 TEST_F(Script, ManyLongjmpsInANestedProtectedCallAreSettledTogether) {
@@ -316,27 +327,98 @@ TEST_F(Script, AGapRejoinsWhereLaterReturnsMatch) {
   EXPECT_EQ(records(), "+main:start +a +b gap -b:gap +c:inferred -c -a? -main:end?");
 }
 
-TEST_F(Script, AGapThatNothingBridgesClosesTheStack) {
-  start("main");
-  call("a", "main.r");
-  gap();
-  start("c.x");
-  ret("d.r");
-  EXPECT_EQ(records(), "+main:start +a gap -a:gap -main:gap +d:inferred +c:inferred -c");
-}
-
-TEST_F(Script, ReturnsAfterASecondGapBridgeTheFirstToo) {
+TEST_F(Script, WithNoReturnToMatchTheCodeSaysWhichFrameMadeTheCall) {
+  direct_calls = {{"a", "d"}};
   start("main");
   call("a", "main.r");
   call("b", "a.r");
+  call("leaf", "b.r");
+  gap();
+  start("c.x");
+  ret("d.r");
+  EXPECT_EQ(records(),
+            "+main:start +a +b +leaf gap -leaf:gap -b:gap +d:inferred? +c:inferred -c -d:end? "
+            "-a:end? -main:end?");
+}
+
+TEST_F(Script, OuterFramesOutlastAnyNumberOfGaps) {
+  start("main");
+  call("a", "main.r");
+  for (int i = 0; i < 100; ++i) {
+    gap();
+    start("leaf.x");
+  }
+  const std::string text = records();
+  EXPECT_THAT(text, ::testing::EndsWith("gap -leaf:end? -a:end? -main:end?"));
+  EXPECT_EQ(text.find(":gap"), std::string::npos);
+}
+
+TEST_F(Script, AFrameThatOpenedInAGapIsFoundByAReturnManyGapsLater) {
+  start("main");
+  call("a", "main.r1");
   gap();
   start("c.x");
   gap();
-  start("b.x");
-  ret("a.r");
-  EXPECT_EQ(
-      records(),
-      "+main:start +a +b gap -b:gap +c:inferred? gap -c:gap? +b:inferred -b -a:end? -main:end?");
+  start("c.x");
+  gap();
+  start("c.x");
+  ret("b.r");
+  ret("main.r2");
+  EXPECT_EQ(records(),
+            "+main:start +a gap -a:gap +b:inferred? +c:inferred gap gap -c? -b? -main:end?");
+}
+
+TEST_F(Script, CallersThatOnlyALaterGapRevealsOpenAtTheStart) {
+  start("c.x");
+  insns += 1'000'000;
+  gap();
+  start("c.x");
+  insns += 1'000'000;
+  ret("b.r");
+  EXPECT_EQ(records(), "+b:inferred? +c:inferred gap -c? -b:end?");
+}
+
+TEST_F(Script, InARecursionAYoungFrameEndsInAGapAndAnOldOneOutlastsIt) {
+  const auto with_inner_frame_aged = [&](uint32_t age) {
+    transfers.clear();
+    insns = 0;
+    start("main");
+    call("eval", "main.r");
+    insns = 50'000'000;
+    call("apply", "eval.r");
+    call("eval", "apply.r");
+    insns += age;
+    gap();
+    start("eval.x");
+    insns += 50'000'000;
+    call("exit", "eval.r2");
+    return records();
+  };
+  EXPECT_THAT(with_inner_frame_aged(100), ::testing::HasSubstr("gap -eval:gap -apply:gap +exit"));
+  EXPECT_THAT(with_inner_frame_aged(10'000'000), ::testing::HasSubstr("gap +exit"));
+}
+
+TEST_F(Script, AReturnElsewhereAfterASystemCallShowsAPause) {
+  start("main");
+  call("parse", "main.r1");
+  call("leaf", "parse.r");
+  stop(TransferKind::kStop, "leaf.x");
+  transfers.back().from = site("leaf.call");
+  start("leaf.x");
+  ret("reply.r");
+  ret("main.r2");
+  EXPECT_EQ(records(),
+            "+main:start +parse +leaf gap -leaf:gap -parse:gap +reply:inferred -reply -main:end?");
+}
+
+TEST_F(Script, AnAbortedRestartableSequenceIsNoSignal) {
+  start("main");
+  call("f", "main.r");
+  stop(TransferKind::kInterrupt, "f.x");
+  start("abort");
+  transfers.push_back(transfer(TransferKind::kJump, "f.retry"));
+  ret("main.r");
+  EXPECT_EQ(records(), "+main:start +f -f");
 }
 
 TEST_F(Script, RecursionAMillionDeep) {
@@ -423,12 +505,9 @@ TEST_F(Script, AnyTransfersAtAllGiveBalancedRecords) {
   const auto any_place = [&] { return places[random() % places.size()]; };
   for (int round = 0; round < 3000; ++round) {
     transfers.clear();
-    // The decoder's one promise: after a gap, an exec or an exit, code runs only from a start.
-    for (bool needs_start = true; transfers.size() < 60;) {
-      auto kind = static_cast<TransferKind>(random() % 3 == 0 ? random() % 16 : random() % 4);
-      if (needs_start) kind = TransferKind::kStart;
+    while (transfers.size() < 60) {
+      const auto kind = static_cast<TransferKind>(random() % 3 == 0 ? random() % 18 : random() % 4);
       transfers.push_back(transfer(kind, any_place(), any_place()));
-      needs_start = kind >= TransferKind::kGap;
     }
     std::vector<FunctionId> stack;
     bool is_balanced = true;

@@ -51,14 +51,19 @@ void Folder::fold(Part part, std::span<const Transfer> transfers, uint32_t first
   is_familiar_.resize(code_.functions.size());
   functions_.values().resize(is_familiar_.size());
   if (count > 0) forget_enters_after(transfers.front().time.value + untimed_order_);
+  bool is_guessing = false;
   while (done_ < count) {
     uint32_t barrier = done_;
-    if (is_short && done_ > 0) {
+    if (is_short && done_ > 0 && !is_guessing) {
       barrier = match_up_to_barrier(done_);
       keep_open_enters();
     }
     if (barrier < count) {
       keep(barrier);
+      const TransferKind kind = transfers[barrier].kind;
+      is_guessing =
+          kind == TransferKind::kGuessesBegin ||
+          (is_guessing && kind != TransferKind::kGuessesEnd && kind != TransferKind::kGap);
     } else {
       add_span(count);
     }
@@ -78,6 +83,7 @@ uint32_t Folder::match_up_to_barrier(uint32_t first) {
   uint64_t current = index_of(transfers[first - 1].function);
   size_t index = first;
   *top = {};
+  kernel_visits_.clear();
 
   for (; index < count; ++index) {
     const Transfer& transfer = transfers[index];
@@ -103,6 +109,7 @@ uint32_t Folder::match_up_to_barrier(uint32_t first) {
       ++call;
       jumpers_[index] = std::exchange(top->enter, here);
     } else if (leaves_stack_alone(transfer)) {
+      if (transfer.is_uneventful) kernel_visits_.push_back(here);
       continue;
     } else {
       break;
@@ -179,6 +186,11 @@ void Folder::add_span(uint32_t end) {
   residue.transfers.push_back({.time = transfers_[last].time,
                                .insns = transfers_[last].insns,
                                .kind = TransferKind::kFolded});
+  if (const auto visit = std::ranges::lower_bound(kernel_visits_, done_);
+      visit != kernel_visits_.end() && *visit < last) {
+    residue.transfers.emplace_back(Transfer(residue.transfers.back())).kind =
+        TransferKind::kFoldedVisit;
+  }
   // The rules see the other enters for themselves.
   for (; next_first_enter_ < first_enters_.size() && first_enters_[next_first_enter_].index < end;
        ++next_first_enter_) {

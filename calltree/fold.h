@@ -73,6 +73,7 @@ class Folder {
   std::vector<Span::Call> calls_;
   std::span<const Span::Call> closed_calls_;
   std::vector<uint32_t> open_enters_;
+  std::vector<uint32_t> kernel_visits_;
 
   std::vector<Candidate> first_enters_;
   size_t next_first_enter_ = 0;

@@ -93,8 +93,10 @@ class Join {
       case Verdict::Kind::kResumedElsewhere:
         // This is a gap and its end in one transfer, and looking ahead has to begin with both.
         facts();
-        answer(transfer, on_gap(stacks_, GapKind::kMismatch));
-        return answer(transfer, apply_rules(stacks_, transfer));
+        for (const Transfer& step :
+             hole_before(stacks_, transfer, input_.setting.cause_of_unmarked_holes))
+          answer(step, apply_rules(stacks_, step));
+        return;
       default:
         return;
     }
@@ -102,6 +104,7 @@ class Join {
 
   // Threads that were still alive stay in their frames until the trace ends.
   void close_all_stacks() {
+    merger_.count_present_absences();
     for (uint32_t index = 0; index < input_.threads.size(); ++index) {
       const Moment end = merger_.present_moment_of(ThreadId{index});
       replay_.cut_short(end);

@@ -11,22 +11,46 @@
 
 namespace pt2calls {
 
+inline constexpr Progress kEndOfThread{uint64_t{1} << 48};
+
 // A frame that was open already, shown by the thread coming back to it.
 struct RevealedCaller {
   SiteId site = kNoSite;
-  bool by_return = true;  // Otherwise by a jump, which may have skipped others.
+  bool by_return = true;
+  bool by_unwinding =
+      false;  // That may have passed other frames. If neither holds, a signal ended.
+  Progress open_until = kEndOfThread;  // At least.
+};
+
+enum class CallerId : uint32_t {};
+inline constexpr CallerId kNoCaller{~uint32_t{0}};
+
+// A frame that the thread comes back to only after another gap, so that it is a guess. Many starts
+// share each one.
+struct ExpectedCaller {
+  RevealedCaller caller;
+  // If nothing but the code says that it led to the frame above, then when it is first seen.
+  Progress first_seen = Progress::max();
+  CallerId outer = kNoCaller;
 };
 
 // A thread turned up at `site` on a stack that we had not followed there.
 struct UnknownStackStart {
   SiteId site = kNoSite;
+  CallerId expected_caller = kNoCaller;  // Of the outermost frame that was seen.
   std::vector<RevealedCaller> callers;   // Innermost first.
-  std::optional<size_t> after_next_gap;  // The thread's next start, if a gap ended this one.
+  Progress begins_at;
+  Progress open_until = kEndOfThread;  // Of the innermost frame.
+
+  Progress& outermost_open_until() {
+    return callers.empty() ? open_until : callers.back().open_until;
+  }
 };
 
 // What the rest of the trace says about the places where the stack rules cannot decide.
 struct LaterFacts {
   std::vector<UnknownStackStart> starts;
+  std::vector<ExpectedCaller> expected_callers;
   // By the transfer that lost the old stack: a gap, a switch of stacks, or a thread's first.
   absl::flat_hash_map<TracePosition, size_t> starts_by_loss;
   // For the ambiguous longjmps that later returns settled: the checkpoint, or kInnermost.
@@ -38,6 +62,9 @@ struct LaterFacts {
     const auto found = starts_by_loss.find(loss);
     return found == starts_by_loss.end() ? nullptr : &starts[found->second];
   }
+  // Innermost first.
+  [[nodiscard]] std::vector<RevealedCaller> expected_callers_of(const UnknownStackStart& start,
+                                                                size_t most) const;
   [[nodiscard]] std::optional<TracePosition> landing_of(TracePosition longjmp) const {
     const auto found = landings.find(longjmp);
     return found == landings.end() ? std::nullopt : std::optional(found->second);
@@ -51,7 +78,8 @@ using LaterFactsOnDemand = std::function<const LaterFacts&()>;
 
 // unseen_callers.cc
 // The frames that a start shows, outermost first.
-std::vector<Frame> frames_of(StackBuilder& stacks, const UnknownStackStart& start);
+std::vector<Frame> frames_of(StackBuilder& stacks, const UnknownStackStart& start,
+                             std::span<const RevealedCaller> expected = {});
 void enter_unseen(StackBuilder& stacks, std::span<const Frame> frames, ViaKind innermost);
 // For a thread that has no frames. `lost_at` is the transfer that lost the old ones.
 void infer_stack(StackBuilder& stacks, const LaterFacts& facts, SiteId site, TracePosition lost_at,

@@ -3,13 +3,15 @@
 #include <utility>
 
 #include "calltree/ambiguous_longjmps.h"
+#include "calltree/expected_callers.h"
 
 namespace pt2calls {
 namespace {
 
 class FactCollector {
  public:
-  explicit FactCollector(StackBuilder stacks) : stacks_(std::move(stacks)) {}
+  FactCollector(StackBuilder stacks, GapKind cause_of_holes)
+      : stacks_(std::move(stacks)), cause_of_holes_(cause_of_holes) {}
 
   void take(const MergeStep& step) {
     const Transfer& given = step.transfers.front();
@@ -33,7 +35,9 @@ class FactCollector {
         break;
       case Verdict::Kind::kReturnedToUnseen:
       case Verdict::Kind::kJumpedToUnseen:
-        note_caller({transfer.to, verdict.kind == Verdict::Kind::kReturnedToUnseen});
+        note_caller({transfer.to, verdict.kind == Verdict::Kind::kReturnedToUnseen,
+                     verdict.kind == Verdict::Kind::kJumpedToUnseen &&
+                         transfer.kind != TransferKind::kStart});
         [[fallthrough]];
       case Verdict::Kind::kLeftUnseenFrame:
         notes().longjmps.clear();
@@ -47,22 +51,29 @@ class FactCollector {
         notes().longjmps.add(stacks_, transfer, facts_);
         break;
       case Verdict::Kind::kGapBegan:
+        if (const std::optional<size_t> start = notes().start) {
+          facts_.starts[*start].outermost_open_until() = stacks_.progress();
+          carrier_.note_gap(*start, {stacks_.frames(), stacks_.progress()});
+        }
         stacks_.stack() = {};
         notes() = {.start_before_gap = notes().start};
         break;
       case Verdict::Kind::kGapEnded:
         if (const std::optional<size_t> before = notes().start_before_gap)
-          facts_.starts[*before].after_next_gap = facts_.starts.size();
+          carrier_.note_next_start(*before, facts_.starts.size());
         start_afresh(transfer.to, stacks_.thread().gap_position);
         break;
       case Verdict::Kind::kResumedElsewhere:
-        learn_from(transfer, on_gap(stacks_, GapKind::kMismatch));
-        learn_from(transfer, apply_rules(stacks_, transfer));
+        for (const Transfer& step : hole_before(stacks_, transfer, cause_of_holes_))
+          learn_from(step, apply_rules(stacks_, step));
         break;
     }
   }
 
-  LaterFacts take_facts() { return std::move(facts_); }
+  LaterFacts take_facts() {
+    carrier_.carry_back(facts_, stacks_.code(), stacks_.facts());
+    return std::move(facts_);
+  }
 
  private:
   struct StackNotes {
@@ -86,7 +97,9 @@ class FactCollector {
     notes() = {.start = facts_.starts.size()};
     facts_.starts_by_loss[lost_at] = facts_.starts.size();
     stacks_.stack() = {};
-    enter_unseen(stacks_, frames_of(stacks_, facts_.starts.emplace_back(UnknownStackStart{site})),
+    enter_unseen(stacks_,
+                 frames_of(stacks_, facts_.starts.emplace_back(UnknownStackStart{
+                                        .site = site, .begins_at = stacks_.progress()})),
                  ViaKind::kInferred);
   }
 
@@ -94,12 +107,17 @@ class FactCollector {
     StackNotes& own = notes();
     if (!own.start) return;
     // After a fork, parent and child reveal the same callers.
-    std::vector<RevealedCaller>& callers = facts_.starts[*own.start].callers;
-    if (own.callers++ == callers.size()) callers.push_back(caller);
+    UnknownStackStart& start = facts_.starts[*own.start];
+    if (own.callers++ != start.callers.size()) return;
+    start.outermost_open_until() = stacks_.progress();
+    start.callers.push_back(caller);
+    stacks_.frames().front().far_end = start.begins_at;
   }
 
   StackBuilder stacks_;
+  GapKind cause_of_holes_;
   PerId<ThreadId, StackNotes> notes_;
+  CallerCarrier carrier_;
   LaterFacts facts_;
 };
 
@@ -107,7 +125,7 @@ class FactCollector {
 
 LaterFacts look_ahead(StackBuilder stacks, Merger merger, const Transfer& transfer,
                       Verdict verdict) {
-  FactCollector collector(std::move(stacks));
+  FactCollector collector(std::move(stacks), merger.setting().cause_of_unmarked_holes);
   collector.learn_from(transfer, verdict);
   while (const MergeStep* step = merger.next()) {
     if (step->kind == MergeStep::Kind::kResidue) collector.take(*step);

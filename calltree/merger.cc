@@ -5,11 +5,11 @@
 
 namespace pt2calls {
 
-Merger::Merger(RangeSource& source, const MergeSetting& setting)
+Merger::Merger(RangeSource& source, MergeSetting setting)
     : source_(&source),
-      setting_(setting),
+      setting_(std::move(setting)),
       cursors_(source.streams().size()),
-      threads_(setting.threads),
+      threads_(setting_.threads),
       heads_(cursors_.size()) {
   for (uint32_t id = 0; id < threads_.size(); ++id) threads_[id].last.thread = ThreadId{id};
   for (uint32_t stream = 0; stream < cursors_.size(); ++stream) {
@@ -241,9 +241,18 @@ void Merger::queue_life_event(size_t index) {
     thread.waiting_life_events.push_back(index);
     return;
   }
+  thread.last.off_cpu_ns = std::max(thread.last.off_cpu_ns, event.off_cpu_ns);
   events_.push_back({event.thread,
-                     {.time = event.time, .kind = event.kind, .cause = GapKind::kTruncated},
+                     {.time = event.time, .kind = event.kind, .cause = event.cause},
                      position_of_life_event(index)});
+}
+
+void Merger::count_present_absences() {
+  if (!setting_.off_cpu_totals_at) return;
+  for (size_t index = 0; const uint64_t total : setting_.off_cpu_totals_at(now_)) {
+    Moment& last = threads_[index++].last;
+    last.off_cpu_ns = std::max(last.off_cpu_ns, total);
+  }
 }
 
 const MergeStep* Merger::take_event() {

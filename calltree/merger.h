@@ -2,6 +2,7 @@
 
 #include <array>
 #include <deque>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <queue>
@@ -23,6 +24,9 @@ struct MergeSetting {
   std::span<const LifeEvent> life_events;  // In time order.
   bool has_timed_lives = false;  // Otherwise a thread with its own stream exits when that ends.
   bool has_address_filter = false;
+  GapKind cause_of_unmarked_holes = GapKind::kPaused;
+  // For how long each thread has been switched out by a time. It may be empty.
+  std::function<std::vector<uint64_t>(PerfTime)> off_cpu_totals_at;
   PerfTime until = PerfTime::max();  // Merging stops with the first step after this.
   // Then a replayed span comes all at once, at the time of its end. That is faster, and each thread
   // by itself is still in time order.
@@ -64,7 +68,7 @@ struct MergeStep {
 // their returns. A copy goes on from the same place.
 class Merger {
  public:
-  Merger(RangeSource& source, const MergeSetting& setting);
+  Merger(RangeSource& source, MergeSetting setting);
 
   // Null at the end. The step lasts until the next call.
   const MergeStep* next();
@@ -80,11 +84,14 @@ class Merger {
   // A copy that goes on to the end of the trace, and replays no span.
   [[nodiscard]] Merger for_looking_ahead() const;
 
+  // Adds the time for which the threads that are switched out have been so.
+  void count_present_absences();
   [[nodiscard]] Moment present_moment_of(ThreadId thread) const {
     Moment moment = threads_[index_of(thread)].last;
     moment.time = now_;
     return moment;
   }
+  [[nodiscard]] const MergeSetting& setting() const { return setting_; }
   [[nodiscard]] const Losses& losses() const { return losses_; }
 
  private:

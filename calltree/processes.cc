@@ -19,7 +19,7 @@ void on_fork(StackBuilder& stacks) {
   const ThreadState& parent = stacks.state_of(*parent_id);
   if (stacks.identity_of(*parent_id).pid != stacks.identity().pid &&
       parent.phase == ThreadState::Phase::kRunning) {
-    child.stack = parent.stack;
+    child.inherited = parent.stack;
     stacks.process() = stacks.process_of(*parent_id);
     child.resumption = parent.resumption;
   }
@@ -28,7 +28,7 @@ void on_fork(StackBuilder& stacks) {
 Verdict on_first_start(StackBuilder& stacks, const Transfer& start) {
   ThreadState& thread = stacks.thread();
   const bool is_child = thread.phase == ThreadState::Phase::kForked;
-  Stack inherited = std::exchange(thread.stack, {});
+  Stack inherited = std::exchange(thread.inherited, {});
   thread.phase = ThreadState::Phase::kRunning;
   const bool is_where_parent_was = !inherited.frames.empty() && start.to == thread.resumption.next;
   if (stacks.site(start.to).is_program_entry ||
@@ -45,10 +45,10 @@ Verdict on_first_start(StackBuilder& stacks, const Transfer& start) {
 
 Verdict end_program(StackBuilder& stacks, ViaKind via) {
   ThreadState& thread = stacks.thread();
-  if (thread.phase != ThreadState::Phase::kForked) stacks.exit_to(0, via);
+  stacks.exit_to(0, via);
   if (via == ViaKind::kExec || stacks.identity().pid == stacks.identity().tid)
     stacks.process() = {};
-  thread = {.is_announced = thread.is_announced};
+  thread = {.is_announced = thread.is_announced, .lost_insns = thread.lost_insns};
   return {Verdict::Kind::kNewStack};
 }
 

@@ -29,7 +29,8 @@ static_assert(index_of(TransferKind::kCall) == 0 && index_of(TransferKind::kRetu
     out->kind = kind;
     out->via = via;
     out->cause = {};
-    out->guess = out->is_resolver = out->is_patched = false;
+    out->guess = out->has_unknown_caller = out->is_resolver = out->is_patched = false;
+    out->mapping_number = 0;
     ++out;
   };
   if (transfer.kind <= TransferKind::kReturn) [[likely]] {
@@ -48,6 +49,7 @@ static_assert(index_of(TransferKind::kCall) == 0 && index_of(TransferKind::kRetu
   } else if (transfer.kind == TransferKind::kInstruction) {
     write(RecordKind::kInstruction, ViaKind::kCall, transfer.function, transfer.to);
     out[-1].is_patched = transfer.is_patched;
+    out[-1].mapping_number = transfer.mapping_number();
   }
 }
 

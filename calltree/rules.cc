@@ -16,8 +16,7 @@ Verdict on_start(StackBuilder& stacks, const Transfer& start) {
     case ThreadState::Phase::kRunning:
       return on_resume(stacks, start);
     case ThreadState::Phase::kInGap:
-      thread.phase = ThreadState::Phase::kRunning;
-      return {Verdict::Kind::kGapEnded};
+      return on_gap_end(stacks, start);
     default:
       return on_first_start(stacks, start);
   }
@@ -59,9 +58,13 @@ Verdict apply_rules(StackBuilder& stacks, const Transfer& transfer) {
     case TransferKind::kTsxAbort:
       on_transaction(stacks, transfer);
       break;
+    case TransferKind::kUntraced:
+      // Before a thread has been seen, it is no loss that the trace does not go further back.
+      if (stacks.thread().phase != ThreadState::Phase::kRunning) break;
+      [[fallthrough]];
     case TransferKind::kGap:
       announce(stacks);
-      return on_gap(stacks, transfer.cause);
+      return on_gap(stacks, transfer);
     case TransferKind::kFork:
       on_fork(stacks);
       break;
@@ -75,6 +78,13 @@ Verdict apply_rules(StackBuilder& stacks, const Transfer& transfer) {
       break;
     case TransferKind::kThreadExit:
       return end_program(stacks, ViaKind::kEnd);
+    case TransferKind::kGuessesBegin:
+    case TransferKind::kGuessesEnd:
+      stacks.thread().is_guessing = transfer.kind == TransferKind::kGuessesBegin;
+      break;
+    case TransferKind::kFoldedVisit:
+      note_kernel_visit(stacks);
+      break;
     case TransferKind::kFolded:
       break;
   }

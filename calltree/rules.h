@@ -4,6 +4,7 @@
 // the thread's stack and the transfer. Where that is not enough it says so in its verdict, and the
 // join decides from what comes later in the trace. A rule that returns no verdict did not apply.
 
+#include <array>
 #include <optional>
 #include <vector>
 
@@ -28,7 +29,8 @@ struct Verdict {
     kAmbiguousLongjmp,    // Several live frames called setjmp from where it lands.
     kGapBegan,
     kGapEnded,
-    kResumedElsewhere,  // It goes on neither where it stopped nor in a handler: trace is missing.
+    // Since it last stopped it has been somewhere that the trace does not show.
+    kResumedElsewhere,
   };
 
   Kind kind = Kind::kSettled;
@@ -79,6 +81,7 @@ Verdict leave_for_other_stack(StackBuilder& stacks);
 bool may_longjmp_to_fiber(StackBuilder& stacks, const Transfer& jump);
 
 // signals.cc
+void note_kernel_visit(StackBuilder& stacks);
 void on_stop(StackBuilder& stacks, const Transfer& stop);
 Verdict on_resume(StackBuilder& stacks, const Transfer& start);
 bool return_from_handler(StackBuilder& stacks, const Transfer& ret);
@@ -95,6 +98,9 @@ Verdict end_program(StackBuilder& stacks, ViaKind via);
 Verdict come_back_to_unseen(StackBuilder& stacks, const Transfer& transfer, bool by_return);
 
 // gaps.cc
-Verdict on_gap(StackBuilder& stacks, GapKind cause);
+Verdict on_gap(StackBuilder& stacks, const Transfer& gap);
+Verdict on_gap_end(StackBuilder& stacks, const Transfer& start);
+// What stands for a transfer whose verdict is kResumedElsewhere: a gap, and a start where it leads.
+std::array<Transfer, 2> hole_before(StackBuilder& stacks, const Transfer& arrival, GapKind cause);
 
 }  // namespace pt2calls

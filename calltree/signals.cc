@@ -28,7 +28,14 @@ void enter_handler(StackBuilder& stacks, const Transfer& start) {
 
 }  // namespace
 
+void note_kernel_visit(StackBuilder& stacks) {
+  std::vector<Frame>& frames = stacks.frames();
+  for (auto frame = frames.rbegin(); frame != frames.rend() && !frame->has_stopped; ++frame)
+    frame->has_stopped = true;
+}
+
 void on_stop(StackBuilder& stacks, const Transfer& stop) {
+  note_kernel_visit(stacks);
   stacks.thread().resumption = {stop.to, stop.from};
   if (stop.kind != TransferKind::kStop || !is_in_signal_return(stacks)) return;
   const Frame& saved = stacks.frames().back();
@@ -47,7 +54,9 @@ Verdict on_resume(StackBuilder& stacks, const Transfer& start) {
   if (stacks.frames().empty()) return come_back_to_unseen(stacks, start, false);
   const Frame& top = stacks.frames().back();
   const bool is_entry = stacks.site(start.to).is_entry;
-  // A handler may move the resume point, and so do TSX aborts and restartable sequences.
+  // The kernel sends an interrupted restartable sequence to its abort handler, in the same frame.
+  if (stacks.facts().is_rseq_abort(start.to)) return {};
+  // A signal handler may move the resume point, and so does a TSX abort.
   if (top.function == start.function && (!is_entry || next == kNoSite)) return {};
   if (start.to == top.return_site) {
     stacks.exit(ViaKind::kUnwind);  // A handler has skipped the rest of the function.

@@ -6,6 +6,9 @@
 
 namespace pt2calls {
 
+// How many instructions a thread has run, with an estimate for those in its gaps.
+using Progress = Position<struct InThread>;
+
 struct Frame {
   enum class Kind : uint8_t {
     kCall,
@@ -22,9 +25,15 @@ struct Frame {
   bool is_guess : 1 = false;
   bool spans_gap : 1 = false;
   bool floats : 1 = false;  // Frames that we know nothing of may lie between it and the one below.
-  bool is_unbound_stub : 1 = false;  // It has set out for the lazy resolver.
+  bool has_expected_caller : 1 = false;  // Its return site is a guess.
+  bool has_stopped : 1 = false;          // The thread has been in the kernel since it opened.
+  bool is_unbound_stub : 1 = false;      // It has set out for the lazy resolver.
   bool is_resolver : 1 = false;
   TracePosition since;  // Tells this call from others at the same depth.
+  // When it opened. In a frame that describes the later side of a gap, until when it is open.
+  Progress far_end;
+  // Set if a floating frame was put on it: when it, and its callers with it, were last seen.
+  Progress last_seen = Progress::max();
 
   [[nodiscard]] bool is_hidden() const { return kind >= Kind::kSignalReturn; }
 };

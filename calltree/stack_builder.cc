@@ -12,13 +12,16 @@ StackBuilder StackBuilder::silent_copy() const {
 
 void StackBuilder::enter(const Frame& frame, ViaKind via, SiteId from) {
   frames().push_back(frame);
+  if (via != ViaKind::kJump) frames().back().far_end = progress();
+  if (thread().is_guessing) frames().back().is_guess = true;
   if (frame.is_hidden() || output_ == nullptr) return;
   output_->entered.add(frame.function);
   write({.moment = now_,
          .function = frame.function,
          .call_site = from,
          .via = via,
-         .guess = frame.is_guess,
+         .guess = frames().back().is_guess,
+         .has_unknown_caller = frame.floats,
          .is_resolver = frame.is_resolver});
 }
 
@@ -63,7 +66,9 @@ void StackBuilder::write_mark(RecordKind kind, const Transfer& mark) {
          .function = mark.function,
          .call_site = mark.to,
          .kind = kind,
-         .is_patched = mark.is_patched});
+         .guess = thread().is_guessing,
+         .is_patched = mark.is_patched,
+         .mapping_number = mark.mapping_number()});
 }
 
 }  // namespace pt2calls

@@ -20,20 +20,25 @@ struct Resumption {
 struct ThreadState {
   enum class Phase : uint8_t {
     kUnseen,  // Has not run, or not since an exec.
-    kForked,  // Likewise, and `stack` is its parent's, with no records yet.
+    kForked,  // Likewise, and it may go on in `inherited`.
     kRunning,
     kInGap,
   };
 
   Stack stack;
+  Stack inherited;  // Its parent's. These frames have no records yet.
   Phase phase = Phase::kUnseen;
   bool is_announced = false;
+  bool is_guessing = false;  // The decoder is, and so each frame that opens is a guess.
   Resumption resumption;
 
   GapKind gap_cause{};
   TracePosition gap_position;
+  PerfTime gap_time;  // Zero if it is not known.
+  uint64_t off_cpu_ns_before_gap = 0;
+  SiteId return_from_missing_code = kNoSite;  // Of its last call into such code.
+  uint64_t lost_insns = 0;                    // An estimate, over all its gaps.
   std::vector<Frame> frames_after_gap;
-  SiteId bridging_site = kNoSite;  // The return address that the frames below a floating one await.
 
   std::vector<FunctionId> stubs_being_bound;
   std::optional<std::vector<Frame>> frames_before_transaction;
@@ -71,6 +76,8 @@ class StackBuilder {
   [[nodiscard]] const Site& site(SiteId id) const { return code_.sites[id]; }
   [[nodiscard]] Role role_of(FunctionId function) const { return code_.functions[function].role; }
   [[nodiscard]] ThreadId thread_id() const { return now_.thread; }
+  [[nodiscard]] uint64_t off_cpu_ns() const { return now_.off_cpu_ns; }
+  Progress progress() { return {now_.insns + thread().lost_insns}; }
   [[nodiscard]] TracePosition position() const { return position_; }
 
   [[nodiscard]] const Thread& identity_of(ThreadId thread) const {

@@ -37,8 +37,9 @@ void tail_call(StackBuilder& stacks, const Transfer& jump) {
   stacks.exit(ViaKind::kJump);
   frame.function = jump.function;
   frame.since = stacks.position();
-  // What the frame runs now was seen, even if its place on the stack is in doubt.
-  if (frame.spans_gap) frame.is_guess = frame.spans_gap = false;
+  // What the frame runs now was seen, so only its place on the stack can still be in doubt.
+  if (frame.spans_gap) frame.is_guess = frame.floats;
+  frame.spans_gap = false;
   stacks.enter(frame, ViaKind::kJump, jump.from);
   note_checkpoint(stacks);
 }

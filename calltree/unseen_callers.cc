@@ -4,8 +4,12 @@
 //   start in the middle of c      a > b > c, each of them inferred,
 //   return into b                 because these two returns
 //   return into a                 come later
+//
+// An exception or a longjmp also shows a frame, but not how many it has passed on the way. The
+// frame above that one is therefore a guess.
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -16,20 +20,32 @@
 namespace pt2calls {
 namespace {
 
-Frame frame_at(StackBuilder& stacks, SiteId site) {
-  return {.function = stacks.site(site).function, .since = stacks.position()};
+Frame frame_at(StackBuilder& stacks, SiteId site, Progress open_until = {}) {
+  return {
+      .function = stacks.site(site).function, .since = stacks.position(), .far_end = open_until};
 }
 
 }  // namespace
 
-std::vector<Frame> frames_of(StackBuilder& stacks, const UnknownStackStart& start) {
-  std::vector<Frame> frames{frame_at(stacks, start.site)};
-  for (const RevealedCaller& caller : start.callers) {
+std::vector<Frame> frames_of(StackBuilder& stacks, const UnknownStackStart& start,
+                             std::span<const RevealedCaller> expected) {
+  std::vector<Frame> frames;
+  frames.reserve(1 + start.callers.size() + expected.size());
+  frames.push_back(frame_at(stacks, start.site, start.open_until));
+  const auto add_caller = [&](const RevealedCaller& caller) {
+    Frame& callee = frames.back();
     if (caller.by_return) {
-      frames.back().return_site = caller.site;
-      frames.back().call_site = stacks.facts().call_before(caller.site).value_or(kNoSite);
+      callee.return_site = caller.site;
+    } else if (caller.by_unwinding) {
+      callee.floats = callee.is_guess = true;
     }
-    frames.push_back(frame_at(stacks, caller.site));
+    frames.push_back(frame_at(stacks, caller.site, caller.open_until));
+  };
+  std::ranges::for_each(start.callers, add_caller);
+  for (const RevealedCaller& caller : expected) {
+    frames.back().has_expected_caller = true;
+    add_caller(caller);
+    frames.back().is_guess = true;
   }
   if (stacks.role_of(frames.front().function) == Role::kSignalReturn) {
     frames.front().kind = Frame::Kind::kSignalReturn;
@@ -39,15 +55,21 @@ std::vector<Frame> frames_of(StackBuilder& stacks, const UnknownStackStart& star
 }
 
 void enter_unseen(StackBuilder& stacks, std::span<const Frame> frames, ViaKind innermost) {
-  for (const Frame& frame : frames)
-    stacks.enter(frame, &frame == &frames.back() ? innermost : ViaKind::kInferred);
+  for (const Frame& given : frames) {
+    Frame frame = given;
+    if (frame.return_site != kNoSite && !frame.has_expected_caller)
+      frame.call_site = stacks.facts().call_before(frame.return_site).value_or(kNoSite);
+    stacks.enter(frame, &given == &frames.back() ? innermost : ViaKind::kInferred);
+  }
 }
 
 void infer_stack(StackBuilder& stacks, const LaterFacts& facts, SiteId site, TracePosition lost_at,
                  ViaKind innermost) {
   const UnknownStackStart* start = facts.start_after(lost_at);
-  enter_unseen(stacks, frames_of(stacks, start != nullptr ? *start : UnknownStackStart{site}),
-               innermost);
+  if (start == nullptr) return enter_unseen(stacks, frames_of(stacks, {site}), innermost);
+  const std::vector<RevealedCaller> expected =
+      facts.expected_callers_of(*start, std::numeric_limits<size_t>::max());
+  enter_unseen(stacks, frames_of(stacks, *start, expected), innermost);
 }
 
 Verdict come_back_to_unseen(StackBuilder& stacks, const Transfer& transfer, bool by_return) {
@@ -58,8 +80,10 @@ Verdict come_back_to_unseen(StackBuilder& stacks, const Transfer& transfer, bool
     stacks.exit_to(0, ViaKind::kUnwind);
   }
   const bool has_frames = !frames.empty();
-  if (has_frames && frames.back().function == transfer.function)
+  if (has_frames && frames.back().function == transfer.function) {
+    frames.back().last_seen = Progress::max();
     return {Verdict::Kind::kLeftUnseenFrame};
+  }
 
   // What a fiber's first function returns to, or a second signal, is no caller.
   const bool is_new =

@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -56,9 +57,9 @@ std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const 
 ExitStatus Reading::conclude() {
   const LossSummary summary = summarize(trace_, shortfall_);
   for (const std::string& warning : summary.warnings) warn(arguments_, warning);
-  if (!arguments_.is_strict || !summary.has_lost_trace) return ExitStatus::kDone;
-  tell(trace_.recording().file.name() +
-       ": some of the trace is lost, which --strict does not allow");
+  if (!arguments_.is_strict || summary.losses.empty()) return ExitStatus::kDone;
+  tell(fmt::format("{}: some of the trace is lost, which --strict does not allow: {}",
+                   trace_.recording().file.name(), fmt::join(summary.losses, ", ")));
   return ExitStatus::kFound;
 }
 

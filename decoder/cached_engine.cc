@@ -6,6 +6,9 @@
 #include "decoder/address_cache.h"
 #include "decoder/engine.h"
 #include "decoder/late_tips.h"
+#include "decoder/packet_format.h"
+#include "decoder/recent_callers.h"
+#include "decoder/return_search.h"
 #include "decoder/return_stack.h"
 
 namespace pt2calls {
@@ -33,18 +36,22 @@ class CachedEngine final : public Engine {
       : symbolizer_(symbolizer),
         graph_(graph),
         addresses_(graph, symbolizer),
-        late_tips_(symbolizer) {}
+        late_tips_(symbolizer),
+        search_(graph, addresses_, symbolizer) {}
 
   void begin_segment(SegmentWork& work) override {
     work_ = &work;
     returns_.clear();
     late_tips_.begin_segment(work);
-    has_left_filter_ = false;
+    search_.begin_segment();
+    recent_callers_.start_at(work.transfers.size());
+    has_left_filter_ = has_guessed_returns_ = has_lost_calls_ = false;
   }
 
   uint64_t walk(const Run& run, const AddressSpace& space) override {
-    space_ = &space;
-    if (follows_loss(run)) returns_.clear();
+    space_ = first_space_ = &space;
+    guess_until_.reset();
+    if (follows_loss(run)) forget_calls();
     at_ = {.branch = run.first_branch, .tip = work_->scanned.tips.data() + run.first_tip};
     std::optional<BlockEntry> start = addresses_.at(run.start.value_or(Address{}), space);
     // The return from code outside the filter was not traced.
@@ -52,17 +59,55 @@ class CachedEngine final : public Engine {
     while (start) {
       const std::optional<Failure> failure = walk_from(*start, run);
       if (!failure) break;
-      work_->fail(*failure, trusted_transfers_, at_.insns);
-      returns_.clear();
-      start = skip_to_known_code(run);
+      fail(*failure);
+      start = guess_caller(*failure, run);
+      if (!start) start = skip_to_known_code(run);
     }
-    std::fill(&work_->progress[at_.branch], &work_->progress[run.end_branch], at_.insns);
+    skip_to(run.end_branch);
     return at_.insns;
   }
 
  private:
   [[nodiscard]] bool follows_loss(const Run& run) const {
     return &run != work_->scanned.runs.data() && (&run)[-1].end == RunEnd::kLost;
+  }
+
+  void fail(Failure failure) {
+    TransferList& transfers = work_->transfers;
+    const bool is_in_missing_code = failure.cause == GapKind::kMissingCode && !failure.is_too_new;
+    if (is_in_missing_code && at_.block->ending == Ending::kNoCode && transfers.size() > 0 &&
+        transfers.back().moves_between_functions())
+      search_.note_way_in(transfers.back().from, transfers.back().to, !guess_until_);
+    if (is_in_missing_code && failure.at_return != kNoSite)
+      work_->progress[at_.branch++] = static_cast<uint32_t>(at_.insns);
+    if (failure.cause == GapKind::kMismatch && has_guessed_returns_) {
+      transfers.set_size(trusted_transfers_);
+      failure = work_->last_failure;
+    }
+    work_->fail(failure, trusted_transfers_, at_.insns);
+    guess_until_.reset();
+    if (!is_in_missing_code) forget_calls();
+  }
+
+  void forget_calls() {
+    returns_.clear();
+    has_guessed_returns_ = false;
+    has_lost_calls_ = true;
+  }
+
+  // True if the walk has come to the end of a guess.
+  bool end_guess_at(size_t branch) {
+    if (!guess_until_ || *guess_until_ > branch) return false;
+    guess_until_.reset();
+    add(TransferKind::kGuessesEnd, kNoSite, {.site = kNoSite});
+    return true;
+  }
+
+  // The hot loop has to stop there.
+  [[nodiscard]] size_t next_special_branch(const Run& run) const {
+    uint32_t next = std::min(run.end_branch, guess_until_.value_or(run.end_branch));
+    if (!work_->remappings.empty()) next = std::min(next, work_->remappings.front().branch);
+    return next;
   }
 
   std::optional<Failure> walk_from(const BlockEntry& start, const Run& run) {
@@ -72,14 +117,18 @@ class CachedEngine final : public Engine {
       return failure_at(*at_.block);
     }
     add(TransferKind::kStart, kNoSite, start);
+    if (guess_until_) add(TransferKind::kGuessesBegin, kNoSite, start);
     trusted_transfers_ = work_->transfers.size();
     at_.branches_without_trace = 0;
     while (follow_common_blocks(run), at_.branch < run.end_branch) {
-      if (follow_rare_block(run)) continue;
+      if (end_guess_at(at_.branch) || work_->follow_remappings(at_.branch, space_) ||
+          follow_rare_block(run))
+        continue;
       if (lacks_only_late_tip(run)) return std::nullopt;
       return failure_at(*at_.block);
     }
     finish_branch();
+    if (at_.block->ending != Ending::kNoCode) end_guess_at(run.end_branch);
     return run.end == RunEnd::kLost ? std::nullopt : follow_to_end(run);
   }
 
@@ -91,7 +140,7 @@ class CachedEngine final : public Engine {
     const std::byte* const base = graph_.base();
     const TracedBranch* const branches = work_->scanned.branches.data();
     uint32_t* const progress = work_->progress.data();
-    const size_t end = run.end_branch;
+    const size_t end = next_special_branch(run);
     TransferList& transfers = work_->transfers;
     Transfer* out = transfers.end();
     Transfer* const out_end = transfers.begin() + transfers.capacity();
@@ -256,7 +305,7 @@ class CachedEngine final : public Engine {
       case Ending::kPatchOrProbe: {
         const bool is_patched =
             work_->cross_mark(locate(with_transfer(block).to, symbolizer_),
-                              with_transfer(block).function, *space_, at_.insns);
+                              with_transfer(block).function, *first_space_, at_.insns);
         move_along(block.next[is_patched ? 1 : 0]);
         return true;
       }
@@ -305,7 +354,7 @@ class CachedEngine final : public Engine {
       if (needs_packet(block)) return end_with_branch(run);
       if (!follow_without_trace()) return failure_at(block);
       finish_branch();
-      if ((run.end == RunEnd::kFiltered || !work_->traced_ranges.empty()) &&
+      if ((run.end == RunEnd::kFiltered || !work_->config.traced_ranges.empty()) &&
           graph_.origin_of(block).ending.flow != Flow::kNext &&
           work_->leaves_filter(run, graph_.origin_of(*at_.block).first, end))
         return leave_filter();
@@ -320,8 +369,8 @@ class CachedEngine final : public Engine {
       add(TransferKind::kStop, block.from, successor(block, false));
       return std::nullopt;
     }
-    if (run.end != RunEnd::kFiltered) return Failure{};
-    branch_to(run.end_address);
+    if (!work_->may_end_at_any_branch(run)) return Failure{};
+    if (run.end == RunEnd::kFiltered) branch_to(run.end_address);
     return leave_filter();
   }
 
@@ -382,35 +431,103 @@ class CachedEngine final : public Engine {
     // An earlier failure emptied the return stack, so a compressed return fails for its reason.
     if (block.ending == Ending::kReturn &&
         work_->scanned.branches[at_.branch] == TracedBranch::kTaken)
-      return work_->last_failure;
+      return work_->last_failure.again_at(block.from);
+    if (block.ending == Ending::kBadCode) {
+      const Location place = graph_.origin_of(block).first;
+      if (place.is_too_new()) return {GapKind::kMissingCode, place.image->module(), true};
+    }
     if (block.ending != Ending::kNoCode) return {};
     return {GapKind::kMissingCode,
             symbolizer_.tables().functions[with_transfer(block).function].module};
   }
 
-  // Moves on to the next TIP that leads to code that we have, if the run has one.
+  void skip_to(uint32_t branch) {
+    at_.insns = work_->skip_branches(at_.branch, branch, at_.insns);
+    at_.branch = branch;
+  }
+
+  [[nodiscard]] ReturnSearch::Place place_at(size_t branch, const Run& run) const {
+    return {run,     work_->scanned, *space_, returns_, static_cast<uint32_t>(branch),
+            at_.tip, has_lost_calls_};
+  }
+
+  BlockEntry follow_guess(const ReturnSearch::Found& found, const Run& run) {
+    guess_until_ = found.certain_at.value_or(run.end_branch);
+    has_guessed_returns_ = true;
+    return found.target;
+  }
+
+  std::optional<BlockEntry> guess_return(const Run& run) {
+    returns_.pop_unknown_callers();
+    if (late_tips_.has_seen_any()) return std::nullopt;
+    const auto found = search_.find(place_at(at_.branch, run));
+    if (!found) return std::nullopt;
+    work_->count_lost_bytes(work_->last_failure,
+                            1 + ((found->branch - at_.branch) / packet::kBranchesInShortTnt));
+    skip_to(found->branch + 1);
+    returns_.pop();
+    return follow_guess(*found, run);
+  }
+
+  std::optional<BlockEntry> guess_caller(const Failure& failure, const Run& run) {
+    if (failure.cause != GapKind::kMissingCode || failure.at_return == kNoSite ||
+        late_tips_.has_seen_any())
+      return std::nullopt;
+    const CodeTables& code = symbolizer_.tables();
+    std::vector<BlockEntry> targets;
+    for (const SiteId site :
+         recent_callers_.of(code.sites[failure.at_return].function, work_->transfers.from(0), code))
+      targets.push_back(graph_.entry_at(locate(site, symbolizer_)));
+    const auto found = search_.choose_target(place_at(at_.branch - 1, run), targets);
+    return found ? std::optional(follow_guess(*found, run)) : std::nullopt;
+  }
+
+  // The processor has seen the branch that led from unknown code to `site`.
+  void follow_unseen_branch_to(SiteId site) {
+    if (symbolizer_.tables().sites[site].is_entry) {
+      returns_.push_unknown_caller();
+    } else if (returns_.pop().site != site) {
+      forget_calls();
+    }
+  }
+
+  // Moves on to where code that we have runs again, if it does in this run.
   std::optional<BlockEntry> skip_to_known_code(const Run& run) {
     const Tip* const first_tip = work_->scanned.tips.data() + run.first_tip;
+    const TracedBranch* const branches = work_->scanned.branches.data();
     uint32_t offset = at_.tip == first_tip ? run.begin_offset : at_.tip[-1].offset;
     while (at_.branch < run.end_branch) {
-      const auto place = static_cast<uint32_t>(at_.branch++);
-      work_->progress[place] = static_cast<uint32_t>(at_.insns);
-      if (work_->scanned.branches[place] != TracedBranch::kTip) continue;
+      if (const std::optional<BlockEntry> caller = guess_return(run)) return caller;
+      const auto place = static_cast<uint32_t>(
+          std::find(branches + at_.branch, branches + run.end_branch, TracedBranch::kTip) -
+          branches);
+      skip_to(std::min(place + 1, run.end_branch));
+      if (place == run.end_branch) break;
+      work_->follow_remappings(place, space_);
       const Tip& tip = *at_.tip++;
       work_->count_lost_bytes(work_->last_failure, tip.offset - offset);
       offset = tip.offset;
       const BlockEntry target = addresses_.at(tip.address, *space_);
       if (graph_[target.block].ending == Ending::kNoCode) {
         work_->last_failure = failure_at(graph_[target.block]);
-      } else if (late_tips_.is_safe_to_resume(place, tip, target.site, run)) {
+        continue;
+      }
+      if (late_tips_.is_safe_to_resume(place, tip, target.site, run)) {
+        follow_unseen_branch_to(target.site);
         return target;
-      } else if (symbolizer_.tables().sites[target.site].is_entry) {
+      }
+      forget_calls();
+      if (symbolizer_.tables().sites[target.site].is_entry) {
         // It was entered, but some of its traced branches may have come before this TIP.
         add(TransferKind::kStart, kNoSite, target);
         work_->fail(work_->last_failure, work_->transfers.size(), at_.insns);
       }
     }
     work_->count_lost_bytes(work_->last_failure, run.end_offset - offset);
+    // If the run ends in known code, it has got there unseen.
+    if (run.end == RunEnd::kAtAddress &&
+        !locate(run.end_address, *space_, symbolizer_).code().empty())
+      forget_calls();
     return std::nullopt;
   }
 
@@ -418,9 +535,15 @@ class CachedEngine final : public Engine {
   BlockGraph& graph_;
   AddressCache addresses_;
   LateTips late_tips_;
+  ReturnSearch search_;
+  RecentCallers recent_callers_;
   ReturnStack returns_;
+  bool has_lost_calls_ = false;
+  bool has_guessed_returns_ = false;     // Then `returns_` may be wrong.
+  std::optional<uint32_t> guess_until_;  // A traced branch.
   SegmentWork* work_ = nullptr;
   const AddressSpace* space_ = nullptr;
+  const AddressSpace* first_space_ = nullptr;  // Of the run. It says which code is patched.
   Cursor at_;
   size_t trusted_transfers_ = 0;
   bool has_left_filter_ = false;

@@ -9,23 +9,50 @@ void SegmentWork::fail(Failure failure, size_t first_doubtful, uint64_t insns) {
   // Wrong code shows late, so nothing since the trace last gave an address can be trusted.
   if (failure.cause == GapKind::kMismatch && !options.keeps_doubtful_transfers)
     transfers.set_size(first_doubtful);
-  transfers.push_back(
-      {.insns = static_cast<uint32_t>(insns), .kind = TransferKind::kGap, .cause = failure.cause});
-  last_failure = failure;
+  transfers.push_back({.insns = static_cast<uint32_t>(insns),
+                       .from = failure.cause == GapKind::kMissingCode ? failure.at_return : kNoSite,
+                       .kind = TransferKind::kGap,
+                       .cause = failure.cause});
+  last_failure = failure.again_at(kNoSite);
 }
 
 bool SegmentWork::leaves_filter(const Run& run, Location target, Location run_end) const {
   if (run.end == RunEnd::kFiltered) return target == run_end;
   // By erratum SKL014 the packet lacks its address, and looks like that of a system call.
-  if (run.end != RunEnd::kSystemCall || traced_ranges.empty()) return false;
+  if (run.end != RunEnd::kSystemCall || config.traced_ranges.empty()) return false;
   const std::optional<FileOffset> offset = target.image->file_offset(target.address);
-  return std::ranges::none_of(traced_ranges, [&](const TracedRange& range) {
+  return std::ranges::none_of(config.traced_ranges, [&](const TracedRange& range) {
     return range.module == target.image->module() && offset && *offset - range.start < range.size;
   });
 }
 
+uint64_t SegmentWork::skip_branches(size_t first, size_t end, uint64_t insns) {
+  constexpr uint64_t kUsualInsnsPerBranch = 6;
+  const uint64_t step = last_failure.cause == GapKind::kMissingCode ? kUsualInsnsPerBranch : 0;
+  for (size_t branch = first; branch < end; ++branch)
+    progress[branch] = static_cast<uint32_t>(insns += step);
+  if (const uint64_t added = step * (end - first); added > 0)
+    unseen.push_back({insns, added + (unseen.empty() ? 0 : unseen.back().total)});
+  return insns;
+}
+
+void SegmentWork::take_out_unseen_insns(std::span<Transfer> of_run) {
+  if (unseen.empty()) return;
+  uint64_t total = 0;
+  auto next = unseen.begin();
+  for (Transfer& transfer : of_run) {
+    for (; next != unseen.end() && next->count_after <= transfer.insns; ++next) total = next->total;
+    transfer.insns -= static_cast<uint32_t>(total);
+  }
+  unseen.clear();
+}
+
 void SegmentWork::count_lost_bytes(Failure failure, uint64_t bytes) {
   if (failure.cause == GapKind::kFiltered) return;
+  if (failure.is_too_new) {
+    losses.unreadable_code += std::max<uint64_t>(bytes, 1);
+    return;
+  }
   (failure.cause == GapKind::kMissingCode ? losses.missing_code[failure.module]
                                           : losses.mismatch) += bytes;
 }

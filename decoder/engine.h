@@ -22,7 +22,24 @@ inline constexpr uint32_t kMostBranchesWithoutTrace = 4096;
 // Why a walk could not go on.
 struct Failure {
   GapKind cause = GapKind::kMismatch;
-  ModuleId module{};  // Whose code is missing.
+  ModuleId module{};           // Whose code is missing.
+  bool is_too_new = false;     // The code is there, but libipt cannot read it.
+  SiteId at_return = kNoSite;  // If it was a compressed return whose call lay in that code's gap.
+
+  [[nodiscard]] Failure again_at(SiteId ret) const { return {cause, module, is_too_new, ret}; }
+};
+
+// Another thread has replaced some mappings, in time for this traced branch of a run.
+struct Remapping {
+  uint32_t branch = 0;
+  const AddressSpace* space = nullptr;
+};
+
+// Time is spread evenly over instructions, so a walk counts an estimate for those in missing code.
+// The estimates are taken out again when the transfers have their times.
+struct UnseenInsns {
+  uint64_t count_after = 0;
+  uint64_t total = 0;  // In the run so far.
 };
 
 // What an engine reads and writes while it walks one segment.
@@ -33,14 +50,33 @@ struct SegmentWork {
   std::vector<uint32_t>& progress;  // For each traced branch, the instructions of its run so far.
   Losses& losses;
   const DecodeOptions& options;
-  std::span<const TracedRange> traced_ranges;
+  const TraceConfig& config;
   // A failure empties the return stack, so later compressed returns fail for the same reason.
   Failure last_failure;
+  std::vector<UnseenInsns> unseen;        // In the present run.
+  std::span<const Remapping> remappings;  // Those that the present run has still to meet.
+
+  // Moves `space` on to the one that holds at `branch`. False if that is no change.
+  bool follow_remappings(size_t branch, const AddressSpace*& space) {
+    const AddressSpace* const before = space;
+    for (; !remappings.empty() && remappings.front().branch <= branch;
+         remappings = remappings.subspan(1))
+      space = remappings.front().space;
+    return space != before;
+  }
 
   // Records a gap, and drops the transfers from `first_doubtful` on if the code cannot be right.
   void fail(Failure failure, size_t first_doubtful, uint64_t insns);
   // Whether a direct branch to `target`, after a run's last traced branch, is what ended it.
   [[nodiscard]] bool leaves_filter(const Run& run, Location target, Location run_end) const;
+  // Whether any branch that needs a packet can be what ended a run.
+  [[nodiscard]] bool may_end_at_any_branch(const Run& run) const {
+    return run.end == RunEnd::kFiltered ||
+           (run.end == RunEnd::kSystemCall && config.may_have_address_filter);
+  }
+  // Passes over the traced branches in a gap, and returns the count of instructions after them.
+  uint64_t skip_branches(size_t first, size_t end, uint64_t insns);
+  void take_out_unseen_insns(std::span<Transfer> of_run);
   void count_lost_bytes(Failure failure, uint64_t bytes);
   // Adds the marks that are wanted for an instruction, and says whether it is patched.
   bool cross_mark(Location location, FunctionId function, const AddressSpace& space,

@@ -2,6 +2,9 @@
 
 #include <intel-pt.h>
 
+#include <algorithm>
+#include <array>
+
 #include "sideband/trace_config.h"
 
 namespace pt2calls {
@@ -15,6 +18,12 @@ inline pt_errata errata_of(const std::optional<CpuModel>& model) {
     pt_cpu_errata(&errata, &cpu);
   }
   return errata;
+}
+
+// Recordings from Skylake's core, which several later processors share, never have a late TIP.
+inline bool sends_tips_promptly(const std::optional<CpuModel>& cpu) {
+  constexpr std::array<uint8_t, 7> kModels{0x4e, 0x55, 0x5e, 0x8e, 0x9e, 0xa5, 0xa6};
+  return cpu && cpu->family == 6 && std::ranges::count(kModels, cpu->model) > 0;
 }
 
 }  // namespace pt2calls

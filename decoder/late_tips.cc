@@ -9,7 +9,7 @@ namespace pt2calls {
 void LateTips::begin_segment(SegmentWork& work) {
   work_ = &work;
   saw_late_tip_ = false;
-  prompt_tips_ = 0;
+  prompt_tips_ = work.scanned.has_prompt_tips ? kConvincingTips : 0;
 }
 
 bool LateTips::move_back_to(uint32_t place, const Run& run) {

@@ -24,6 +24,7 @@ class LateTips {
       count_if_prompt(place, run);
   }
 
+  [[nodiscard]] bool has_seen_any() const { return saw_late_tip_; }
   // `site` is where the TIP at `place` leads.
   bool is_safe_to_resume(uint32_t place, const Tip& tip, SiteId site, const Run& run);
 

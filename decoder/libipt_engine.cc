@@ -7,6 +7,7 @@
 #include "decoder/engine.h"
 #include "decoder/errata.h"
 #include "decoder/location.h"
+#include "decoder/packet_format.h"
 #include "symbolizer/instruction.h"
 
 namespace pt2calls {
@@ -34,7 +35,7 @@ class LibiptEngine final : public Engine {
   }
 
   uint64_t walk(const Run& run, const AddressSpace& space) override {
-    space_ = &space;
+    space_ = first_space_ = &space;
     now_ = {.branch = run.first_branch, .trusted_offset = run.begin_offset};
     if (!decoder_ || !(run.follows_previous || run.follows_kernel)) restart(run);
     now_.trusted_transfers = work_->transfers.size();
@@ -44,8 +45,7 @@ class LibiptEngine final : public Engine {
       work_->count_lost_bytes(*failure, run.end_offset - now_.trusted_offset);
       decoder_.reset();
     }
-    std::fill(&work_->progress[now_.branch], &work_->progress[run.end_branch], now_.insns);
-    return now_.insns;
+    return work_->skip_branches(now_.branch, run.end_branch, now_.insns);
   }
 
  private:
@@ -75,12 +75,11 @@ class LibiptEngine final : public Engine {
   void restart(const Run& run) {
     const Address start = run.start.value_or(Address{});
     trace_ = trace_starting_at(start.value, locate(start, *space_, symbolizer_).image->width());
-    const auto packets = work_->segment.bytes.begin();
     uint32_t from = run.begin_offset;
     for (const Run* last = &run;; ++last) {
       const Run* next = last == &work_->scanned.runs.back() ? nullptr : last + 1;
       if (next != nullptr && next->follows_previous) continue;
-      trace_.insert(trace_.end(), packets + from, packets + last->end_offset);
+      copy_packets(from, last->end_offset);
       if (next == nullptr || !next->follows_kernel) break;
       skip_kernel_to(next->start.value_or(Address{}));
       from = next->begin_offset;
@@ -90,6 +89,20 @@ class LibiptEngine final : public Engine {
     config.errata.bdm70 = 0;
     decoder_ = make_insn_decoder(config, &read_code, this);
     status_ = pt_insn_sync_set(decoder_.get(), 0);
+  }
+
+  // Packets that libipt cannot read become padding. If one has a FUP, an EXSTOP stands in for it.
+  void copy_packets(uint32_t from, uint32_t to) {
+    const auto packets = work_->segment.bytes.begin();
+    const auto copy = trace_.insert(trace_.end(), packets + from, packets + to);
+    for (const SkippedPacket& skipped : work_->scanned.skipped_packets) {
+      if (skipped.offset < from || skipped.offset + skipped.size > to) continue;
+      const auto place = copy + (skipped.offset - from);
+      std::fill_n(place, skipped.size, packet::kPad);
+      if (!skipped.announces_fup) continue;
+      place[0] = packet::kExtended;
+      place[1] = packet::kExecutionStopWithIp;
+    }
   }
 
   // What a trace of user space alone would have in the kernel's place: TIP.PGD, and a full TIP.PGE.
@@ -104,7 +117,7 @@ class LibiptEngine final : public Engine {
     const Location here = engine.locate_nearby(Address{ip});
     const Marks& marks = engine.work_->options.marks;
     const Bytes code =
-        marks.is_patched(here, *engine.space_) ? marks.overlay->patch_at(here) : here.code();
+        marks.is_patched(here, *engine.first_space_) ? marks.overlay->patch_at(here) : here.code();
     if (code.empty()) return -pte_nomap;
     size = std::min(size, code.size());
     std::copy_n(code.begin(), size, buffer);
@@ -136,9 +149,10 @@ class LibiptEngine final : public Engine {
         return stop_before(here, run);
       }
       if (here.code().empty()) return Failure{GapKind::kMissingCode, here.image->module()};
+      if (here.is_too_new()) return Failure{GapKind::kMissingCode, here.image->module(), true};
       if (decoded.iclass == ptic_error) return Failure{};
 
-      work_->cross_mark(here, now_.function, *space_, now_.insns);
+      work_->cross_mark(here, now_.function, *first_space_, now_.insns);
       if (execute(run, here, describe(decoded), failure)) return failure;
     }
   }
@@ -157,11 +171,12 @@ class LibiptEngine final : public Engine {
     now_.previous = {here, instruction};
     if (is_out_of_trace && run.end == RunEnd::kSystemCall && instruction.flow == Flow::kFar) {
       add(TransferKind::kStop, here.site(), after(here, instruction).site());
-    } else if (is_out_of_trace && run.end == RunEnd::kFiltered && needs_trace(instruction.flow)) {
-      arrive(run.end_address, run);
+    } else if (is_out_of_trace && work_->may_end_at_any_branch(run) &&
+               needs_trace(instruction.flow)) {
+      if (run.end == RunEnd::kFiltered) arrive(run.end_address, run);
       failure = {GapKind::kFiltered};
     } else if (status_ == -pte_retstack_empty) {
-      failure = work_->last_failure;
+      failure = work_->last_failure.again_at(here.site());
     } else if (status_ != -pte_eos ||
                run.end != RunEnd::kLost) {  // Else the loss took a deferred target.
       if (status_ >= 0 && account_for(instruction, run)) return false;
@@ -186,6 +201,7 @@ class LibiptEngine final : public Engine {
              ++now_.branches_without_trace <= kMostBranchesWithoutTrace;
     }
     if (now_.branch == run.end_branch) return false;
+    work_->follow_remappings(now_.branch, space_);
     work_->progress[now_.branch++] = static_cast<uint32_t>(now_.insns);
     now_.branches_without_trace = 0;
     return true;
@@ -263,6 +279,7 @@ class LibiptEngine final : public Engine {
   pt_errata errata_;
   SegmentWork* work_ = nullptr;
   const AddressSpace* space_ = nullptr;
+  const AddressSpace* first_space_ = nullptr;  // Of the run. It says which code is patched.
   std::vector<uint8_t> trace_;
   InsnDecoderHandle decoder_;
   int status_ = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sideband/address_space.h"
+#include "symbolizer/instruction.h"
 #include "symbolizer/symbolizer.h"
 
 namespace pt2calls {
@@ -12,6 +13,8 @@ struct Location {
 
   [[nodiscard]] SiteId site() const { return image->site_at(address); }
   [[nodiscard]] Bytes code() const { return image->code_from(address); }
+
+  [[nodiscard]] bool is_too_new() const { return is_too_new_for_libipt(code(), image->width()); }
 
   friend Location operator+(Location from, uint64_t step) {
     return {from.image, from.address + step};

@@ -21,9 +21,7 @@ void PacketClock::set(Tsc now) {
 }
 
 bool PacketClock::on_tsc(uint64_t low_56_bits) {
-  // Of the values with these low bits, take the nearest to the reference.
-  const int64_t distance = static_cast<int64_t>((low_56_bits - reference_.value) << 8) >> 8;
-  set(reference_ + static_cast<uint64_t>(distance));
+  set(tsc_nearest_to(reference_, low_56_bits));
   has_tsc_ = config_.clock.has_value();
   has_tma_ = false;
   return has_tsc_;

@@ -11,8 +11,13 @@ uint32_t extended_size(uint8_t type) {
     case kOvf:
     case 0x83:  // TraceStop
     case 0x62:  // EXSTOP
-    case 0xe2:
+    case kExecutionStopWithIp:
+    case kBlockEnd:
+    case kBlockEndWithIp:
       return 2;
+    case kBlockBegin:
+      return 3;
+    case kControlFlowEvent:
     case kCbr:
     case 0x22:  // PWRE
       return 4;
@@ -31,6 +36,7 @@ uint32_t extended_size(uint8_t type) {
     case 0xc2:  // MWAIT
       return 10;
     case 0xc3:  // MNT
+    case kEventData:
       return 11;
     case kPsb:
       return 16;
@@ -56,11 +62,29 @@ uint32_t packet_size(Bytes bytes) {
   if (header == kMtc || header == kMode) return 2;
   if (is_cyc(header)) return cyc_size(bytes);
   if (header == kTsc) return 8;
+  if (header == kTrigger) return bytes.size() > 1 && (bytes[1] & 0x40) != 0 ? 5 : 3;
   if (header == kExtended) return bytes.size() < 2 ? 2 : extended_size(bytes[1]);
   const uint8_t type = header & kIpTypeMask;
   if (type != kTip && type != kTipPge && type != kTipPgd && type != kFup) return 0;
   const unsigned form = header >> 5;
   return form != 0 && kIpForms[form].size == 0 ? 0 : 1 + kIpForms[form].size;
+}
+
+bool announces_fup(Bytes packet) {
+  constexpr uint8_t kIpBit = 0x80;
+  if (packet[0] == kTrigger) return (packet[1] & kIpBit) != 0;
+  if (packet[0] != kExtended) return false;
+  const uint8_t type = packet[1];
+  if (type == kControlFlowEvent) return (packet[2] & kIpBit) != 0;
+  // The last two are the sizes of PTW.
+  return type == kExecutionStopWithIp || type == kBlockEndWithIp || type == 0x92 || type == 0xb2;
+}
+
+bool is_later_addition(Bytes packet) {
+  if (packet[0] != kExtended) return packet[0] == kTrigger;
+  const uint8_t type = packet[1];
+  return type == kControlFlowEvent || type == kEventData || type == kBlockBegin ||
+         type == kBlockEnd || type == kBlockEndWithIp;
 }
 
 uint64_t number_in(Bytes bytes) {

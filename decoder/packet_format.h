@@ -16,6 +16,7 @@ inline constexpr uint8_t kExtended = 0x02;
 inline constexpr uint8_t kTsc = 0x19;
 inline constexpr uint8_t kMtc = 0x59;
 inline constexpr uint8_t kMode = 0x99;
+inline constexpr uint8_t kTrigger = 0xd9;
 
 // The low five bits of the packets that hold an address; the high three give its form.
 inline constexpr uint8_t kIpTypeMask = 0x1f;
@@ -31,7 +32,14 @@ inline constexpr uint8_t kTma = 0x73;
 inline constexpr uint8_t kPsb = 0x82;
 inline constexpr uint8_t kLongTnt = 0xa3;
 inline constexpr uint8_t kOvf = 0xf3;
+inline constexpr uint8_t kControlFlowEvent = 0x13;
+inline constexpr uint8_t kEventData = 0x53;
+inline constexpr uint8_t kBlockBegin = 0x63;
+inline constexpr uint8_t kBlockEnd = 0x33;
+inline constexpr uint8_t kBlockEndWithIp = 0xb3;
+inline constexpr uint8_t kExecutionStopWithIp = 0xe2;
 
+inline constexpr uint8_t kModeExec = 0;
 inline constexpr uint8_t kModeTsx = 1;
 inline constexpr uint32_t kBranchesInShortTnt = 6;
 inline constexpr uint32_t kBranchesInLongTnt = 47;
@@ -39,8 +47,12 @@ inline constexpr size_t kLargestIpPacket = 9;
 
 constexpr bool is_short_tnt(uint8_t header) { return (header & 1) == 0 && header > kExtended; }
 constexpr bool is_cyc(uint8_t header) { return (header & 3) == 3; }
-// EXSTOP and the two sizes of PTW, each with its IP bit set.
-constexpr bool announces_fup(uint8_t type) { return type == 0xe2 || type == 0x92 || type == 0xb2; }
+// Within a block of PEBS data, these take the place of some TNT packets.
+constexpr bool is_block_item(uint8_t header) { return (header & 7) == 4; }
+// Whether a FUP follows that only says where this packet's event happened.
+bool announces_fup(Bytes packet);
+// Event trace, triggers and PEBS. They say nothing of branches, and libipt 2.0 rejects them.
+bool is_later_addition(Bytes packet);
 
 // How an address is shortened against the last one.
 struct IpForm {

@@ -72,7 +72,8 @@ class Scanner {
   void scan() {
     uint32_t offset = 0;
     while (offset < segment_.size) {
-      if (runs_.takes_branches()) offset = read_branches(offset);
+      pass_snapshot_ends(offset);
+      if (runs_.takes_branches() && block_item_size_ == 0) offset = read_branches(offset);
       if (offset == segment_.size) break;
       const Bytes rest = Bytes(segment_.bytes).first(segment_.size).subspan(offset);
       const uint32_t size = size_of(rest);
@@ -86,12 +87,22 @@ class Scanner {
       read_packet(rest.first(size), at(offset, size));
       offset += size;
     }
+    pass_snapshot_ends(offset);
     finish(at(offset, 0));
   }
 
  private:
   [[nodiscard]] ScanPosition at(uint32_t offset, uint32_t size) const {
     return {branches_, offset, offset + size};
+  }
+
+  // If user code runs on across the place, then the trace was not off there after all.
+  void pass_snapshot_ends(uint32_t offset) {
+    const std::vector<uint32_t>& ends = segment_.snapshot_ends;
+    for (; next_snapshot_end_ < ends.size() && ends[next_snapshot_end_] <= offset;
+         ++next_snapshot_end_) {
+      if (!runs_.is_running()) runs_.lose(GapKind::kSnapshot, at(offset, 0));
+    }
   }
 
   // The hot loop: short TNTs, TIPs, MTCs and short CYCs, up to the first packet of another kind.
@@ -155,12 +166,31 @@ class Scanner {
         rest[6] > 1) {
       return 8;
     }
-    return packet_size(rest);
+    return block_item_size_ > 0 && is_block_item(rest[0]) ? block_item_size_ : packet_size(rest);
+  }
+
+  void skip(Bytes bytes, ScanPosition position) {
+    const bool is_item = is_block_item(bytes[0]);
+    out_.skipped_packets.push_back({position.packet_begin,
+                                    position.packet_end - position.packet_begin,
+                                    !is_item && announces_fup(bytes)});
+    if (out_.skipped_packets.back().announces_fup) runs_.ignore_next_fup();
+    if (is_item) return;
+    block_item_size_ = 0;
+    if (bytes[0] == kExtended && bytes[1] == kBlockBegin)
+      block_item_size_ = (bytes[2] & 0x80) != 0 ? 5 : 9;
+  }
+
+  void read_mode(uint8_t payload, ScanPosition position) {
+    if (payload >> 5 == kModeTsx) runs_.on_tsx(payload & 1, payload & 2);
+    if (payload >> 5 == kModeExec && runs_.takes_branches()) mode_change_ = position;
   }
 
   void read_packet(Bytes bytes, ScanPosition position) {
     const uint8_t header = bytes[0];
-    if (is_short_tnt(header)) {
+    if ((block_item_size_ > 0 && is_block_item(header)) || is_later_addition(bytes)) {
+      skip(bytes, position);
+    } else if (is_short_tnt(header)) {
       add_tnt(header >> 1, position);
     } else if (header == kMtc) {
       if (clock_.on_mtc(bytes[1])) runs_.on_time(clock_.now(), false, branches_);
@@ -171,13 +201,14 @@ class Scanner {
     } else if (header == kExtended) {
       read_extended(bytes, position);
     } else if (header == kMode) {
-      if (bytes[1] >> 5 == kModeTsx && !in_header_) runs_.on_tsx(bytes[1] & 1, bytes[1] & 2);
+      if (!in_header_) read_mode(bytes[1], position);
     } else if (header != kPad) {
       read_ip_packet(bytes, position);
     }
   }
 
   void add_tnt(uint64_t bits_after_stop_bit, ScanPosition position) {
+    block_item_size_ = 0;
     if (!runs_.takes_branches()) {
       runs_.on_stray_tnt(position);
       return;
@@ -196,7 +227,12 @@ class Scanner {
   void read_ip_packet(Bytes bytes, ScanPosition position) {
     const std::optional<Address> ip = read_ip(bytes);
     const uint8_t type = bytes[0] & kIpTypeMask;
-    if (type == kTipPge) {
+    const std::optional<ScanPosition> mode_change = std::exchange(mode_change_, std::nullopt);
+    if (type != kFup) block_item_size_ = 0;
+    if (type == kFup && mode_change && mode_change->branches == branches_) {
+      // Event trace reports each change of the interrupt flag so. Nothing has been interrupted.
+      out_.skipped_packets.push_back({mode_change->packet_begin, 2, true});
+    } else if (type == kTipPge) {
       runs_.on_enable(ip, position);
     } else if (type == kTipPgd) {
       runs_.on_disable(ip, position);
@@ -230,9 +266,10 @@ class Scanner {
       clock_.on_cbr(bytes[2]);
     } else if (type == kOvf) {
       in_header_ = false;
-      last_ip_ = 0;
+      last_ip_ = block_item_size_ = 0;
+      mode_change_.reset();
       runs_.on_overflow(position);
-    } else if (announces_fup(type)) {
+    } else if (announces_fup(bytes)) {
       runs_.ignore_next_fup();
     }
   }
@@ -257,6 +294,9 @@ class Scanner {
   uint64_t last_ip_ = 0;
   bool in_header_ = false;
   std::optional<Address> header_ip_;
+  std::optional<ScanPosition> mode_change_;  // Of a MODE.Exec that awaits its TIP or FUP.
+  uint32_t block_item_size_ = 0;             // Zero outside a block of PEBS data.
+  size_t next_snapshot_end_ = 0;
 };
 
 }  // namespace
@@ -272,6 +312,8 @@ void scan_packets(const Segment& segment, const TraceConfig& config, ScannedSegm
   out.runs.clear();
   out.tip_count = 0;
   out.anchors.clear();
+  out.skipped_packets.clear();
+  out.has_prompt_tips = sends_tips_promptly(config.cpu);
   out.longest_deferral = kBranchesInShortTnt;
   out.bad_bytes = out.kernel_stretches = 0;
   const size_t most_branches = (segment.size * kBranchesInShortTnt) + sizeof(uint64_t);

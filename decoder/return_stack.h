@@ -14,13 +14,20 @@ class ReturnStack {
     const BlockLink* link = nullptr;  // To the block after the call. Null in an unused entry.
     SiteId site = kNoSite;
     FunctionId function{};
+
+    [[nodiscard]] bool is_unknown_caller() const { return function == kUnknownCaller; }
   };
 
-  void clear() {
-    while (pop().link != nullptr) {
-    }
-  }
+  void clear() { entries_ = {}; }
   void push(const Entry& entry) { entries_[top_ = (top_ + 1) % kCapacity] = entry; }
+  // For a call that the processor saw and we did not. Its entry has no link.
+  void push_unknown_caller() { push({.function = kUnknownCaller}); }
+  void pop_unknown_callers() {
+    for (; entries_[top_].is_unknown_caller(); pop()) entries_[top_] = {};
+  }
+  [[nodiscard]] Entry peek(uint64_t depth) const {
+    return depth < kCapacity ? entries_[(top_ - depth) % kCapacity] : Entry{};
+  }
   void pop_if_top(SiteId site) {
     if (entries_[top_].site == site) pop();
   }
@@ -33,6 +40,7 @@ class ReturnStack {
   }
 
  private:
+  static constexpr FunctionId kUnknownCaller{~uint32_t{0}};
   static constexpr uint64_t kCapacity = 64;
 
   std::array<Entry, kCapacity> entries_{};

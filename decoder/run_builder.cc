@@ -104,7 +104,9 @@ void RunBuilder::on_enable(std::optional<Address> ip, ScanPosition at) {
     is_running_ = ended_cleanly_ = false;
     interrupted_at_.reset();
   }
-  if (is_running_ || !ip) lose(GapKind::kBadPacket, at);
+  // A full buffer cuts a run off like this, and perf may have lost the record that says so.
+  const bool may_be_cut = config_.cause_of_unmarked_holes == GapKind::kTruncated;
+  if (is_running_ || !ip) lose(may_be_cut ? GapKind::kTruncated : GapKind::kBadPacket, at);
   if (ip) open(ip, at, ended_cleanly_);
 }
 
@@ -137,6 +139,7 @@ void RunBuilder::on_header_fup(std::optional<Address> ip, ScanPosition at) {
   if (!ip || is_running_) return;
   now_is_exact_ = true;
   open(ip, at, false);
+  now_is_exact_ = false;  // The header dates this run, but not the next.
   may_be_false_start_ = true;
 }
 

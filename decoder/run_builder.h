@@ -21,6 +21,7 @@ class RunBuilder {
 
   // While this holds, TNT packets and TIPs to user addresses are traced branches of the open run.
   [[nodiscard]] bool takes_branches() const { return is_running_ && !interrupted_at_; }
+  [[nodiscard]] bool is_running() const { return is_running_; }
   static bool is_kernel(Address address) { return static_cast<int64_t>(address.value) < 0; }
 
   void on_time(Tsc time, bool is_cycle_exact, uint32_t branches) {
@@ -44,7 +45,7 @@ class RunBuilder {
   void on_header_fup(std::optional<Address> ip, ScanPosition at);
   void on_tsx(bool in_transaction, bool aborted);
   void on_overflow(ScanPosition at);
-  // The next FUP only says where a PTWRITE or a power event happened.
+  // The next FUP only says where some event happened, such as a PTWRITE.
   void ignore_next_fup() { ignores_fup_ = true; }
 
   void lose(GapKind cause, ScanPosition at);

@@ -65,16 +65,28 @@ Placement RunPlacer::last_resort(Address start, PerfTime time) const {
 
 Placement RunPlacer::place(const Run& run, std::span<const TimeAnchor> anchors,
                            const std::function<bool(const Placement&)>& resumes_previous) {
+  if (next_reconsidered_) return placed_[(*next_reconsidered_)++].placement;
   // The time before a run's start may be stale, but one given during the run is not.
   const TraceConfig& config = recording_.config;
   const bool is_exact = !anchors.empty() || run.starts_at_earliest;
-  PerfTime from = perf_time_of(anchors.empty() ? run.earliest : anchors.front().time, config);
+  const PerfTime from = perf_time_of(anchors.empty() ? run.earliest : anchors.front().time, config);
   const PerfTime until = is_exact ? from : perf_time_of(run.latest, config);
-  if (previous_ && previous_->from <= until) from = std::max(from, previous_->from);
+  PlacedRun& placed =
+      placed_.emplace_back(PlacedRun{{}, run.start.value_or(Address{}), from, until});
+  return placed.placement = guess(placed, resumes_previous);
+}
+
+Placement RunPlacer::guess(const PlacedRun& run,
+                           const std::function<bool(const Placement&)>& resumes_previous) {
+  const TraceConfig& config = recording_.config;
+  const Address start = run.start;
+  const PerfTime earliest = run.from;
+  const PerfTime until = run.until;
+  const PerfTime from =
+      previous_ && previous_->from <= until ? std::max(earliest, previous_->from) : earliest;
 
   // Only the first two can be chosen.
   candidates_.clear();
-  const Address start = run.start.value_or(Address{});
   for (const Slice& slice : slices_between(from, until)) {
     if (!has_time_ || candidates_.size() > 1) break;
     add_candidates(slice, start, from, until);
@@ -88,6 +100,44 @@ Placement RunPlacer::place(const Run& run, std::span<const TimeAnchor> anchors,
   const bool moves_on = !may_be_signal && previous_ && previous_->is_same_turn_as(candidates_[0]) &&
                         !resumes_previous(*previous_);
   return previous_.emplace(candidates_[moves_on ? 1 : 0]);
+}
+
+void RunPlacer::outline_last_run(const RunOutline& outline) {
+  if (!next_reconsidered_) outlines_.push_back(outline);
+}
+
+bool RunPlacer::is_in_turn(const Placement& placement, size_t turn) const {
+  const Slice& slice = slices_[turn];
+  return placement.thread == slice.thread && placement.from >= slice.from &&
+         placement.until <= slice.until;
+}
+
+bool RunPlacer::reconsider(CodeFacts& facts) {
+  if (uncertain_runs_ == 0) return false;
+  size_t least_turn = 0;
+  for (size_t i = 0; i < placed_.size(); ++i) {
+    const std::span<const Slice> allowed = slices_between(placed_[i].from, placed_[i].until);
+    const size_t first = allowed.data() - slices_.data();
+    // A run that no turn covers goes with the one before, as in last_resort().
+    least_turn = std::max(least_turn, allowed.empty() ? first - std::min<size_t>(first, 1) : first);
+    const SiteId start = outlines_[i].start;
+    outlines_[i].starts_after_clone = start != kNoSite && facts.starts_new_stack(start);
+    outlines_[i].first_turn = least_turn;
+    outlines_[i].last_turn = std::max(least_turn + 1, first + allowed.size()) - 1;
+  }
+  const auto place_in = [&](size_t run, size_t turn) {
+    candidates_.clear();
+    add_candidates(slices_[turn], placed_[run].start, placed_[run].from, placed_[run].until);
+    return !candidates_.empty();
+  };
+  for (size_t run = 0; const size_t turn : assign_runs_to_turns(outlines_, slices_, place_in)) {
+    if (!is_in_turn(placed_[run].placement, turn) && place_in(run, turn)) {
+      placed_[run].placement = candidates_.front();
+      next_reconsidered_ = 0;
+    }
+    ++run;
+  }
+  return next_reconsidered_.has_value();
 }
 
 std::vector<Placement> RunPlacer::turns_between(PerfTime from, PerfTime until) const {

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "decoder/scanned_segment.h"
+#include "decoder/turn_search.h"
+#include "model/code.h"
 #include "sideband/recording.h"
 
 namespace pt2calls {
@@ -36,6 +38,12 @@ class RunPlacer {
   Placement place(const Run& run, std::span<const TimeAnchor> anchors,
                   const std::function<bool(const Placement& previous)>& resumes_previous);
 
+  // Notes how the run that was placed last went.
+  void outline_last_run(const RunOutline& outline);
+  // Looks at all runs together, which matters only if some were uncertain. If that gives any to
+  // another turn this returns true, and place() then starts again with the first and gives those.
+  bool reconsider(CodeFacts& facts);
+
   // The threads that ran on this stream's CPU at some time in the period.
   [[nodiscard]] std::vector<Placement> turns_between(PerfTime from, PerfTime until) const;
 
@@ -43,6 +51,16 @@ class RunPlacer {
   [[nodiscard]] uint64_t uncertain_runs() const { return uncertain_runs_; }
 
  private:
+  struct PlacedRun {
+    Placement placement;
+    Address start;
+    PerfTime from;
+    PerfTime until;
+  };
+
+  Placement guess(const PlacedRun& run,
+                  const std::function<bool(const Placement& previous)>& resumes_previous);
+  [[nodiscard]] bool is_in_turn(const Placement& placement, size_t turn) const;
   [[nodiscard]] std::span<const Slice> slices_between(PerfTime from, PerfTime until) const;
   void add_candidates(const Slice& slice, Address start, PerfTime from, PerfTime until);
   [[nodiscard]] Placement last_resort(Address start, PerfTime time) const;
@@ -55,6 +73,9 @@ class RunPlacer {
   std::vector<Placement> candidates_;
   std::optional<Placement> previous_;
   uint64_t uncertain_runs_ = 0;
+  std::vector<PlacedRun> placed_;
+  std::vector<RunOutline> outlines_;  // One for each of those.
+  std::optional<size_t> next_reconsidered_;
 };
 
 // Zero if the recording has no clock. Tsc::max() stays the end of time.

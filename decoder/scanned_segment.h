@@ -51,6 +51,13 @@ struct Run {
   Tsc latest = Tsc::max();  // The first time given after its end.
 };
 
+// A packet that tells of something other than branches, and that libipt 2.0 cannot read.
+struct SkippedPacket {
+  uint32_t offset = 0;
+  uint32_t size = 0;
+  bool announces_fup = false;
+};
+
 // A segment's packets, reduced to what walking the code and keeping time need.
 struct ScannedSegment {
   std::vector<Run> runs;
@@ -58,8 +65,10 @@ struct ScannedSegment {
   std::vector<Tip> tips;               // One for each TracedBranch::kTip, and then spare room.
   uint32_t tip_count = 0;
   std::vector<TimeAnchor> anchors;
+  std::vector<SkippedPacket> skipped_packets;
   // A processor may send a target after this many TNT bits of later branches.
   uint32_t longest_deferral = 0;
+  bool has_prompt_tips = false;  // This processor is known never to do so.
   uint64_t bad_bytes = 0;
   uint64_t kernel_stretches = 0;
 };

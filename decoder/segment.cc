@@ -50,6 +50,7 @@ void SegmentReader::open(const TraceRange& range) {
   bytes_read_ = start_ = 0;
   at_loss_ = false;
   buffer_.clear();
+  snapshot_ends_.clear();
   // What comes before the first PSB of any other range is the concern of the one before.
   const uint64_t skipped = skip_to_psb(range.starts_stream() ? kNoLimit : range.size);
   unusable_bytes_ = range.starts_stream() ? skipped : 0;
@@ -72,6 +73,7 @@ bool SegmentReader::read_more() {
   position_read_to_ = chunk.position + read_of_chunk_;
   if (read_of_chunk_ == chunk.size) {
     at_loss_ = chunk.loss_after;
+    if (chunk.was_off_after) snapshot_ends_.push_back(bytes_read_);
     read_of_chunk_ = 0;
     ++chunk_;
   }
@@ -121,6 +123,12 @@ std::optional<Segment> SegmentReader::next() {
   const std::optional<size_t> next_psb = find_psb(kPsbBytes.size(), kLargestSegment);
   segment.size = next_psb.value_or(held());
   segment.bytes = held_bytes().first(std::min(held(), segment.size + kLookAhead));
+  for (; !snapshot_ends_.empty() && snapshot_ends_.front() <= bytes_passed() + segment.size;
+       snapshot_ends_.pop_front()) {
+    if (snapshot_ends_.front() > bytes_passed())
+      segment.snapshot_ends.push_back(
+          static_cast<uint32_t>(snapshot_ends_.front() - bytes_passed()));
+  }
   start_ += segment.size;
   if (next_psb) return segment;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -19,6 +20,7 @@ struct Segment {
   uint64_t position = 0;  // In its buffer, as the kernel counts.
   Tsc reference;
   std::optional<GapKind> loss_after;
+  std::vector<uint32_t> snapshot_ends;  // The offsets at which tracing was off for a while.
 };
 
 // Some bytes of a stream. The segments that begin in it belong to it, wherever they end.
@@ -72,6 +74,7 @@ class SegmentReader {
   uint64_t position_read_to_ = 0;
   std::vector<uint8_t> buffer_;
   size_t start_ = 0;
+  std::deque<uint64_t> snapshot_ends_;  // Counted as `bytes_read_` is.
   std::vector<uint8_t> spliced_;  // A segment before a loss, and the start of the one after it.
 };
 

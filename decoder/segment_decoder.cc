@@ -7,6 +7,7 @@
 #include "decoder/location.h"
 #include "decoder/packet_scanner.h"
 #include "decoder/run_timing.h"
+#include "decoder/twice_mapped.h"
 
 namespace pt2calls {
 
@@ -19,29 +20,16 @@ SegmentDecoder::SegmentDecoder(DecodeContext& context)
                   : make_libipt_engine(symbolizer_, recording_.config)) {}
 
 void SegmentDecoder::decode(const Segment& segment, const TraceStream& stream, Decoded& out) {
-  scan_packets(segment, recording_.config, scanned_);
-  progress_.resize(scanned_.branches.size());
-  out.losses.bad_packets += scanned_.bad_bytes;
-  out.losses.kernel_stretches += scanned_.kernel_stretches;
   first_transfer_ = out.transfers.size();
-  SegmentWork work{segment,
-                   scanned_,
-                   out.transfers,
-                   progress_,
-                   out.losses,
-                   options_,
-                   recording_.config.traced_ranges};
-  engine_->begin_segment(work);
+  const size_t first_part = out.parts.size();
+  const Losses losses_before = out.losses;
   RunPlacer placer(recording_, stream);
-  now_ = {};
-  for (const Run& run : scanned_.runs) {
-    const size_t first_part = out.parts.size();
-    const PerfTime stopped_at =
-        recording_.config.clock ? PerfTime{} : placer.move_to(segment.position + run.begin_offset);
-    if (run.start) decode_run(run, placer, out);
-    if (run.end == RunEnd::kLost) add_gaps_of_other_turns(run, placer, out);
-    for (Part& part : std::span(out.parts).subspan(first_part))
-      part.untimed_order = stopped_at.value;
+  decode_runs(segment, placer, out);
+  if (placer.reconsider(symbolizer_)) {
+    out.transfers.set_size(first_transfer_);
+    out.parts.resize(first_part);
+    out.losses = losses_before;
+    decode_runs(segment, placer, out);
   }
   out.losses.runs_of_uncertain_thread += placer.uncertain_runs();
   // The TSC packet that begins a segment can be earlier than the estimate before it.
@@ -52,7 +40,64 @@ void SegmentDecoder::decode(const Segment& segment, const TraceStream& stream, D
   if (out.transfers.size() > first_transfer_) out.latest = out.transfers.back().time;
 }
 
-void SegmentDecoder::decode_run(const Run& run, RunPlacer& placer, Decoded& out) {
+void SegmentDecoder::decode_runs(const Segment& segment, RunPlacer& placer, Decoded& out) {
+  scan_packets(segment, recording_.config, scanned_);
+  progress_.resize(scanned_.branches.size());
+  out.losses.bad_packets += scanned_.bad_bytes;
+  out.losses.kernel_stretches += scanned_.kernel_stretches;
+  SegmentWork work{segment,    scanned_, out.transfers,    progress_,
+                   out.losses, options_, recording_.config};
+  engine_->begin_segment(work);
+  now_ = {};
+  for (const Run& run : scanned_.runs) {
+    const size_t first_part = out.parts.size();
+    const PerfTime stopped_at =
+        recording_.config.clock ? PerfTime{} : placer.move_to(segment.position + run.begin_offset);
+    if (run.start) decode_run(run, placer, work, out);
+    if (run.end == RunEnd::kLost) add_gaps_of_other_turns(run, placer, out);
+    for (Part& part : std::span(out.parts).subspan(first_part))
+      part.untimed_order = stopped_at.value;
+  }
+}
+
+RunOutline SegmentDecoder::outline_of(std::span<const Transfer> run) const {
+  const CodeTables& code = symbolizer_.tables();
+  const Transfer& last = run.back();
+  RunOutline outline{.insns = last.insns};
+  if (run.front().kind == TransferKind::kStart) {
+    outline.start = run.front().to;
+    outline.starts_at_entry = code.sites[outline.start].is_entry;
+  }
+  if (last.kind == TransferKind::kGap) return outline;
+  outline.next = last.to;
+  if (last.kind != TransferKind::kStop) return outline;
+  outline.system_call = last.from;
+  outline.ends_with_sigreturn =
+      code.functions[code.sites[last.from].function].role == Role::kSignalReturn;
+  return outline;
+}
+
+// Each later epoch takes over at the first traced branch that is known to come after its start.
+std::span<const Remapping> SegmentDecoder::remappings_in(const Run& run,
+                                                         std::span<const TimeAnchor> anchors,
+                                                         const Placement& placement) {
+  remappings_.clear();
+  const std::span<const Epoch> epochs = recording_.timeline.epochs_of(placement.thread);
+  const auto time_of = [&](const TimeAnchor& anchor) {
+    return perf_time_of(anchor.time, recording_.config);
+  };
+  for (const Epoch& epoch : epochs.subspan(placement.epoch - epochs.data() + 1)) {
+    const auto anchor = std::ranges::lower_bound(anchors, epoch.since, {}, time_of);
+    if (!recording_.sideband_has_time || epoch.execs != placement.epoch->execs ||
+        anchor == anchors.end() || anchor->branch == run.end_branch)
+      break;
+    remappings_.push_back({anchor->branch, &epoch.space});
+  }
+  return remappings_;
+}
+
+void SegmentDecoder::decode_run(const Run& run, RunPlacer& placer, SegmentWork& work,
+                                Decoded& out) {
   const auto anchors =
       std::span(scanned_.anchors).subspan(run.first_anchor, run.end_anchor - run.first_anchor);
   const Placement placement = placer.place(run, anchors, [&](const Placement& previous) {
@@ -63,10 +108,15 @@ void SegmentDecoder::decode_run(const Run& run, RunPlacer& placer, Decoded& out)
                locate(run.start.value_or(Address{}), previous.epoch->space, symbolizer_).site();
   });
   const size_t first = out.transfers.size();
+  work.remappings = remappings_in(run, anchors, placement);
   const uint64_t walked = engine_->walk(run, placement.epoch->space);
   const bool is_too_long = walked > std::numeric_limits<uint32_t>::max();
   const auto insns = static_cast<uint32_t>(is_too_long ? 0 : walked);
   if (is_too_long) out.transfers.set_size(first);
+  if (options_.marks.reports_instructions_of && placement.epoch->space.maps_a_file_twice()) {
+    note_mappings_that_ran(run, work, placement.epoch->space, symbolizer_.tables(),
+                           out.transfers.from(first));
+  }
   if (run.end == RunEnd::kLost || is_too_long) {
     out.transfers.push_back({.insns = insns,
                              .kind = TransferKind::kGap,
@@ -75,6 +125,8 @@ void SegmentDecoder::decode_run(const Run& run, RunPlacer& placer, Decoded& out)
   now_ =
       spread_time({run, anchors, progress_, insns, std::max(now_, placement.from), placement.until},
                   recording_.config, out.transfers.from(first));
+  work.take_out_unseen_insns(out.transfers.from(first));
+  placer.outline_last_run(outline_of(out.transfers.from(first)));
   const Epoch* const first_epoch = recording_.timeline.epochs_of(placement.thread).data();
   out.parts.push_back({.thread = placement.thread,
                        .execs = placement.epoch->execs,

@@ -39,7 +39,11 @@ class SegmentDecoder {
   void decode(const Segment& segment, const TraceStream& stream, Decoded& out);
 
  private:
-  void decode_run(const Run& run, RunPlacer& placer, Decoded& out);
+  void decode_runs(const Segment& segment, RunPlacer& placer, Decoded& out);
+  [[nodiscard]] RunOutline outline_of(std::span<const Transfer> run) const;
+  std::span<const Remapping> remappings_in(const Run& run, std::span<const TimeAnchor> anchors,
+                                           const Placement& placement);
+  void decode_run(const Run& run, RunPlacer& placer, SegmentWork& work, Decoded& out);
   void add_gaps_of_other_turns(const Run& run, const RunPlacer& placer, Decoded& out);
 
   const Recording& recording_;
@@ -47,6 +51,7 @@ class SegmentDecoder {
   const DecodeOptions& options_;
   std::unique_ptr<Engine> engine_;
   ScannedSegment scanned_;
+  std::vector<Remapping> remappings_;
   std::vector<uint32_t> progress_;
   size_t first_transfer_ = 0;  // Of the present segment.
   PerfTime now_;

@@ -6,6 +6,7 @@
 
 #include "inputs/jit_code.h"
 #include "inputs/pack.h"
+#include "inputs/same_path_files.h"
 
 namespace pt2calls {
 
@@ -23,6 +24,7 @@ Input open_input(const std::string& path, const TraceOptions& options) {
   plan.recording_folder = std::filesystem::absolute(file).parent_path();
   Recording recording = raw ? read_raw_trace(file, *raw, plan)
                             : read_recording(file, [&](Recording& read, TaskEvents& events) {
+                                tell_same_path_files_apart(read, events, plan);
                                 add_jit_code(read, events, plan);
                               });
   plan.recorded_kernel_release = recording.provenance.kernel_release;

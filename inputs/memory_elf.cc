@@ -13,7 +13,7 @@ enum Section : uint8_t { kNullSection, kText, kSymbols, kStrings, kSections };
 }  // namespace
 
 std::string make_elf(Bytes code, LinkAddress start, CodeWidth width,
-                     std::span<const NamedRange> functions, uint64_t spare) {
+                     std::span<const NamedRange> functions) {
   std::string strings(1, '\0');
   const auto add_string = [&](const std::string& text) {
     const auto offset = static_cast<uint32_t>(strings.size());
@@ -33,7 +33,7 @@ std::string make_elf(Bytes code, LinkAddress start, CodeWidth width,
                      .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
                      .sh_addr = start.value,
                      .sh_offset = kMadeCodeOffset.value,
-                     .sh_size = code.size() - spare};
+                     .sh_size = code.size()};
   sections[kSymbols] = {.sh_name = add_string(".symtab"),
                         .sh_type = SHT_SYMTAB,
                         .sh_offset = align(),

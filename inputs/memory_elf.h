@@ -12,9 +12,8 @@ namespace pt2calls {
 // Where make_elf() puts the code in its file.
 inline constexpr FileOffset kMadeCodeOffset{0x100};
 
-// Wraps code in an ELF file, so that it is read like any other. Its last `spare` bytes are there
-// only to complete an instruction.
+// Wraps code in an ELF file, so that it is read like any other.
 std::string make_elf(Bytes code, LinkAddress start, CodeWidth width,
-                     std::span<const NamedRange> functions = {}, uint64_t spare = 0);
+                     std::span<const NamedRange> functions = {});
 
 }  // namespace pt2calls

@@ -79,16 +79,11 @@ class RawLoader {
   // Where files overlap, the later wins.
   AddressSpace load(const std::vector<CodeFile>& files) && {
     for (const CodeFile& file : files) file.is_elf ? add_elf(file) : add_raw(file);
-    for (const auto& [module, piece] : pieces_) wrap(module, piece);
+    for (const std::vector<Mapping>& row : rows_of_raw_code()) wrap(row);
     return std::move(space_);
   }
 
  private:
-  struct Piece {
-    Address start;
-    Bytes code;
-  };
-
   [[nodiscard]] std::string place_of(const CodeFile& file) const {
     const auto packed = plan_.packed.lower_bound({printable(file.path), ""});
     return packed != plan_.packed.end() && packed->first.first == printable(file.path)
@@ -129,23 +124,39 @@ class RawLoader {
                   format_size(bytes.size()));
     }
     const ModuleId module = add_module(file, "");
-    pieces_[module] = {start, bytes.subspan(file.from.value, to - file.from)};
-    plan_.made[module] = {.read_from = place,
-                          .jit_regions = {{kMadeCodeOffset, to - file.from, start}}};
-    space_.map({start, start + (to - file.from), kMadeCodeOffset, module});
+    raw_code_[module] = bytes.subspan(file.from.value, to - file.from);
+    plan_.made[module] = {.read_from = place};
+    space_.map({start, start + (to - file.from), FileOffset{}, module});
   }
 
-  // An instruction may lie across two pieces, so each gets the start of what follows it.
-  void wrap(ModuleId module, const Piece& piece) {
-    std::string code(as_text(piece.code));
-    while (code.size() < piece.code.size() + pt_max_insn_size) {
-      const Mapping* next = space_.find(piece.start + code.size());
-      if (next == nullptr || !pieces_.contains(next->module)) break;
-      code += as_text(pieces_.at(next->module)
-                          .code)[next->offset_of(piece.start + code.size()) - kMadeCodeOffset];
+  [[nodiscard]] std::vector<std::vector<Mapping>> rows_of_raw_code() const {
+    std::vector<std::vector<Mapping>> rows;
+    for (const Mapping& mapping : space_.mappings()) {
+      if (!raw_code_.contains(mapping.module)) continue;
+      if (rows.empty() || rows.back().back().end != mapping.start) rows.emplace_back();
+      rows.back().push_back(mapping);
     }
-    plan_.made[module].elf = make_elf(as_bytes(code), LinkAddress{piece.start.value}, width_, {},
-                                      code.size() - piece.code.size());
+    return rows;
+  }
+
+  // Adjacent ranges, such as the pages of a dump, are one piece of code. It is named after the
+  // first.
+  void wrap(const std::vector<Mapping>& row) {
+    std::string code;
+    for (const Mapping& piece : row)
+      code +=
+          as_text(raw_code_.at(piece.module).subspan(piece.offset.value, piece.end - piece.start));
+    ModuleId module = row.front().module;
+    const std::string read_from = plan_.made[module].read_from;
+    // A later file has cut this one in two.
+    if (!plan_.made[module].elf.empty())
+      module = add_module({recording_.modules[index_of(module)].path}, "");
+    const Address start = row.front().start;
+    MadeModule& made = plan_.made[module];
+    made.read_from = read_from;
+    made.elf = make_elf(as_bytes(code), LinkAddress{start.value}, width_);
+    made.jit_regions = {{kMadeCodeOffset, code.size(), start}};
+    space_.map({start, row.back().end, kMadeCodeOffset, module});
   }
 
   Recording& recording_;
@@ -153,7 +164,7 @@ class RawLoader {
   AddressSpace space_;
   CodeWidth width_ = CodeWidth::k64Bit;  // Of raw code: that of the last ELF file.
   std::map<std::string, MappedFile> opened_;
-  std::map<ModuleId, Piece> pieces_;
+  std::map<ModuleId, Bytes> raw_code_;
 };
 
 }  // namespace
@@ -179,6 +190,7 @@ Recording read_raw_trace(const std::string& path, const RawSetup& setup, SearchP
   }
   recording.config.cpu = parse_cpu_id(recording.provenance.cpu_id);
   recording.config.includes_kernel = true;  // For all that is known.
+  recording.config.may_have_address_filter = true;
   recording.streams.push_back({.chunks = {{.size = trace.size()}}});
   recording.timeline = Timeline::of_one_space(RawLoader(recording, plan).load(setup.files));
   return recording;

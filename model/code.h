@@ -91,6 +91,11 @@ class CodeFacts {
   virtual std::optional<SiteId> call_before(SiteId site) = 0;
   // Whether a child of the system call before `site` leaves its parent's stack for a new one.
   virtual bool starts_new_stack(SiteId site) = 0;
+  // Whether the kernel may send a restartable sequence to `site` when it interrupts one.
+  virtual bool is_rseq_abort(SiteId site) = 0;
+  // How many frames are likely to lie between the two when `caller` leads to `callee`. There is no
+  // answer if it cannot.
+  virtual std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee) = 0;
 };
 
 }  // namespace pt2calls

@@ -12,6 +12,7 @@ namespace pt2calls {
 // What decoding could not use, in bytes of trace unless the name says otherwise.
 struct LossCounts {
   uint64_t mismatch = 0;
+  uint64_t unreadable_code = 0;  // After instructions that are too new for libipt.
   uint64_t bad_packets = 0;
   uint64_t before_sync = 0;
   uint64_t kernel_stretches = 0;
@@ -22,7 +23,7 @@ struct Losses : LossCounts {
   std::map<ModuleId, uint64_t> missing_code;
 
   [[nodiscard]] uint64_t all_missing_code() const {
-    uint64_t total = 0;
+    uint64_t total = unreadable_code;
     for (const auto& [module, bytes] : missing_code) total += bytes;
     return total;
   }
@@ -30,6 +31,7 @@ struct Losses : LossCounts {
   void add(const Losses& more) {
     for (const auto& [module, bytes] : more.missing_code) missing_code[module] += bytes;
     mismatch += more.mismatch;
+    unreadable_code += more.unreadable_code;
     bad_packets += more.bad_packets;
     before_sync += more.before_sync;
     kernel_stretches += more.kernel_stretches;

@@ -20,7 +20,8 @@ std::string_view name_of(ViaKind via) {
 
 std::string_view name_of(GapKind cause) {
   static constexpr std::array<std::string_view, kGapKinds> kNames{
-      "overflow", "truncated", "missing-code", "mismatch", "bad-packet", "filtered", "snapshot"};
+      "overflow",   "truncated", "missing-code", "mismatch",
+      "bad-packet", "filtered",  "snapshot",     "paused"};
   return kNames[index_of(cause)];
 }
 

@@ -16,9 +16,10 @@ enum class GapKind : uint8_t {
   kBadPacket,
   kFiltered,
   kSnapshot,
+  kPaused,
 };
 
-inline constexpr size_t kGapKinds = 7;
+inline constexpr size_t kGapKinds = 8;
 using GapCounts = std::array<uint64_t, kGapKinds>;  // By cause.
 
 enum class TransferKind : uint8_t {
@@ -41,6 +42,11 @@ enum class TransferKind : uint8_t {
   kRename,
   kThreadExit,
   kFolded,  // Stands for a span of folded calls, and has the time and count of its last return.
+  kFoldedVisit,  // Follows such a span if the thread was in the kernel during it.
+  kUntraced,     // A gap, but only for a thread whose trace is under way.
+  // The decoder has guessed the transfers between these two. A gap also ends its guesses.
+  kGuessesBegin,
+  kGuessesEnd,
 };
 
 // A change in a thread's flow that may change its stack.
@@ -59,6 +65,14 @@ struct Transfer {
 
   [[nodiscard]] bool moves_between_functions() const { return kind <= TransferKind::kIndirectJump; }
 
+  // Of a gap: it begins with the return at `from`, whose target the trace does not give.
+  [[nodiscard]] bool is_lost_at_return() const { return from != kNoSite; }
+
+  // Of an instruction whose file is mapped twice: which mapping ran, counted from 1. Otherwise it
+  // is 0. It lives in `cause`, because one more byte would make every transfer a quarter larger.
+  [[nodiscard]] uint8_t mapping_number() const { return static_cast<uint8_t>(cause); }
+  void set_mapping_number(uint8_t number) { cause = static_cast<GapKind>(number); }
+
   friend bool operator==(const Transfer&, const Transfer&) = default;
 };
 
@@ -75,12 +89,14 @@ struct Part {
   uint32_t end = 0;  // The index after its last transfer.
 };
 
-// What the sideband says happened to a thread: a fork, a rename or an exit. It is a gap if perf
-// lost records at a time when the thread may have run.
+// What the sideband says happened to a thread: a fork, a rename, an exit, or a time in which it may
+// have run unseen.
 struct LifeEvent {
   PerfTime time;
   ThreadId thread{};
   TransferKind kind = TransferKind::kFork;
+  GapKind cause = GapKind::kTruncated;
+  uint64_t off_cpu_ns = 0;  // At an exit, the thread's total.
 };
 
 }  // namespace pt2calls

@@ -116,6 +116,8 @@ constexpr GapCause to_public(GapKind cause) {
       return GapCause::kFiltered;
     case GapKind::kSnapshot:
       return GapCause::kSnapshot;
+    case GapKind::kPaused:
+      return GapCause::kPaused;
   }
   return GapCause::kOverflow;
 }

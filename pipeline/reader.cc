@@ -88,7 +88,7 @@ Summary Reader::read(const std::function<void(const Event&)>& receive) {
 Summary Reader::read_batches(const BatchReceiver& receive) {
   EventMaker events(state_->trace.context(), state_->functions, receive);
   LossSummary summary = summarize(state_->trace, state_->trace.read(events));
-  return {summary.has_lost_trace, std::move(summary.warnings)};
+  return {!summary.losses.empty(), std::move(summary.warnings)};
 }
 
 const FunctionInfo& Reader::function(uint32_t id) const { return state_->functions.at(id); }

@@ -13,6 +13,12 @@ MergeSetting TraceWalks::merge_setting() const {
               has_timed_lives ? recording.timeline.life_events() : std::span<const LifeEvent>{},
           .has_timed_lives = has_timed_lives,
           .has_address_filter = recording.config.has_address_filter,
+          .cause_of_unmarked_holes = recording.config.cause_of_unmarked_holes,
+          .off_cpu_totals_at =
+              [&recording, has_timed_lives](PerfTime time) {
+                return has_timed_lives ? recording.timeline.off_cpu_totals_at(time)
+                                       : std::vector<uint64_t>{};
+              },
           .until = until_,
           .takes_spans_whole = takes_spans_whole_};
 }

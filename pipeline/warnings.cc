@@ -61,29 +61,53 @@ std::string missing_code_warning(Trace& trace, ModuleId id, uint64_t bytes) {
                 "machine's ~/.debug with --buildid-dir DIR.");
 }
 
-std::string_view explanation_of(GapKind cause) {
+std::string_view explanation_of(GapKind cause, const TraceConfig& config) {
   switch (cause) {
     case GapKind::kOverflow:
-      return "the processor made trace faster than it could write it.\nRecord fewer timing "
-             "packets, "
-             "as with -e intel_pt/cyc=0,mtc_period=9/u.";
+      return config.has_cyc || (config.has_mtc && config.mtc_period < 9)
+                 ? "the processor made trace faster than it could write it.\nRecord fewer timing "
+                   "packets, as with -e intel_pt/cyc=0,mtc_period=9/u."
+                 : "the processor made trace faster than it could write it.\nTrace less code, as "
+                   "with --filter 'filter FUNCTION @ PROGRAM', which does not work with -a.";
     case GapKind::kTruncated:
-      return "perf's buffer filled up, or the trace ends early.\nGive perf a larger buffer, as "
-             "with -m,64M; that may need root.";
+      return "perf's buffer filled up, or the trace ends early.\nGive perf larger buffers, as "
+             "with -m,64M. That is the size for each CPU, and may need root.";
     case GapKind::kMismatch:
       return "the trace does not fit the code.\nA file may have been rebuilt, or its code patched "
              "as it ran; 'pt2calls info' shows which files were used.";
     case GapKind::kBadPacket:
-      return "the trace has packets that are damaged or unknown.\nRecord without the event and "
-             "aux-output options, or copy the file again.";
+      return "the trace has packets that are damaged or unknown.\nCopy the file again.";
     case GapKind::kFiltered:
-      return "the program left the range that was traced.\nRecord without --filter to see it all.";
+      return config.leaves_cpus_out
+                 ? "a thread that left the traced CPUs may have run on another.\nRecord without -C "
+                   "to see it all."
+                 : "the program left the range that was traced.\nRecord without --filter to see it "
+                   "all.";
     case GapKind::kSnapshot:
-      return "nothing was kept between snapshots.\nRecord without -S to see it all.";
+      return "a ring keeps only its newest trace, and tracing is off while perf copies it.\nRecord "
+             "without -S to see it all.";
+    case GapKind::kPaused:
+      return "tracing was off while a thread ran, as with --control or while perf was starting "
+             "up.\nGive perf the command to run, and do not pause it, to see it all.";
     case GapKind::kMissingCode:
       break;
   }
   return "";
+}
+
+std::vector<std::string> what_is_lost(const Recording& recording, const Shortfall& shortfall) {
+  std::vector<std::string> losses;
+  for (size_t index = 0; index < kGapKinds; ++index) {
+    if (shortfall.gaps[index] == 0) continue;
+    losses.push_back(fmt::format("{} ({})", counted(shortfall.gaps[index], "gap"),
+                                 name_of(static_cast<GapKind>(index))));
+  }
+  if (shortfall.losses.before_sync > 0)
+    losses.push_back(format_size(shortfall.losses.before_sync) + " with no sync point before it");
+  if (recording.lost_records > 0)
+    losses.push_back(counted(recording.lost_records, "sideband record"));
+  if (!recording.damage.empty()) losses.emplace_back("a damaged part of the file");
+  return losses;
 }
 
 }  // namespace
@@ -116,29 +140,37 @@ LossSummary summarize(Trace& trace, const Shortfall& shortfall) {
     const auto cause = static_cast<GapKind>(index);
     if (shortfall.gaps[index] == 0 || cause == GapKind::kMissingCode) continue;
     warn(fmt::format("{} ({}): {}", counted(shortfall.gaps[index], "gap"), name_of(cause),
-                     explanation_of(cause)));
+                     explanation_of(cause, recording.config)));
   }
-  if (shortfall.losses.before_sync > 0 && !recording.config.is_snapshot) {
+  if (shortfall.losses.unreadable_code > 0) {
+    warn("the program ran APX or FRED instructions, which this libipt cannot read. That cost " +
+         share_of_trace(shortfall.losses.unreadable_code, recording) +
+         ".\nBuild pt2calls with libipt 2.2 or later.");
+  }
+  if (shortfall.losses.before_sync > 0) {
     warn(share_of_trace(shortfall.losses.before_sync, recording) +
-         " had no sync point before it, and could not be read.");
+         (recording.config.is_snapshot
+              ? " is the oldest in a ring that had wrapped, and could not be read.\nA larger ring, "
+                "as with -m,64M, reaches further back."
+              : " had no sync point before it, and could not be read."));
   }
   // The first thread stands for none.
   if (!recording.config.clock && recording.streams.front().cpu != kNoCpu &&
       recording.timeline.threads().size() > 2) {
     warn(
         "the trace has no time stamps, so where threads took turns on a CPU, which one ran is a "
-        "guess.\nRecord without tsc=0, or with --per-thread.");
+        "guess.\nRecord without tsc=0. --per-thread also helps, but does not follow threads that "
+        "are made later.");
   }
   if (shortfall.losses.runs_of_uncertain_thread > 0) {
     warn(
         fmt::format("the thread of {} of code is a guess: the time stamps are too far apart.\n"
-                    "Record with finer ones, as with -e intel_pt/mtc,mtc_period=3/u, or with "
-                    "--per-thread.",
+                    "Record with finer ones, as with -e intel_pt/mtc,mtc_period=3/u, which "
+                    "Broadwell lacks. --per-thread also helps, but does not follow threads that "
+                    "are made later.",
                     counted(shortfall.losses.runs_of_uncertain_thread, "piece")));
   }
-  return {shortfall.all_gaps() > 0 || shortfall.losses.before_sync > 0 ||
-              recording.lost_records > 0 || !recording.damage.empty(),
-          std::move(warnings)};
+  return {what_is_lost(recording, shortfall), std::move(warnings)};
 }
 
 }  // namespace pt2calls

@@ -8,7 +8,7 @@
 namespace pt2calls {
 
 struct LossSummary {
-  bool has_lost_trace = false;
+  std::vector<std::string> losses;  // Each kind that there is, in a few words.
   std::vector<std::string> warnings;
 };
 

@@ -54,6 +54,23 @@ bool AddressSpace::shows(const GeneratedCode& code) const {
       generated_, [&](const GeneratedCode::View& view) { return view.code.get() == &code; });
 }
 
+std::vector<const Mapping*> AddressSpace::mappings_of(ModuleId module, FileOffset offset) const {
+  std::vector<const Mapping*> found;
+  for (const Mapping& mapping : mappings_) {
+    if (mapping.module == module && offset - mapping.offset < mapping.end - mapping.start)
+      found.push_back(&mapping);
+  }
+  return found;
+}
+
+bool AddressSpace::maps_a_file_twice() const {
+  std::map<ModuleId, uint64_t> biases;
+  return std::ranges::any_of(mappings_, [&](const Mapping& mapping) {
+    const uint64_t bias = mapping.start.value - mapping.offset.value;
+    return biases.try_emplace(mapping.module, bias).first->second != bias;
+  });
+}
+
 const Mapping* AddressSpace::find(Address address) const {
   const auto found = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
   const Mapping* mapped = found != mappings_.end() && found->start <= address ? &*found : nullptr;

@@ -28,6 +28,9 @@ class AddressSpace {
   [[nodiscard]] bool shows(const GeneratedCode& code) const;
 
   [[nodiscard]] const Mapping* find(Address address) const;
+  // Those that hold this byte of a file, by address.
+  [[nodiscard]] std::vector<const Mapping*> mappings_of(ModuleId module, FileOffset offset) const;
+  [[nodiscard]] bool maps_a_file_twice() const;
   [[nodiscard]] const std::vector<Mapping>& mappings() const { return mappings_; }
 
  private:

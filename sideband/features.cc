@@ -1,5 +1,6 @@
 #include "sideband/features.h"
 
+#include <algorithm>
 #include <sstream>
 
 #include "base/byte_reader.h"
@@ -19,6 +20,11 @@ std::string string_feature(const Container& container, perf::Feature feature) {
 
 }  // namespace
 
+uint32_t read_online_cpus(const Container& container) {
+  const Bytes counts = container.feature(perf::kCpuCount);
+  return counts.empty() ? 0 : read_at<uint32_t>(counts, sizeof(uint32_t));
+}
+
 Provenance read_provenance(const Container& container) {
   Provenance provenance{.perf_version = string_feature(container, perf::kVersion),
                         .kernel_release = string_feature(container, perf::kOsRelease),
@@ -37,7 +43,8 @@ void add_build_id(const PerfRecord& record, BuildIdsByPath& build_ids) {
   const auto entry = body.read<perf::BuildId>();
   const bool has_size = (record.misc & perf::kMiscHasBuildIdSize) != 0;
   const Bytes id = ByteReader(entry.id).bytes(has_size ? entry.id_size : entry.id.size());
-  build_ids[std::string(body.padded_string(body.remaining()))] = to_hex(id);
+  std::vector<std::string>& ids = build_ids[std::string(body.padded_string(body.remaining()))];
+  if (std::ranges::count(ids, to_hex(id)) == 0) ids.push_back(to_hex(id));
 }
 
 void add_build_id_table(Bytes table, BuildIdsByPath& build_ids) {

@@ -9,9 +9,8 @@
 
 namespace pt2calls {
 
-using BuildIdsByPath = std::map<std::string, std::string>;
-
 // These throw ShortData on damage.
+uint32_t read_online_cpus(const Container& container);  // Zero if the file does not say.
 Provenance read_provenance(const Container& container);
 void add_build_id(const PerfRecord& record, BuildIdsByPath& build_ids);
 void add_build_id_table(Bytes table, BuildIdsByPath& build_ids);

@@ -11,6 +11,17 @@
 namespace pt2calls {
 namespace {
 
+// A size, three reserved bytes, and an id that is padded with zeros.
+bool has_shape_of_build_id(Bytes identity) {
+  const auto size = read_at<uint32_t>(identity, 0);
+  const Bytes id = identity.subspan(sizeof size);
+  return size <= id.size() &&
+         std::ranges::all_of(id.subspan(size), [](uint8_t byte) { return byte == 0; });
+}
+
+}  // namespace
+namespace {
+
 constexpr uint64_t kTrailerFields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                                     PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU |
                                     PERF_SAMPLE_IDENTIFIER;
@@ -73,7 +84,10 @@ void KernelRecords::add(const PerfRecord& record) {
   Bytes fields = record.body;
   TaskEvent event = take_trailer(fields);
   ByteReader body(fields);
-  const PerfTime last_time = std::exchange(last_time_on_[event.cpu], event.time);
+  const bool is_switch_out =
+      record.type >= PERF_RECORD_SWITCH && (record.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
+  const LastRecord last = std::exchange(last_on_cpu_[event.cpu], {event.time, is_switch_out});
+  if (record.type == PERF_RECORD_EXIT && last.stop) stops[*last.stop].ends_turn = true;
   switch (record.type) {
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
@@ -82,15 +96,13 @@ void KernelRecords::add(const PerfRecord& record) {
     case PERF_RECORD_LOST:
       lost_records += read_at<uint64_t>(fields, 8);
       if (event.cpu == kNoCpu) return;
-      events.push_back({.time = std::min(last_time, event.time),
+      events.push_back({.time = std::min(last.time, event.time),
                         .cpu = event.cpu,
                         .what = TaskEvent::Lost{event.time}});
       event.what = TaskEvent::SwitchedIn{};
       break;
     case PERF_RECORD_AUX:
-      stops.push_back({event.cpu, event.tid,
-                       read_at<uint64_t>(fields, 0) + read_at<uint64_t>(fields, 8),
-                       (read_at<uint64_t>(fields, 16) & PERF_AUX_FLAG_TRUNCATED) != 0, event.time});
+      add_stop(fields, event, last.is_switch_out);
       return;
     case PERF_RECORD_COMM:
       read_task(body, event);
@@ -110,15 +122,23 @@ void KernelRecords::add(const PerfRecord& record) {
       break;
     case PERF_RECORD_ITRACE_START:
       read_task(body, event);
-      event.what = TaskEvent::SwitchedIn{};
+      event.what = TaskEvent::SwitchedIn{event.tid > 0};
       break;
     default:  // Both kinds of switch record name their own task in the trailer.
       has_switches = true;
       event.what = TaskEvent::SwitchedIn{};
-      if ((record.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0) event.what = TaskEvent::SwitchedOut{};
+      if (is_switch_out) event.what = TaskEvent::SwitchedOut{};
       break;
   }
   events.push_back(std::move(event));
+}
+
+void KernelRecords::add_stop(Bytes fields, const TaskEvent& event, bool follows_switch_out) {
+  last_on_cpu_[event.cpu].stop = stops.size();
+  stops.push_back({event.cpu, event.tid,
+                   read_at<uint64_t>(fields, 0) + read_at<uint64_t>(fields, 8),
+                   (read_at<uint64_t>(fields, 16) & PERF_AUX_FLAG_TRUNCATED) != 0, event.time,
+                   follows_switch_out});
 }
 
 void KernelRecords::add_mapping(const PerfRecord& record, Bytes body, TaskEvent event) {
@@ -130,10 +150,18 @@ void KernelRecords::add_mapping(const PerfRecord& record, Bytes body, TaskEvent 
   mapping.offset = FileOffset{reader.read<uint64_t>()};
   bool executable = (record.misc & PERF_RECORD_MISC_MMAP_DATA) == 0;
   std::string build_id;
+  uint64_t inode = 0;
   if (record.type == PERF_RECORD_MMAP2) {
     const Bytes identity = reader.bytes(24);
-    if ((record.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0) {
+    // Some kernels leak this flag from another perf session, over a device number.
+    const bool may_have_id =
+        event.time == PerfTime{} ||
+        std::ranges::any_of(attrs_, [](const EventAttr& one) { return one.attr.build_id != 0; });
+    if ((record.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) != 0 && may_have_id &&
+        has_shape_of_build_id(identity)) {
       build_id = to_hex(ByteReader(identity, 4).bytes(identity[0]));
+    } else {
+      inode = read_at<uint64_t>(identity, 8);
     }
     const auto protection = reader.read<uint32_t>();
     executable = (protection & PROT_EXEC) != 0;
@@ -152,14 +180,14 @@ void KernelRecords::add_mapping(const PerfRecord& record, Bytes body, TaskEvent 
     if (mapping.end <= Address{uint64_t{1} << 32}) path = "[vdso32]";
   }
   mapping.since = event.time;
-  mapping.module = module_for(std::move(path), std::move(build_id));
+  mapping.module = module_for(std::move(path), std::move(build_id), inode);
   event.what = TaskEvent::Mapped{mapping};
   events.push_back(std::move(event));
 }
 
-ModuleId KernelRecords::module_for(std::string path, std::string build_id) {
+ModuleId KernelRecords::module_for(std::string path, std::string build_id, uint64_t inode) {
   const auto [entry, is_new] = module_ids_.try_emplace(
-      std::pair(path, build_id), ModuleId{static_cast<uint32_t>(modules.size())});
+      std::tuple(path, build_id, inode), ModuleId{static_cast<uint32_t>(modules.size())});
   if (is_new) {
     std::string name = path == "[vdso32]" ? "[vdso]" : base_name(path);
     modules.push_back({std::move(path), std::move(name), std::move(build_id)});

@@ -2,8 +2,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <optional>
 #include <string>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "model/code.h"
@@ -22,23 +23,30 @@ class KernelRecords {
   void add(const PerfRecord& record);
 
   TaskEvents events;
-  std::vector<Module> modules;
+  std::vector<Module> modules;  // Files with one path and different inodes have one each.
   std::vector<TraceStop> stops;
   uint64_t lost_records = 0;
   bool has_switches = false;
 
  private:
+  struct LastRecord {
+    PerfTime time;
+    bool is_switch_out = false;
+    std::optional<size_t> stop;
+  };
+
   const perf_event_attr& attr_for(Bytes body);
   // Takes the sample_id_all fields off the end of `body`.
   TaskEvent take_trailer(Bytes& body);
   void add_mapping(const PerfRecord& record, Bytes body, TaskEvent event);
-  ModuleId module_for(std::string path, std::string build_id);
+  ModuleId module_for(std::string path, std::string build_id, uint64_t inode);
+  void add_stop(Bytes fields, const TaskEvent& event, bool follows_switch_out);
 
   const std::vector<EventAttr>& attrs_;
-  absl::flat_hash_map<int32_t, PerfTime> last_time_on_;
+  absl::flat_hash_map<int32_t, LastRecord> last_on_cpu_;
   size_t indexed_attrs_ = 0;
   absl::flat_hash_map<uint64_t, size_t> attr_by_id_;
-  absl::flat_hash_map<std::pair<std::string, std::string>, ModuleId> module_ids_;
+  absl::flat_hash_map<std::tuple<std::string, std::string, uint64_t>, ModuleId> module_ids_;
 };
 
 }  // namespace pt2calls

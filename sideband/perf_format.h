@@ -46,6 +46,7 @@ enum ToolRecord : uint8_t {
   kAttrRecord = 64,
   kTracingDataRecord = 66,
   kBuildIdRecord = 67,
+  kIdIndexRecord = 69,
   kAuxtraceInfoRecord = 70,
   kAuxtraceRecord = 71,
   kTimeConversionRecord = 79,
@@ -63,6 +64,14 @@ struct Auxtrace {
   int32_t tid = -1;
   int32_t cpu = -1;
   uint32_t unused = 0;
+};
+
+// Where one event was opened. The record has a count, and then these.
+struct IdIndexEntry {
+  uint64_t id = 0;
+  uint64_t buffer = 0;
+  int64_t cpu = -1;
+  int64_t tid = -1;
 };
 
 // Followed by the path.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <set>
 #include <sstream>
 #include <string_view>
 #include <system_error>
@@ -12,6 +13,7 @@
 #include "base/text.h"
 #include "sideband/container.h"
 #include "sideband/features.h"
+#include "sideband/holes.h"
 #include "sideband/kernel_records.h"
 
 namespace pt2calls {
@@ -66,8 +68,8 @@ std::string_view name_of_trace(uint32_t auxtrace_kind) {
 }
 
 // Finds the Intel PT event, and refuses a recording from which calls cannot be rebuilt.
-const perf_event_attr& usable_pt_event(const std::string& file, const Container& container,
-                                       const AuxtraceInfo& info) {
+const EventAttr& usable_pt_event(const std::string& file, const Container& container,
+                                 const AuxtraceInfo& info) {
   if (info.kind == 0 && container.ends_early()) {
     throw Error("{}: no Intel PT trace was found: {}", file, container.damage().front());
   }
@@ -96,7 +98,20 @@ const perf_event_attr& usable_pt_event(const std::string& file, const Container&
   for (const EventAttr& other : container.attrs()) {
     if ((other.attr.sample_type & PERF_SAMPLE_AUX) != 0) throw refuse("--aux-sample");
   }
-  return event->attr;
+  return *event;
+}
+
+// Zero if the event follows threads wherever they run, or if there is no index.
+size_t count_cpus_of(const EventAttr& event, Bytes id_index) {
+  if (id_index.empty()) return 0;
+  const std::set<uint64_t> ids(event.ids.begin(), event.ids.end());
+  std::set<int64_t> cpus;
+  ByteReader reader(id_index);
+  for (auto left = reader.read<uint64_t>(); left > 0; --left) {
+    const auto entry = reader.read<perf::IdIndexEntry>();
+    if (ids.contains(entry.id) && entry.cpu >= 0) cpus.insert(entry.cpu);
+  }
+  return cpus.size();
 }
 
 TraceConfig trace_config(const perf_event_attr& attr, const AuxtraceInfo& info) {
@@ -111,12 +126,57 @@ TraceConfig trace_config(const perf_event_attr& attr, const AuxtraceInfo& info) 
   config.compresses_returns = (attr.config & perf::kConfigNoRetComp) == 0;
   config.includes_kernel = !attr.exclude_kernel;
   config.is_snapshot = words[perf::kSnapshotMode] != 0;
-  config.has_address_filter = words[perf::kFilterLength] != 0;
+  config.may_have_address_filter = config.has_address_filter = words[perf::kFilterLength] != 0;
   config.mtc_period = (attr.config >> perf::kConfigMtcPeriodShift) & 0xf;
   config.tsc_ctc_numerator = words[perf::kTscCtcNumerator];
   config.tsc_ctc_denominator = words[perf::kTscCtcDenominator];
   config.non_turbo_ratio = words[perf::kNonTurboRatio];
   return config;
+}
+
+// Files with one path are one module, unless perf has several build-ids for that path.
+void take_modules(KernelRecords& kernel, const BuildIdsByPath& build_ids, Recording& recording) {
+  std::map<std::pair<std::string, std::string>, ModuleId> known;
+  std::vector<ModuleId> new_ids;
+  for (Module& module : kernel.modules) {
+    const auto listed = module.build_id.empty() ? build_ids.find(module.path) : build_ids.end();
+    auto id = static_cast<ModuleId>(recording.modules.size());
+    if (listed != build_ids.end() && listed->second.size() > 1) {
+      recording.unassigned_build_ids.insert(*listed);
+    } else {
+      if (listed != build_ids.end()) module.build_id = listed->second.front();
+      id = known.try_emplace({module.path, module.build_id}, id).first->second;
+    }
+    if (index_of(id) == recording.modules.size()) recording.modules.push_back(std::move(module));
+    new_ids.push_back(id);
+  }
+  for (TaskEvent& event : kernel.events) {
+    if (auto* mapped = std::get_if<TaskEvent::Mapped>(&event.what))
+      mapped->mapping.module = new_ids[index_of(mapped->mapping.module)];
+  }
+}
+
+GapKind cause_of_unmarked_holes(const Recording& recording, const KernelRecords& kernel) {
+  if (recording.lost_records > 0) return GapKind::kTruncated;
+  if (recording.config.is_snapshot) return GapKind::kSnapshot;
+  if (recording.config.leaves_cpus_out) return GapKind::kFiltered;
+  const bool has_filled_up = std::ranges::any_of(kernel.stops, &TraceStop::is_truncated);
+  return has_filled_up ? GapKind::kTruncated : GapKind::kPaused;
+}
+
+Timeline make_timeline(const Recording& recording, KernelRecords& kernel) {
+  const TraceConfig& config = recording.config;
+  if (!config.clock || !recording.has_switches) return Timeline(kernel.events);
+  for (const TraceStop& pause : find_pauses(recording, kernel.stops))
+    kernel.events.push_back({.time = pause.time, .cpu = pause.cpu, .what = TaskEvent::Paused{}});
+  UntracedCpus untraced;
+  if (config.leaves_cpus_out) {
+    untraced = {PerfTime::max(), GapKind::kFiltered};
+  } else if (recording.streams.front().tid < 0 && !config.is_snapshot &&
+             !recording.provenance.simulated) {
+    untraced = {time_when_all_cpus_were_on(recording), GapKind::kPaused};
+  }
+  return Timeline(kernel.events, untraced);
 }
 
 MappedFile open_perf_data(const std::string& path) {
@@ -144,11 +204,14 @@ Recording read_recording(const std::string& path, const Amendment& amend) {
   AuxtraceInfo info;
   std::vector<AuxtraceChunk> chunks;
   BuildIdsByPath build_ids;
+  std::string id_index;
   container.read_records([&](const PerfRecord& record) {
     if (record.type < perf::kFirstToolRecord) {
       kernel.add(record);
     } else if (record.type == perf::kAuxtraceInfoRecord) {
       info = read_auxtrace_info(record.body);
+    } else if (record.type == perf::kIdIndexRecord) {
+      id_index = as_text(record.body);
     } else if (record.type == perf::kBuildIdRecord) {
       add_build_id(record, build_ids);
     } else if (record.type == perf::kAuxtraceRecord) {
@@ -157,27 +220,34 @@ Recording read_recording(const std::string& path, const Amendment& amend) {
     }
   });
 
-  const perf_event_attr& event = usable_pt_event(recording.file.name(), container, info);
+  const EventAttr& event = usable_pt_event(recording.file.name(), container, info);
+  recording.config = trace_config(event.attr, info);
   recording.damage = container.damage();
   try {
     recording.provenance = read_provenance(container);
     add_build_id_table(container.feature(perf::kBuildIds), build_ids);
+    const size_t cpus = count_cpus_of(event, as_bytes(id_index));
+    recording.config.leaves_cpus_out = cpus > 0 && cpus < read_online_cpus(container);
   } catch (const ShortData&) {
     recording.damage.emplace_back(
         "the description at the end of the file is damaged, so build-ids may be missing. Copy or "
         "record it again.");
   }
-  recording.config = trace_config(event, info);
   recording.config.cpu = parse_cpu_id(recording.provenance.cpu_id);
   // There is a stop at each switch of threads, and only a trace with no clock needs those.
-  if (recording.config.clock)
-    std::erase_if(kernel.stops, [](const TraceStop& stop) { return !stop.is_truncated; });
+  std::vector<TraceStop> telling_stops;
+  std::ranges::copy_if(kernel.stops, std::back_inserter(telling_stops), [&](const TraceStop& stop) {
+    return stop.is_truncated || !recording.config.clock;
+  });
   recording.streams = recording.config.is_snapshot ? join_snapshots(chunks, recording.file)
-                                                   : join_chunks(chunks, kernel.stops);
+                                                   : join_chunks(chunks, telling_stops);
   if (recording.trace_size() == 0) {
     throw Error("{}: Intel PT was on, but the file holds no trace: {}", recording.file.name(),
                 container.ends_early() ? container.damage().front()
-                                       : "did the command run, on a CPU that was traced?");
+                : recording.config.is_snapshot
+                    ? "with -S, perf saves it only when it gets SIGUSR2. Use -Se to save it when "
+                      "perf ends, too."
+                    : "did the command run, on a CPU that was traced?");
   }
   if (container.ends_early()) {
     for (TraceStream& stream : recording.streams) {
@@ -185,17 +255,16 @@ Recording read_recording(const std::string& path, const Amendment& amend) {
     }
   }
 
-  recording.modules = std::move(kernel.modules);
-  for (Module& module : recording.modules) {
-    if (module.build_id.empty()) module.build_id = build_ids[module.path];
-  }
+  take_modules(kernel, build_ids, recording);
   recording.sideband_has_time =
       std::ranges::any_of(kernel.events, [](const TaskEvent& task) { return task.time.value > 0; });
   recording.config.traced_ranges = traced_ranges(info.filter, recording.modules);
   if (amend) amend(recording, kernel.events);
-  recording.timeline = Timeline(kernel.events);
   recording.has_switches = kernel.has_switches;
   recording.lost_records = kernel.lost_records;
+  recording.config.cause_of_unmarked_holes = cause_of_unmarked_holes(recording, kernel);
+  recording.timeline = make_timeline(recording, kernel);
+  recording.timeline.add_life_events(find_turns_outside_buffers(recording));
   recording.file.release_pages();
   return recording;
 }

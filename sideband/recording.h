@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,13 +22,16 @@ struct Provenance {
   bool simulated = false;
 };
 
+using BuildIdsByPath = std::map<std::string, std::vector<std::string>>;
+
 // A perf.data with Intel PT in it: all but the trace itself, which stays in the file.
 struct Recording {
   MappedFile file;
   Provenance provenance;
   TraceConfig config;
   std::vector<TraceStream> streams;
-  std::vector<Module> modules;  // By ModuleId.
+  std::vector<Module> modules;          // By ModuleId.
+  BuildIdsByPath unassigned_build_ids;  // Of the paths that have several.
   Timeline timeline;
   bool sideband_has_time = false;
   bool has_switches = false;

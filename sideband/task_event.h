@@ -23,12 +23,16 @@ struct TaskEvent {
     bool existed_before = false;  // Made up by perf for a task that it attached to.
   };
   struct Exited {};
-  struct SwitchedIn {};
+  struct SwitchedIn {
+    bool starts_trace = false;  // Otherwise it may be any task on the machine.
+  };
   struct SwitchedOut {};
   // The kernel had no room for the records of this CPU.
   struct Lost {
     PerfTime until;
   };
+  // The recording is turned off for a while, and its sideband with it.
+  struct Paused {};
   // The process's JIT has got this far.
   struct Generated {
     GeneratedCode::View view;
@@ -38,7 +42,8 @@ struct TaskEvent {
   int32_t cpu = kNoCpu;
   int32_t pid = -1;
   int32_t tid = -1;
-  std::variant<Mapped, Named, Forked, Exited, SwitchedIn, SwitchedOut, Lost, Generated> what;
+  std::variant<Mapped, Named, Forked, Exited, SwitchedIn, SwitchedOut, Lost, Paused, Generated>
+      what;
 };
 
 // In the order of the file. Unlike a vector, this never moves them as it grows.

@@ -6,14 +6,20 @@
 #include <set>
 #include <utility>
 
+#include "sideband/switch_checker.h"
+
 namespace pt2calls {
 
 // Applies events in time order, knowing which tids and pids are alive.
 class Timeline::Replay {
  public:
-  explicit Replay(Timeline& timeline) : timeline_(timeline) { add_thread(-1, -1, add_process({})); }
+  Replay(Timeline& timeline, UntracedCpus untraced) : timeline_(timeline), untraced_(untraced) {
+    add_thread(-1, -1, add_process({}));
+  }
 
   void apply(const TaskEvent& event) {
+    if (const std::optional<PerfTime> pause = switches_.check(event))
+      on({.time = *pause, .cpu = event.cpu}, TaskEvent::Paused{});
     std::visit([&](const auto& what) { this->on(event, what); }, event.what);
   }
 
@@ -23,6 +29,12 @@ class Timeline::Replay {
     std::optional<PerfTime> left_cpu;
     uint64_t off_cpu_ns = 0;
     int32_t cpu = kNoCpu;
+    int32_t last_cpu = kNoCpu;
+    bool is_cloned = false;
+
+    [[nodiscard]] uint64_t off_cpu_until(PerfTime time) const {
+      return off_cpu_ns + (cpu == kNoCpu && left_cpu ? time - std::min(time, *left_cpu) : 0);
+    }
   };
 
   uint32_t add_process(AddressSpace space) {
@@ -94,6 +106,7 @@ class Timeline::Replay {
       return;
     }
     const ThreadId parent = thread_of({.pid = forked.parent_pid, .tid = forked.parent_tid});
+    note_presence(event, parent);
     if (event.pid != forked.parent_pid) {
       const uint32_t process = add_process(timeline_.epochs_of(parent).back().space);
       process_by_pid_[event.pid] = process;
@@ -102,6 +115,7 @@ class Timeline::Replay {
     Thread& thread = timeline_.threads_[index_of(child)];
     thread.parent = parent;
     lives_[index_of(child)].born = event.time;
+    lives_[index_of(child)].is_cloned = event.pid == forked.parent_pid;
     thread.names.push_back({event.time, timeline_.threads_[index_of(parent)].comm_at(event.time)});
     timeline_.life_events_.push_back({event.time, child, TransferKind::kFork});
   }
@@ -112,14 +126,18 @@ class Timeline::Replay {
     const ThreadId thread = found->second;
     alive_.erase(found);
     if (lives_[index_of(thread)].cpu == kNoCpu) doubt_absence(thread, event.time);
+    note_presence(event, thread);
+    const uint64_t off_cpu_ns = lives_[index_of(thread)].off_cpu_until(event.time);
     // An exiting task gets no switch-out record.
     free_cpu(lives_[index_of(thread)].cpu, event.time);
-    timeline_.life_events_.push_back({event.time, thread, TransferKind::kThreadExit});
+    timeline_.life_events_.push_back({.time = event.time,
+                                      .thread = thread,
+                                      .kind = TransferKind::kThreadExit,
+                                      .off_cpu_ns = off_cpu_ns});
   }
 
-  void on(const TaskEvent& event, TaskEvent::SwitchedIn /*switched*/) {
-    // System-wide switch records also name tasks that were never traced.
-    if (event.tid >= 0 && process_by_pid_.contains(event.pid)) {
+  void on(const TaskEvent& event, TaskEvent::SwitchedIn switched) {
+    if (event.tid >= 0 && (switched.starts_trace || process_by_pid_.contains(event.pid))) {
       take_cpu(event, thread_of(event));
     } else if (lost_until_ != PerfTime{}) {
       give_cpu_to_unknown(event);  // Its fork may be among the lost records.
@@ -129,7 +147,17 @@ class Timeline::Replay {
   }
 
   void on(const TaskEvent& event, TaskEvent::SwitchedOut /*switched*/) {
+    if (const auto found = alive_.find(event.tid); found != alive_.end()) {
+      note_presence(event, found->second);
+      if (event.time < untraced_.until) add_hole(found->second, event.time, untraced_.cause);
+    }
     free_cpu(event.cpu, event.time);
+  }
+
+  // Any thread may run during a pause, and the thread on this CPU may be another after it.
+  void on(const TaskEvent& event, TaskEvent::Paused /*paused*/) {
+    for (const auto& [tid, thread] : alive_) add_hole(thread, event.time, GapKind::kPaused);
+    last_pause_on_[event.cpu] = event.time;
   }
 
   void on(const TaskEvent& event, TaskEvent::Lost lost) {
@@ -143,6 +171,31 @@ class Timeline::Replay {
     if (!is_first && !epochs.back().space.shows(*generated.view.code)) return;  // An exec ended it.
     if (!is_first) epochs.push_back({event.time, epochs.back().execs, epochs.back().space});
     epochs.back().space.show(generated.view);
+  }
+
+  void add_hole(ThreadId thread, PerfTime time, GapKind cause) {
+    timeline_.life_events_.push_back({time, thread, TransferKind::kUntraced, cause});
+  }
+
+  // The record shows that the thread is on its CPU. If none has said when it got there, that was
+  // before the recording began or while it was paused.
+  void note_presence(const TaskEvent& event, ThreadId thread) {
+    const Life& life = lives_[index_of(thread)];
+    if (event.cpu == kNoCpu || event.time == PerfTime{} || life.cpu == event.cpu) return;
+    const std::span<const Slice> slices = timeline_.slices_on(event.cpu);
+    const auto pause = last_pause_on_.find(event.cpu);
+    PerfTime since = std::max(life.born, life.left_cpu.value_or(PerfTime{}));
+    if (!slices.empty()) {
+      const Slice& last = slices.back();
+      if (pause == last_pause_on_.end() || pause->second < last.from) return;
+      since = std::max(since, last.until == PerfTime::max() ? pause->second : last.until);
+    }
+    if (life.cpu != kNoCpu) {
+      const auto own_pause = last_pause_on_.find(life.cpu);
+      if (own_pause == last_pause_on_.end()) return;
+      since = std::max({since, own_pause->second, timeline_.slices_on(life.cpu).back().from});
+    }
+    take_cpu({.time = since, .cpu = event.cpu}, thread);
   }
 
   void give_cpu_to_unknown(const TaskEvent& event) {
@@ -165,9 +218,12 @@ class Timeline::Replay {
     free_cpu(life.cpu, event.time);
     free_cpu(event.cpu, event.time);
     doubt_absence(thread, event.time);
-    if (life.left_cpu) life.off_cpu_ns += event.time - *life.left_cpu;
+    life.off_cpu_ns = life.off_cpu_until(event.time);
     life.cpu = event.cpu;
-    timeline_.slices_[event.cpu].push_back({event.time, PerfTime::max(), thread, life.off_cpu_ns});
+    const int32_t last_cpu = std::exchange(life.last_cpu, event.cpu);
+    timeline_.slices_[event.cpu].push_back({event.time, PerfTime::max(), thread, life.off_cpu_ns,
+                                            last_cpu == kNoCpu && life.is_cloned,
+                                            last_cpu == event.cpu});
   }
 
   void free_cpu(int32_t cpu, PerfTime time) {
@@ -181,21 +237,49 @@ class Timeline::Replay {
   }
 
   Timeline& timeline_;
+  UntracedCpus untraced_;
   std::vector<Life> lives_;
+  absl::flat_hash_map<int32_t, PerfTime> last_pause_on_;  // By CPU.
+  SwitchChecker switches_;
   PerfTime lost_until_;
   std::set<const GeneratedCode*> known_jits_;
   absl::flat_hash_map<int32_t, ThreadId> alive_;
   absl::flat_hash_map<int32_t, uint32_t> process_by_pid_;
 };
 
-Timeline::Timeline(const TaskEvents& events) {
+Timeline::Timeline(const TaskEvents& events, UntracedCpus untraced) {
   // Events are large, and a busy machine has millions, so only their keys are sorted.
   std::vector<std::pair<PerfTime, const TaskEvent*>> order;
   order.reserve(events.size());
   for (const TaskEvent& event : events) order.emplace_back(event.time, &event);
   std::ranges::stable_sort(order, {}, &decltype(order)::value_type::first);
-  Replay replay(*this);
+  Replay replay(*this, untraced);
   for (const auto& [time, event] : order) replay.apply(*event);
+  add_life_events({});
+}
+
+void Timeline::add_life_events(std::span<const LifeEvent> more) {
+  life_events_.insert(life_events_.end(), more.begin(), more.end());
+  std::ranges::stable_sort(life_events_, {}, [](const LifeEvent& event) {
+    // The holes of one time come from a hash table, and so in no set order.
+    return std::pair(event.time, event.kind == TransferKind::kUntraced ? event.thread : ThreadId{});
+  });
+}
+
+std::vector<uint64_t> Timeline::off_cpu_totals_at(PerfTime time) const {
+  std::vector<const Slice*> latest(threads_.size());
+  for (const auto& [cpu, slices] : slices_) {
+    for (const Slice& slice : slices) {
+      const Slice*& own = latest[index_of(slice.thread)];
+      if (slice.from <= time && (own == nullptr || slice.from >= own->from)) own = &slice;
+    }
+  }
+  std::vector<uint64_t> totals;
+  totals.reserve(latest.size());
+  for (const Slice* slice : latest)
+    totals.push_back(slice == nullptr ? 0
+                                      : slice->off_cpu_ns + (time - std::min(time, slice->until)));
+  return totals;
 }
 
 Timeline Timeline::of_one_space(AddressSpace space) {
@@ -205,16 +289,17 @@ Timeline Timeline::of_one_space(AddressSpace space) {
 }
 
 std::optional<Address> Timeline::address_of(ThreadId thread, PerfTime time, ModuleId module,
-                                            FileOffset offset) const {
+                                            FileOffset offset, uint8_t mapping_number) const {
   const auto address_in = [&](const Epoch& epoch) {
+    std::vector<const Mapping*> mappings = epoch.space.mappings_of(module, offset);
+    if (mapping_number > 0 && mapping_number <= mappings.size())
+      mappings = {mappings[mapping_number - 1]};
     const Mapping* best = nullptr;
-    for (const Mapping& mapping : epoch.space.mappings()) {
-      if (mapping.module != module || offset - mapping.offset >= mapping.end - mapping.start)
-        continue;
+    for (const Mapping* mapping : mappings) {
       // Nothing reports that a library was unloaded, so the last loading counts.
       if (best == nullptr ||
-          (mapping.since <= time && (mapping.since > best->since || best->since > time)))
-        best = &mapping;
+          (mapping->since <= time && (mapping->since > best->since || best->since > time)))
+        best = mapping;
     }
     return best == nullptr ? std::nullopt : std::optional(best->start + (offset - best->offset));
   };

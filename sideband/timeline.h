@@ -31,19 +31,29 @@ struct Slice {
   PerfTime from;
   PerfTime until = PerfTime::max();
   ThreadId thread{};
-  uint64_t off_cpu_ns = 0;  // The thread's total before this slice.
+  uint64_t off_cpu_ns = 0;          // The thread's total before this slice.
+  bool is_first_of_thread = false;  // Of one that its process made during the recording.
+  bool follows_turn_on_same_cpu = false;
 };
 
-// Which thread ran where, with which mappings. Immutable once made.
+// Until this time, a thread that leaves a traced CPU may go on running on one that is not.
+struct UntracedCpus {
+  PerfTime until;
+  GapKind cause = GapKind::kPaused;
+};
+
+// Which thread ran where, with which mappings.
 class Timeline {
  public:
   // Stands for whoever ran when the recording does not say. It has no mappings of its own.
   static constexpr ThreadId kUnknownThread{0};
 
   Timeline() : Timeline(TaskEvents{}) {}
-  explicit Timeline(const TaskEvents& events);
+  explicit Timeline(const TaskEvents& events, UntracedCpus untraced = {});
   // For a trace with no sideband, all of which is the unknown thread's.
   static Timeline of_one_space(AddressSpace space);
+
+  void add_life_events(std::span<const LifeEvent> more);
 
   [[nodiscard]] std::span<const Thread> threads() const { return threads_; }
   // All in time order. Every thread has at least one epoch.
@@ -53,9 +63,13 @@ class Timeline {
 
   [[nodiscard]] std::span<const CodeVersion> versions() const { return versions_; }  // By id.
 
-  // Where the thread had this byte of a file at about that time.
+  // Where the thread had this byte of a file at about that time. The number is as in Transfer.
   [[nodiscard]] std::optional<Address> address_of(ThreadId thread, PerfTime time, ModuleId module,
-                                                  FileOffset offset) const;
+                                                  FileOffset offset,
+                                                  uint8_t mapping_number = 0) const;
+
+  // By thread, for how long it had been switched out in all.
+  [[nodiscard]] std::vector<uint64_t> off_cpu_totals_at(PerfTime time) const;
 
   // The first thread that had `tid`, or kUnknownThread.
   [[nodiscard]] ThreadId thread_with(int32_t tid) const;

@@ -61,7 +61,9 @@ TEST(Timeline, AReusedTidIsAnotherThread) {
        event(3, 7, 7, TaskEvent::SwitchedIn{}), event(4, 7, 7, mapped(0x1000, 0x2000, 1)),
        event(5, 7, 7, TaskEvent::Exited{}), event(6, 7, 7, TaskEvent::Forked{1, 1}),
        event(7, 7, 7, TaskEvent::SwitchedIn{})});
-  const auto slices = timeline.slices_on(0);
+  // The first fork shows that the parent was on the CPU.
+  EXPECT_EQ(timeline.slices_on(0).front().thread, timeline.thread_with(1));
+  const auto slices = timeline.slices_on(0).subspan(1);
   ASSERT_EQ(slices.size(), 2);
   EXPECT_EQ(slices[0].until, PerfTime{5});
   EXPECT_NE(slices[0].thread, slices[1].thread);

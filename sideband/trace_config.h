@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/transfer.h"
 #include "model/units.h"
 
 namespace pt2calls {
@@ -19,6 +20,12 @@ struct TscConversion {
             static_cast<uint64_t>(static_cast<__uint128_t>(tsc.value) * mult >> (shift % 64))};
   }
 };
+
+// A TSC packet has only the low 56 bits.
+constexpr Tsc tsc_nearest_to(Tsc reference, uint64_t low_56_bits) {
+  const int64_t distance = static_cast<int64_t>((low_56_bits - reference.value) << 8) >> 8;
+  return reference + static_cast<uint64_t>(distance);
+}
 
 struct CpuModel {
   uint16_t family = 0;
@@ -43,6 +50,10 @@ struct TraceConfig {
   bool includes_kernel = false;
   bool is_snapshot = false;
   bool has_address_filter = false;
+  bool may_have_address_filter = false;  // A raw trace does not say.
+  bool leaves_cpus_out = false;          // As perf record -C does.
+  // For a hole that shows only because the trace does not go on where it stopped.
+  GapKind cause_of_unmarked_holes = GapKind::kPaused;
   unsigned mtc_period = 0;
   uint64_t tsc_ctc_numerator = 0;  // TSC ticks per tick of the crystal clock, as a fraction.
   uint64_t tsc_ctc_denominator = 0;

@@ -78,6 +78,8 @@ TraceStream join_snapshots_of_buffer(const std::vector<AuxtraceChunk>& chunks,
     if (repeated) {
       stream.chunks.back().size -=
           std::min(stream.chunks.back().size, earlier.size() - repeatable.size());
+      // perf turns tracing off while it copies the rings.
+      stream.chunks.back().was_off_after = true;
     } else if (!stream.chunks.empty()) {
       stream.chunks.back().loss_after = true;
     }

@@ -12,9 +12,10 @@ namespace pt2calls {
 struct TraceChunk {
   FileOffset offset;
   uint64_t size = 0;
-  Tsc reference;            // A reading of the full TSC, of which packets hold 56 bits.
-  bool loss_after = false;  // Trace is missing between this chunk and the next.
-  uint64_t position = 0;    // In its buffer, as the kernel counts.
+  Tsc reference;               // A reading of the full TSC, of which packets hold 56 bits.
+  bool loss_after = false;     // Trace is missing between this chunk and the next.
+  uint64_t position = 0;       // In its buffer, as the kernel counts.
+  bool was_off_after = false;  // Tracing was off for a while between this chunk and the next.
 };
 
 // The kernel stopped tracing at `position` in the buffer of `cpu` or `tid`.
@@ -24,6 +25,7 @@ struct TraceStop {
   uint64_t position = 0;
   bool is_truncated = true;  // For lack of room, not for a switch of threads.
   PerfTime time;
+  bool ends_turn = false;  // The thread was switched out just before, or exits just after.
 };
 
 // The trace of one buffer: of a CPU, or of a thread if `cpu` is kNoCpu.

@@ -15,7 +15,7 @@ AuxtraceChunk chunk(uint32_t buffer, uint64_t offset, uint64_t size, uint64_t in
 }
 
 auto piece(uint64_t in_file, uint64_t size, bool loss_after) {
-  return FieldsAre(FileOffset{in_file}, size, Tsc{}, loss_after, ::testing::_);
+  return FieldsAre(FileOffset{in_file}, size, Tsc{}, loss_after, ::testing::_, false);
 }
 
 TEST(JoinChunks, StripsPaddingAndKeepsBuffersApart) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
+#include <ranges>
 #include <string_view>
 #include <system_error>
 #include <utility>
@@ -18,8 +20,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Older perfs pad a short id with zeros.
+// perf keeps at most 20 bytes of an id, and older ones pad a short id with zeros.
 bool is_same_build(std::string_view recorded, std::string_view actual) {
+  constexpr size_t kMostDigits = 40;
+  if (recorded.size() <= kMostDigits) actual = actual.substr(0, kMostDigits);
   return !actual.empty() && recorded.starts_with(actual) &&
          recorded.find_first_not_of('0', actual.size()) == std::string_view::npos;
 }
@@ -68,6 +72,10 @@ class Search {
       if (try_path(path, FileSource::kVdsoOption)) return true;
     }
     if (try_cache("vdso")) return true;
+    return try_running_vdso() || (module_.build_id.empty() && try_newest_cached_vdso());
+  }
+
+  bool try_running_vdso() {
     if (running_vdso().empty()) return false;
     auto own = ElfFile::from_memory(running_vdso(), "the running kernel's vdso");
     const bool matches = module_.build_id.empty()
@@ -76,11 +84,27 @@ class Search {
     return matches && accept(std::move(own), "", FileSource::kRunningKernel);
   }
 
+  // Some recordings give no build-id for the vdso, though perf has put it in its cache. If this is
+  // the wrong one, the trace will not fit it.
+  bool try_newest_cached_vdso() {
+    std::map<fs::file_time_type, std::string, std::greater<>> newest_first;
+    std::error_code failure;
+    for (const fs::directory_entry& entry :
+         fs::directory_iterator(fs::path(cache_root()) / module_.path, failure))
+      newest_first.emplace(entry.last_write_time(failure), entry.path() / "vdso");
+    return std::ranges::any_of(newest_first | std::views::values, [&](const std::string& path) {
+      return try_path(path, FileSource::kBuildIdCache);
+    });
+  }
+
+  [[nodiscard]] std::string cache_root() const {
+    return options_.build_id_cache.empty() ? default_build_id_cache() : options_.build_id_cache;
+  }
+
   [[nodiscard]] std::vector<std::string> cache_entries(const std::string& build_id) const {
     std::vector<std::string> entries;
     if (build_id.size() <= 2) return entries;
-    const std::string cache =
-        options_.build_id_cache.empty() ? default_build_id_cache() : options_.build_id_cache;
+    const std::string cache = cache_root();
     if (!cache.empty()) entries.push_back(build_id_link(cache, build_id));
     if (!options_.symfs.empty()) {
       entries.push_back(build_id_link(options_.symfs + "/.debug", build_id));

@@ -132,6 +132,27 @@ std::optional<LinkAddress> Image::call_before(LinkAddress address) {
   return found == calls_by_end_.end() ? std::nullopt : std::optional(found->second);
 }
 
+std::optional<uint32_t> Image::frames_between(LinkAddress caller,
+                                              std::optional<LinkAddress> callee) {
+  const std::scoped_lock lock(mutex_);
+  CallGraph& calls = calls_ ? *calls_ : calls_.emplace(*file_.elf, functions());
+  return calls.frames_between(caller, callee);
+}
+
+bool Image::can_be_bound_to(LinkAddress stub, LinkAddress target) {
+  const std::scoped_lock lock(mutex_);
+  return functions().describe(stub).name == functions().describe(target).name + "@plt";
+}
+
+bool Image::can_return(LinkAddress entry) {
+  if (code_from(entry).empty()) return true;
+  const Piece piece = piece_around(entry);
+  return std::ranges::any_of(sweep(*file_.elf, entry, piece.end), [&](const SweptInstruction& one) {
+    return one.flow == Flow::kReturn || one.flow == Flow::kIndirectJump ||
+           (one.flow == Flow::kJump && (one.target() < piece.start || one.target() >= piece.end));
+  });
+}
+
 bool Image::is_landing_pad(LinkAddress address) {
   const std::scoped_lock lock(mutex_);
   const auto lists_it = [&](LinkAddress place) {

@@ -10,6 +10,7 @@
 
 #include "base/spinning_mutex.h"
 #include "model/code.h"
+#include "symbolizer/call_graph.h"
 #include "symbolizer/file_finder.h"
 #include "symbolizer/function_map.h"
 #include "symbolizer/line_table.h"
@@ -59,6 +60,12 @@ class Image {
   std::optional<SourceLine> source_at(LinkAddress address, LineTable::Row row);
   // The call instruction that ends at `address`.
   std::optional<LinkAddress> call_before(LinkAddress address);
+  // As in CallGraph, and only for a caller that has code.
+  std::optional<uint32_t> frames_between(LinkAddress caller, std::optional<LinkAddress> callee);
+  // Whether the symbols allow a PLT stub of this file to lead to another place in it.
+  bool can_be_bound_to(LinkAddress stub, LinkAddress target);
+  // Whether the function that starts there has a return, or a jump that could be a tail call.
+  bool can_return(LinkAddress entry);
   bool is_landing_pad(LinkAddress address);
   std::optional<LinkAddress> landing_pad_for(LinkAddress address);
 
@@ -77,6 +84,7 @@ class Image {
 
   SpinningMutex mutex_;  // Guards all below.
   std::optional<FunctionMap> functions_;
+  std::optional<CallGraph> calls_;
   std::optional<LineTable> lines_;
   absl::flat_hash_map<LinkAddress, SiteId> site_ids_;
   absl::flat_hash_map<LinkAddress, FunctionId> function_ids_;

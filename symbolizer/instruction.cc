@@ -63,8 +63,20 @@ bool repeats(Bytes instruction) {
          std::ranges::any_of(instruction, [](uint8_t byte) { return (byte & 0xfe) == 0xf2; });
 }
 
+bool is_too_new_for_libipt(Bytes code, CodeWidth width) {
+  constexpr bool kKnowsThem = LIBIPT_VERSION >= 0x202;
+  if (kKnowsThem || width != CodeWidth::k64Bit) return false;
+  const std::string_view rest =
+      as_text(from_opcode(code.first(std::min<size_t>(code.size(), pt_max_insn_size))));
+  const bool has_rex2 = rest.starts_with('\xd5');
+  const bool is_in_evex_map_4 = rest.size() > 1 && rest[0] == '\x62' && (rest[1] & 7) == 4;
+  const bool is_event_return = rest.starts_with("\x0f\x01\xca") && (code[0] & 0xfe) == 0xf2;
+  return has_rex2 || is_in_evex_map_4 || is_event_return;
+}
+
 InstructionDecoder::InstructionDecoder(CodeWidth width)
-    : trace_(trace_starting_at(0x1000, width)),
+    : width_(width),
+      trace_(trace_starting_at(0x1000, width)),
       decoder_(make_insn_decoder(config_for(trace_), &read_code, this)) {}
 
 InstructionDecoder& InstructionDecoder::of_this_thread(CodeWidth width) {
@@ -86,6 +98,7 @@ int InstructionDecoder::read_code(uint8_t* buffer, size_t size, const pt_asid* /
 }
 
 std::optional<Instruction> InstructionDecoder::decode(Bytes code) {
+  if (is_too_new_for_libipt(code, width_)) return std::nullopt;
   if (!is_walking_) {
     pt_event event;
     int status = pt_insn_sync_set(decoder_.get(), 0);

@@ -40,6 +40,9 @@ Instruction describe(const pt_insn& decoded);
 // Whether the instruction is a string operation with a repeat prefix.
 bool repeats(Bytes instruction);
 
+// Whether `code` starts with an APX or FRED instruction that this libipt would misread.
+bool is_too_new_for_libipt(Bytes code, CodeWidth width);
+
 // Finds lengths and flow with libipt, which knows instructions that capstone 4 rejects.
 class InstructionDecoder {
  public:
@@ -56,6 +59,7 @@ class InstructionDecoder {
  private:
   static int read_code(uint8_t* buffer, size_t size, const pt_asid* asid, uint64_t ip, void* self);
 
+  CodeWidth width_;
   std::vector<uint8_t> trace_;
   InsnDecoderHandle decoder_;
   Bytes code_;

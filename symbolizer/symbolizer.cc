@@ -47,4 +47,22 @@ bool Symbolizer::starts_new_stack(SiteId site) {
   return pt2calls::starts_new_stack(image_of(site).code_from(tables_.sites[site].address));
 }
 
+bool Symbolizer::is_rseq_abort(SiteId site) {
+  // The kernel checks for this before it jumps. glibc and tcmalloc both register it.
+  constexpr std::string_view kSignature = "\x53\x30\x05\x53";
+  return as_text(image_of(site).code_from(tables_.sites[site].address - kSignature.size()))
+      .starts_with(kSignature);
+}
+
+std::optional<uint32_t> Symbolizer::frames_between(FunctionId caller, FunctionId callee) {
+  const Function& from = tables_.functions[caller];
+  const Function& to = tables_.functions[callee];
+  const ElfFile* const callees_file = image(to.module).file().elf.get();
+  if (callees_file != nullptr && to.entry == callees_file->entry()) return std::nullopt;
+  if (from.role == Role::kMissing) return 0;
+  return image(from.module)
+      .frames_between(from.entry,
+                      from.module == to.module ? std::optional(to.entry) : std::nullopt);
+}
+
 }  // namespace pt2calls

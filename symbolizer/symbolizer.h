@@ -29,6 +29,8 @@ class Symbolizer final : public CodeFacts, public CodeNotes {
   std::optional<SiteId> landing_pad_for(SiteId site) override;
   std::optional<SiteId> call_before(SiteId site) override;
   bool starts_new_stack(SiteId site) override;
+  bool is_rseq_abort(SiteId site) override;
+  std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee) override;
 
   const std::string& probe_at(SiteId site) override {
     return image_of(site).probe_from(tables_.sites[site].address)->name;

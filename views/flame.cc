@@ -112,7 +112,8 @@ class FlameView final : public PathsView {
     const Path& path = at(frame.id);
     const bool is_root = frame.id == kEmptyPath;
     const std::string name = is_root ? "all" : xml_text(label_of(path));
-    std::string details = fmt::format("{}, {:.2f}%", amount(path.total), percent(path.total));
+    std::string details = fmt::format("{0}{1}, {0}{2:.2f}%", path.has_guess ? "~" : "",
+                                      amount(path.total), percent(path.total));
     if (!is_root)
       details += fmt::format(", {}, in {}", counted(path.calls, "call"),
                              context().module_of(path.function).name);

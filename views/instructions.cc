@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 
 #include "symbolizer/disassembler.h"
 #include "views/source_text.h"
@@ -62,7 +63,8 @@ class InstructionsView final : public RecordSink {
     if (!address)
       address = facts_.recording.timeline.address_of(
           record.moment.thread, record.moment.time, function.module,
-          image.file_offset(site.address).value_or(FileOffset{}));
+          image.file_offset(site.address).value_or(FileOffset{}), record.mapping_number);
+    mapping_number_ = record.mapping_number;
     bias_ = address.value_or(Address{site.address.value}).value - site.address.value;
   }
 
@@ -85,7 +87,10 @@ class InstructionsView final : public RecordSink {
 
   void write_instruction(const Record& record) {
     const Site& site = context_.code.sites[record.call_site];
-    if (function_ != site.function) begin_function(site, record);
+    if (function_ != site.function || mapping_number_ != record.mapping_number)
+      begin_function(site, record);
+    if (record.guess != std::exchange(is_guessing_, record.guess))
+      out_.write(record.guess ? "[guess]\n" : "[end of guess]\n");
     const Address address{site.address.value + bias_};
     Line& line = lines_[record.call_site];
     if (line.text.empty() || line.address != address || line.is_patched != record.is_patched)
@@ -101,6 +106,8 @@ class InstructionsView final : public RecordSink {
   Disassembler narrow_{CodeWidth::k32Bit};
   std::optional<ThreadId> thread_;
   std::optional<FunctionId> function_;
+  bool is_guessing_ = false;
+  uint8_t mapping_number_ = 0;
   uint64_t bias_ = 0;  // From the function's link addresses to where it runs.
   PerId<SiteId, Line> lines_;
 };

@@ -94,7 +94,8 @@ std::string text_in(const Column& column, Row row) {
   const Figure figure = column.of(row);
   if (!figure) return "-";
   const bool is_time = column.measure == Measure::kTime || column.measure == Measure::kOffCpuTime;
-  return is_time ? format_duration(*figure) : std::to_string(*figure);
+  return (row.has_guess ? "~" : "") +
+         (is_time ? format_duration(*figure) : std::to_string(*figure));
 }
 
 }  // namespace
@@ -122,6 +123,8 @@ void write_report_text(const Report& report, OutputFile& out) {
     if (context.is_log() && row->missing_exits > 0)
       missing_exits += fmt::format("{:>10}  {}\n", row->missing_exits, name);
   }
+  if (std::ranges::any_of(report.profile.rows(), &FunctionTotals::has_guess))
+    out.write("\n~ marks a figure that includes a guess, or a call that a gap touches.\n");
   for (bool is_first = true; const auto& [name, count] : report.profile.probes()) {
     out.write(fmt::format("{}{:>10}  {}\n",
                           std::exchange(is_first, false) ? "\nProbes passed:\n" : "", count,
@@ -137,7 +140,7 @@ void write_report_csv(const Report& report, OutputFile& out) {
   const TraceContext& context = report.context;
   out.write("function,module,address");
   for (const Column& column : kColumns) out.write(fmt::format(",{}", column.key));
-  out.write(",clock,kind,source\n");
+  out.write(",clock,kind,source,guess\n");
   for (const FunctionTotals* row : sorted_rows(report)) {
     const Function& function = context.code.functions[row->function];
     out.write(fmt::format("{},{},{:#x}", csv_field(function.name),
@@ -146,11 +149,11 @@ void write_report_csv(const Report& report, OutputFile& out) {
       const Figure figure = figure_in(column, *row, context);
       out.write("," + (figure ? std::to_string(*figure) : ""));
     }
-    out.write(
-        fmt::format(",{},function,{}\n", context.clock_name(), csv_field(source_in(report, *row))));
+    out.write(fmt::format(",{},function,{},{}\n", context.clock_name(),
+                          csv_field(source_in(report, *row)), row->has_guess));
   }
   for (const auto& [name, count] : report.profile.probes()) {
-    out.write(fmt::format("{},,,{}{}{},probe,\n", csv_field(name), count,
+    out.write(fmt::format("{},,,{}{}{},probe,,\n", csv_field(name), count,
                           std::string(kColumns.size(), ','), context.clock_name()));
   }
 }
@@ -168,6 +171,7 @@ void write_report_json(const Report& report, OutputFile& out) {
       entry[std::string(column.key)] = figure ? Json(*figure) : Json();
     }
     entry["missing_exits"] = row->missing_exits;
+    entry["guess"] = row->has_guess;
     if (report.shows_source) entry["source"] = text_or_null(source_in(report, *row));
     functions.push_back(std::move(entry));
   }

@@ -108,6 +108,7 @@ enum class GapCause : uint8_t {
   kBadPacket,
   kFiltered,
   kSnapshot,
+  kPaused,
 };
 
 // One record. In each thread every enter has one exit or tail-exit, and only the top frame exits.

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "calltree/later_facts.h"
+#include "calltree/stack_alignment.h"
+
+namespace pt2calls {
+
+// Collects how the stretches between gaps end, and then works out the callers that each start
+// can expect from the stretches after it.
+class CallerCarrier {
+ public:
+  // The stretch from `start` has ended in a gap, with these frames.
+  void note_gap(size_t start, const GapSide& before);
+  void note_next_start(size_t start, size_t next) { ends_[start].next_start = next; }
+
+  // Fills in the expected callers of all starts.
+  void carry_back(LaterFacts& facts, const CodeTables& code, CodeFacts& code_facts) const;
+
+ private:
+  struct OpenCall {
+    FunctionId function{};
+    SiteId return_site = kNoSite;
+    Progress since;
+  };
+  struct StretchEnd {
+    size_t first_call = 0;
+    size_t end_call = 0;
+    Progress at;
+    std::optional<size_t> next_start;
+  };
+
+  std::vector<StretchEnd> ends_;  // By start.
+  std::vector<OpenCall> calls_;
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,172 @@
+// In a gap some calls return and others begin. The return addresses rule out most ways to fit the
+// two sides together, but in a recursion several remain.
+//
+//   before     main > eval > call > eval > add
+//   after             eval > print               and this eval goes on for a long time
+//
+// If the inner eval had only just begun, it has probably returned, because most calls are short. If
+// it had been running for long, it is unlikely to have ended within a short gap. So each fit is
+// scored by how surprising it is, in bits, when a call's remaining length is taken to be like its
+// age. That matters, because a frame that is wrongly kept below a long-lived one stays wrong for as
+// long.
+//
+// If the two sides have no frame in common, the code says which function could have made the call.
+
+#include "calltree/stack_alignment.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <utility>
+
+namespace pt2calls {
+namespace {
+
+// Deep recursion has a great many fits. After this much work the best so far is taken.
+constexpr size_t kMostComparisons = size_t{1} << 20;
+// Agreement of this many expected callers is as good as any.
+constexpr size_t kGuessesCompared = 8;
+
+constexpr double kInsnsOfShortCall = 50;
+constexpr double kBitsForReturn = 0.25;
+constexpr double kBitsForCall = 1;  // It could have been a call of another function.
+constexpr double kBitsForUnknownFrame = 2;
+constexpr double kBitsForNoCommonFrame = 4;
+constexpr double kBitsForUnexpectedCaller = 1;
+
+double distance(Progress a, Progress b) {
+  return static_cast<double>(std::max(a, b) - std::min(a, b));
+}
+
+class Aligner {
+ public:
+  Aligner(const GapSide& other, const InnerFrames& inner, CodeFacts& facts)
+      : other_side_(other), other_(other.frames), inner_(inner), facts_(facts) {}
+
+  StackAlignment align() {
+    try_common_frames();
+    try_calls_from_other();
+    try_calls_into_other();
+    return best_;
+  }
+
+ private:
+  // For how long a frame was seen to be open on the other side, and for how long it has been out of
+  // sight since.
+  [[nodiscard]] std::pair<double, double> seen_and_unseen(size_t index) const {
+    const Progress sight = other_side_.last_sight_of(index);
+    return {distance(other_[index].far_end, sight), 1 + distance(sight, inner_.edge)};
+  }
+  [[nodiscard]] double length_of_inner(size_t index) const {
+    return index < inner_.frames.size() ? distance(inner_.frames[index].far_end, inner_.edge) : 0;
+  }
+
+  // That so many frames end and begin unseen. It only grows as fewer frames stay.
+  [[nodiscard]] double bits_for_changes(StackAlignment fit) const {
+    const auto [seen, unseen] =
+        fit.kept < other_.size() ? seen_and_unseen(fit.kept) : std::pair(0.0, 1.0);
+    const double gap = 1 + distance(other_side_.edge, inner_.edge);
+    return std::log2((1 + seen / unseen) * (1 + length_of_inner(fit.shared) / gap)) +
+           (kBitsForReturn * static_cast<double>(other_.size() - fit.kept)) +
+           (kBitsForCall * static_cast<double>(inner_.frames.size() - fit.shared));
+  }
+  // That the last frame to stay lasts as long as it then must.
+  [[nodiscard]] double bits_for_lasting(StackAlignment fit) const {
+    if (fit.kept == 0) return 0;
+    const auto [seen, unseen] = seen_and_unseen(fit.kept - 1);
+    const double further = unseen + length_of_inner(std::max<size_t>(fit.shared, 1) - 1);
+    return std::log2(1 + (further / (seen + kInsnsOfShortCall)));
+  }
+  [[nodiscard]] bool could_win(StackAlignment fit) const {
+    return bits_for_changes(fit) < fewest_bits_;
+  }
+  void offer(StackAlignment fit, double more_bits) {
+    const double bits = bits_for_changes(fit) + bits_for_lasting(fit) + more_bits;
+    if (bits >= fewest_bits_) return;
+    fewest_bits_ = bits;
+    best_ = fit;
+  }
+
+  // The frame of `other_` to which its frame `own` would come back, as inner frame `index` does.
+  std::optional<size_t> agreeing_caller(size_t own, size_t index) {
+    const SiteId site = inner_.frames[index].return_site;
+    const FunctionId caller = inner_.frames[index - 1].function;
+    if (own == 0) return std::nullopt;
+    if (site == kNoSite) {
+      // A jump may pass any number of frames.
+      for (; own-- > 0 && budget_ > 0; --budget_) {
+        if (other_[own].function == caller) return own;
+      }
+      return std::nullopt;
+    }
+    const SiteId own_site = other_[own].return_site;
+    const bool agrees = own_site == kNoSite ? other_[own - 1].function == caller : own_site == site;
+    return agrees ? std::optional(own - 1) : std::nullopt;
+  }
+
+  // What it counts against two frames being the same that their callers differ. It is out of the
+  // question if the thread was seen to come back to that caller.
+  std::optional<size_t> doubt_from_callers(size_t own, size_t index) {
+    for (size_t guesses_left = kGuessesCompared; index > 0 && guesses_left > 0; --index) {
+      if (budget_ == 0) return std::nullopt;
+      --budget_;
+      const bool is_guess = index <= inner_.guessed;
+      const std::optional<size_t> caller = agreeing_caller(own, index);
+      if (!caller) return is_guess ? std::optional(guesses_left) : std::nullopt;
+      own = *caller;
+      guesses_left -= is_guess ? 1 : 0;
+    }
+    return 0;
+  }
+
+  void try_common_frames() {
+    for (size_t shared = inner_.frames.size() - (inner_.top_is_new ? 1 : 0);
+         shared > 0 && could_win({other_.size(), shared}); --shared) {
+      for (size_t kept = other_.size(); kept > 0 && budget_ > 0; --kept) {
+        --budget_;
+        if (other_[kept - 1].function != inner_.frames[shared - 1].function) continue;
+        if (!could_win({kept, shared})) break;
+        if (const auto doubt = doubt_from_callers(kept - 1, shared - 1))
+          offer({kept, shared}, kBitsForUnexpectedCaller * static_cast<double>(*doubt));
+      }
+    }
+  }
+
+  void offer_call(StackAlignment fit, FunctionId caller, FunctionId callee) {
+    if (const std::optional<uint32_t> between = facts_.frames_between(caller, callee))
+      offer(fit, kBitsForNoCommonFrame + (*between * kBitsForUnknownFrame));
+  }
+
+  void try_calls_from_other() {
+    const FunctionId outermost = inner_.frames.front().function;
+    for (size_t kept = other_.size(); kept > 0 && could_win({kept, 0}); --kept) {
+      // Whoever called a function before is likely to call it again.
+      if (kept < other_.size() && other_[kept].function == outermost)
+        offer({kept, 0}, kBitsForNoCommonFrame);
+      offer_call({kept, 0}, other_[kept - 1].function, outermost);
+    }
+  }
+
+  // The other stack may itself have lacked its outer frames.
+  void try_calls_into_other() {
+    if (!other_.empty() && could_win({}))
+      offer_call({}, inner_.frames.front().function, other_.front().function);
+  }
+
+  const GapSide& other_side_;
+  std::span<const Frame> other_;
+  const InnerFrames& inner_;
+  CodeFacts& facts_;
+  size_t budget_ = kMostComparisons;
+  StackAlignment best_;
+  double fewest_bits_ = std::numeric_limits<double>::infinity();
+};
+
+}  // namespace
+
+StackAlignment align_stacks(const GapSide& other, const InnerFrames& inner, CodeFacts& facts) {
+  return Aligner(other, inner, facts).align();
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+
+#include "calltree/stack.h"
+#include "model/code.h"
+
+namespace pt2calls {
+
+// The frames on one side of a gap, outermost first. The other side may be the earlier or the later.
+struct GapSide {
+  std::span<const Frame> frames;
+  Progress edge;  // Where this side meets the gap.
+
+  // The point nearest to the gap at which a frame is known to be open.
+  [[nodiscard]] Progress last_sight_of(size_t index) const {
+    for (; index < frames.size(); ++index) {
+      if (frames[index].last_seen != Progress::max()) return frames[index].last_seen;
+    }
+    return edge;
+  }
+};
+
+// What the trace on one side shows of the stack there, which is only its inner frames.
+struct InnerFrames : GapSide {
+  size_t guessed = 0;       // So many of the outermost were not seen themselves, but only expected.
+  bool top_is_new = false;  // The innermost was not open on the other side.
+};
+
+// How inner frames fit on the stack from the gap's other side.
+struct StackAlignment {
+  size_t kept = 0;  // The frames of the other stack that outlast the gap.
+  // The outermost of the inner frames that are the same as the last of those. If there are none,
+  // unknown frames may lie between the two parts.
+  size_t shared = 0;
+};
+
+// Finds the likeliest fit that the return addresses allow.
+StackAlignment align_stacks(const GapSide& other, const InnerFrames& inner, CodeFacts& facts);
+
+}  // namespace pt2calls

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "decoder/address_cache.h"
+#include "decoder/return_stack.h"
+#include "decoder/scanned_segment.h"
+
+namespace pt2calls {
+
+// Guesses which bit of the trace is the return from code that we lack.
+class ReturnSearch {
+ public:
+  // Where a walk that is in missing code stands.
+  struct Place {
+    const Run& run;
+    const ScannedSegment& scanned;
+    const AddressSpace& space;
+    const ReturnStack& returns;
+    uint32_t branch = 0;
+    const Tip* tip = nullptr;     // The next one.
+    bool has_lost_calls = false;  // Then the processor's stack is deeper than `returns`.
+  };
+  struct Found {
+    uint32_t branch = 0;
+    BlockEntry target;
+    // From this branch on the walk has fitted the trace too well to be wrong.
+    std::optional<uint32_t> certain_at;
+  };
+
+  ReturnSearch(BlockGraph& graph, AddressCache& addresses, Symbolizer& symbolizer)
+      : graph_(graph), addresses_(addresses), symbolizer_(symbolizer), code_(symbolizer.tables()) {}
+
+  // Segments are decoded in any order, so what one has shown must not count in another.
+  void begin_segment() {
+    targets_.clear();
+    certain_targets_.clear();
+  }
+  // For an indirect jump into missing code, as from a PLT stub.
+  void note_way_in(SiteId jump, SiteId target, bool is_certain);
+
+  // Looks as far as the next TIP.
+  std::optional<Found> find(const Place& place);
+  // For a return at `place.branch` whose call the walk has lost track of.
+  std::optional<Found> choose_target(const Place& place, std::span<const BlockEntry> targets);
+
+ private:
+  class Trial;
+
+  BlockId linked(const BlockLink& link);
+  bool can_return(FunctionId function);
+  bool can_jump(FunctionId from, FunctionId to);
+
+  BlockGraph& graph_;
+  AddressCache& addresses_;
+  Symbolizer& symbolizer_;
+  const CodeTables& code_;
+  absl::flat_hash_map<SiteId, SiteId> targets_;
+  absl::flat_hash_set<std::pair<ModuleId, SiteId>>
+      certain_targets_;  // With the module of the jump.
+  absl::flat_hash_map<std::pair<FunctionId, FunctionId>, bool> bindings_;
+  PerId<FunctionId, std::optional<bool>> can_return_;
+  std::vector<ReturnStack::Entry> calls_of_trial_;
+};
+
+}  // namespace pt2calls

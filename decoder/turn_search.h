@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "sideband/timeline.h"
+
+namespace pt2calls {
+
+// Where a run began and ended, once it has been walked.
+struct RunOutline {
+  SiteId start = kNoSite;  // Any of these is absent where trace was lost.
+  SiteId next = kNoSite;   // At which its thread should go on.
+  SiteId system_call = kNoSite;
+  bool starts_at_entry = false;     // As a signal handler does.
+  bool starts_after_clone = false;  // As a new thread does.
+  bool ends_with_sigreturn = false;
+  uint32_t insns = 0;
+  // The turns on its CPU that the time stamps allow, as indexes.
+  size_t first_turn = 0;
+  size_t last_turn = 0;
+};
+
+// Gives each run a turn, so that as far as possible every thread goes on where it stopped.
+// `has_code` says whether a turn's thread could have run a run at all.
+std::vector<size_t> assign_runs_to_turns(
+    std::span<const RunOutline> runs, std::span<const Slice> turns,
+    const std::function<bool(size_t run, size_t turn)>& has_code);
+
+}  // namespace pt2calls

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <optional>
+#include <vector>
+
+#include "sideband/task_event.h"
+
+namespace pt2calls {
+
+// While a recording is paused the kernel writes no switch records either, so those on the two sides
+// of the pause do not fit together. At least perf's own never do, because it moves to each CPU in
+// order to turn that off and on.
+class SwitchChecker {
+ public:
+  // Takes all events in time order. If one shows that there was a pause, this says when it began.
+  std::optional<PerfTime> check(const TaskEvent& event);
+
+ private:
+  // A time with no records on any CPU.
+  struct Silence {
+    PerfTime from;
+    uint64_t length = 0;
+  };
+  struct Cpu {
+    PerfTime last_switch;  // Zero if what came after that is not known.
+    int32_t tid = -1;      // Of the task that it should switch out next.
+  };
+
+  bool fits(const TaskEvent& event, bool is_out, const Cpu& cpu);
+
+  PerfTime now_;
+  PerfTime lost_until_;
+  std::vector<Silence> silences_;  // Each is longer than all that came after it.
+  absl::flat_hash_map<int32_t, Cpu> cpus_;
+  // By tid. In a simulated recording one task stands for all others, and can be on several CPUs.
+  absl::flat_hash_map<int32_t, int> cpus_held_;
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,71 @@
+#include "symbolizer/call_graph.h"
+
+#include <algorithm>
+
+#include "symbolizer/sweep.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr uint32_t kDeepestSearch = 2;
+constexpr size_t kMostFunctionsAtOneDepth = 500;
+// A pointer can lead anywhere, so a call through one says less than a direct call does.
+constexpr uint32_t kFramesForPointer = 2;
+// For a callee that the search has not reached, though a longer way may exist.
+constexpr uint32_t kFramesForNoKnownWay = 7;
+
+}  // namespace
+
+const CallGraph::Exits& CallGraph::exits_of(LinkAddress entry) {
+  const auto [found, is_new] = exits_.try_emplace(entry);
+  Exits& exits = found->second;
+  if (!is_new || file_.bytes_from(entry).empty()) return exits;
+  const auto is_in_plt = [&](LinkAddress address) {
+    return std::ranges::any_of(file_.sections(), [&](const ElfSection& section) {
+      return address >= section.start() && address < section.end() && is_plt(section);
+    });
+  };
+  const LinkAddress end = functions_.piece_at(entry).end;
+  for (const SweptInstruction& instruction : sweep(file_, entry, end)) {
+    if (instruction.flow == Flow::kIndirectCall) exits.calls_through_pointer = true;
+    const bool is_jump = instruction.flow == Flow::kJump || instruction.flow == Flow::kConditional;
+    const LinkAddress target = instruction.target();
+    if (instruction.flow == Flow::kCall || (is_jump && (target < entry || target >= end)))
+      exits.targets.push_back(target);
+  }
+  std::ranges::sort(exits.targets);
+  exits.targets.erase(std::ranges::unique(exits.targets).begin(), exits.targets.end());
+  exits.calls_through_plt = std::ranges::any_of(exits.targets, is_in_plt);
+  return exits;
+}
+
+std::optional<uint32_t> CallGraph::search(LinkAddress caller, std::optional<LinkAddress> callee) {
+  if (const Exits& own = exits_of(caller); own.targets.empty() && !own.calls_through_pointer)
+    return std::nullopt;
+  uint32_t fewest = kFramesForNoKnownWay;
+  std::vector<LinkAddress> reached{caller};
+  for (uint32_t depth = 0; depth <= kDeepestSearch && depth < fewest; ++depth) {
+    std::vector<LinkAddress> next;
+    for (const LinkAddress function : reached) {
+      const Exits& exits = exits_of(function);
+      if (callee ? std::ranges::binary_search(exits.targets, *callee) : exits.calls_through_plt)
+        return depth;
+      // A library can call back.
+      if (exits.calls_through_pointer || exits.calls_through_plt)
+        fewest = std::min(fewest, depth + kFramesForPointer);
+      if (next.size() < kMostFunctionsAtOneDepth)
+        next.insert(next.end(), exits.targets.begin(), exits.targets.end());
+    }
+    reached = std::move(next);
+  }
+  return fewest;
+}
+
+std::optional<uint32_t> CallGraph::frames_between(LinkAddress caller,
+                                                  std::optional<LinkAddress> callee) {
+  const auto [answer, is_new] = answers_.try_emplace({caller, callee.value_or(LinkAddress::max())});
+  if (is_new) answer->second = search(caller, callee);
+  return answer->second;
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "symbolizer/function_map.h"
+
+namespace pt2calls {
+
+// Which functions of a file can call which, going by their code. Each is read when first asked for.
+class CallGraph {
+ public:
+  CallGraph(const ElfFile& file, FunctionMap& functions) : file_(file), functions_(functions) {}
+
+  // How many frames are likely to lie between the two, or nothing if `caller` makes no calls. Both
+  // are entries, and `callee` is absent if it lies in another file.
+  std::optional<uint32_t> frames_between(LinkAddress caller, std::optional<LinkAddress> callee);
+
+ private:
+  struct Exits {
+    std::vector<LinkAddress> targets;  // Of direct calls, and of jumps out. Sorted.
+    bool calls_through_plt = false;
+    bool calls_through_pointer = false;
+  };
+
+  const Exits& exits_of(LinkAddress entry);
+  std::optional<uint32_t> search(LinkAddress caller, std::optional<LinkAddress> callee);
+
+  const ElfFile& file_;
+  FunctionMap& functions_;
+  absl::node_hash_map<LinkAddress, Exits> exits_;
+  absl::flat_hash_map<std::pair<LinkAddress, LinkAddress>, std::optional<uint32_t>> answers_;
+};
+
+}  // namespace pt2calls
