@@ -1,4 +1,6 @@
 add_subdirectory(support)
+add_subdirectory(vm)
+add_subdirectory(slow)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_test_program(product_test SOURCES ${sources} USES test_support reader)

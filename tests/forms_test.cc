@@ -84,26 +84,11 @@ class Forms : public ProductTest {
   std::unique_ptr<Capture> run_;
 };
 
-TEST_F(Forms, ContainersOfEveryKind) {
+TEST_F(Forms, ThePaddedCompressedRecordsOfNewerPerfs) {
   capture("threads.c");
-
-  const PerfFile plain = encode("migrate_every=3,chunk_bytes=900");
-  expect_as_plain(plain.as_pipe(), false);  // perf warns that its own result is unreliable.
-  expect_same_text(records("- <form.data"), records("perf.data"));
-  expect_same_text(scratch.run("cat form.data | pt2calls -"), scratch.run("pt2calls"));
-  for (const auto type : {perf::kCompressedRecord, perf::kPaddedCompressedRecord}) {
-    SCOPED_TRACE(int{type});
-    PerfFile compressed = plain;
-    compressed.compress(type);
-    expect_as_plain(compressed.bytes(), type == perf::kCompressedRecord);
-  }
-  PerfFile mapped = plain;
-  mapped.move_build_ids_into_mappings();
-  expect_as_plain(mapped.bytes());
-  EXPECT_THAT(scratch.run("pt2calls info form.data"),
-              HasSubstr(scratch.run("readelf -n sample | grep -o '[0-9a-f]\\{40\\}'")));
-  scratch.run("mkdir -p folder/kcore_dir; cp perf.data folder/data");
-  expect_same_text(records("folder"), records("perf.data"));
+  PerfFile file = encode("migrate_every=3,chunk_bytes=900");
+  file.compress();
+  expect_as_plain(file.bytes(), false);
 }
 
 TEST_F(Forms, OtherEventsAndNewerPerfs) {
@@ -124,17 +109,7 @@ TEST_F(Forms, OtherEventsAndNewerPerfs) {
   expect_as_plain(file.bytes(256), false);
 }
 
-TEST_F(Forms, AKilledPerfLeavesAllThatItWrote) {
-  capture("threads.c");
-  std::string bytes = encode("").bytes();
-  const auto header = read_at<perf::FileHeader>(as_bytes(bytes), 0);
-  bytes.resize(header.data.offset + header.data.size);
-  scratch.write("killed.data", bytes.replace(offsetof(perf::FileHeader, data) + 8, 8, 8, '\0'));
-  EXPECT_EQ(our_sites("killed.data"), perfs_sites("perf.data"));
-  EXPECT_THAT(scratch.try_run("pt2calls killed.data").err, HasSubstr("perf did not finish"));
-}
-
-TEST_F(Forms, WhatHoldsNoCallsIsRefusedByName) {
+TEST_F(Forms, TheTracesOfOtherHardwareAreRefusedByName) {
   capture("hello.c");
   const PerfFile plain = encode("");
   const auto expect_named = [&](const std::string& name,
@@ -144,10 +119,6 @@ TEST_F(Forms, WhatHoldsNoCallsIsRefusedByName) {
     scratch.write("form.data", file.bytes());
     expect_refusal("pt2calls form.data", {name, "perf record -e intel_pt//u"});
   };
-  expect_named("branch=0",
-               [](PerfFile& file) { file.attrs[0].attr.config &= ~perf::kConfigBranch; });
-  expect_named("--aux-sample",
-               [](PerfFile& file) { file.attrs[1].attr.sample_type |= PERF_SAMPLE_AUX; });
   expect_named("BTS",
                [](PerfFile& file) { file.first(perf::kAuxtraceInfoRecord).set(0, uint32_t{2}); });
   expect_named("CoreSight",

@@ -51,6 +51,11 @@ TEST_F(RawTraces, ThousandsOfPiecesMayCutInstructions) {
   scratch.write("pieces", pieces);
   expect_same_text(addresses("$(cat pieces)"), stepped());
   expect_same_text(addresses("$(cat pieces) --engine libipt"), stepped());
+  // Where one piece runs on into the next, there is no tail call.
+  const std::string whole = "--pt trace.pt --raw sample:0x1000-0x80000:0x401000";
+  const std::string kinds = " -f jsonl | grep -o '\"via\":\"[a-z]*'";
+  expect_same_text(scratch.run("pt2calls $(cat pieces)" + kinds),
+                   scratch.run("pt2calls " + whole + kinds));
 }
 
 TEST_F(RawTraces, MistakesAreExplained) {

@@ -202,15 +202,25 @@ TEST_P(Samples, HaveTrueStacks) {
   }
 
   // Holes in the trace leave it balanced, and no frame is false unless it is marked.
+  uint64_t found_calls = 0;
+  StackScore all;
   for (uint64_t seed = 1; seed <= 4; ++seed) {
     const std::string settings = fmt::format(
         "seed={},{}_every={},loss_length={},psb_bytes=100,deferred_tips={},migrate_every=5,skip={}",
         seed, seed % 2 == 0 ? "overflow" : "truncate", 400 * seed, 60 * seed * seed, seed / 3,
         seed % 3 * 5);
     SCOPED_TRACE(settings);
-    EXPECT_EQ(score(*encode(settings), true).first_fault, "");
+    const StackScore result = score(*encode(settings), true);
+    EXPECT_EQ(result.first_fault, "");
+    found_calls += result.found();
+    all.true_calls += result.true_calls;
+    all.recovered_frames += result.recovered_frames;
+    all.true_frames += result.true_frames;
     expect_engines_and_jobs_to_agree();
   }
+  // The losses take up to a third of these short runs.
+  EXPECT_GT(found_calls, all.true_calls / 2);
+  EXPECT_GT(all.recovered_frames, all.true_frames * 2 / 5);
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Samples, ::testing::ValuesIn(all_cases()),

@@ -71,22 +71,6 @@ std::string PerfFile::bytes(size_t attr_size) const {
   return file.replace(0, sizeof header, raw_bytes(header));
 }
 
-std::string PerfFile::as_pipe() const {
-  std::string file = std::string(perf::kMagic).append(raw_bytes(perf::kPipeHeaderSize));
-  for (const Attr& attr : attrs) {
-    file += Entry{perf::kAttrRecord, 0,
-                  std::string(raw_bytes(attr.attr).substr(0, PERF_ATTR_SIZE_VER5))
-                      .append(raw_bytes(attr.id))}
-                .bytes();
-  }
-  for (const auto& [bit, content] : features) {
-    if (bit != perf::kBuildIds)
-      file += Entry{perf::kFeatureRecord, 0, std::string(raw_bytes(bit)) + content}.bytes();
-  }
-  for (const Entry& entry : records) file += entry.bytes();
-  return file;
-}
-
 PerfFile::Entry& PerfFile::first(uint32_t type) {
   return records.at(std::ranges::find(records, type, &Entry::type) - records.begin());
 }
@@ -108,7 +92,7 @@ std::pair<std::string, std::vector<size_t>> PerfFile::trace() const {
   return {all, ends};
 }
 
-void PerfFile::compress(perf::ToolRecord type) {
+void PerfFile::compress() {
   constexpr uint64_t kCompressedFeature = 27;
   constexpr size_t kPieceSize = 301;
   features.erase(perf::kBuildIds);
@@ -123,9 +107,8 @@ void PerfFile::compress(perf::ToolRecord type) {
       ZSTD_outBuffer out{packed.data(), packed.size(), 0};
       ZSTD_compressStream2(stream.get(), &out, &in, ZSTD_e_flush);
       packed.resize(out.pos);
-      if (type == perf::kPaddedCompressedRecord)
-        packed.insert(0, raw_bytes(uint64_t{out.pos})).append(7 - ((out.pos + 7) % 8), '\0');
-      records.push_back({type, 0, packed});
+      packed.insert(0, raw_bytes(uint64_t{out.pos})).append(7 - ((out.pos + 7) % 8), '\0');
+      records.push_back({perf::kPaddedCompressedRecord, 0, packed});
     }
     waiting.clear();
   };
@@ -138,24 +121,6 @@ void PerfFile::compress(perf::ToolRecord type) {
     records.push_back(std::move(entry));
   }
   flush();
-}
-
-void PerfFile::move_build_ids_into_mappings() {
-  constexpr size_t kIdentityAt = 32;
-  constexpr size_t kPathAt = 64;
-  for (ByteReader table(as_bytes(features.at(perf::kBuildIds))); table.remaining() > 0;) {
-    ByteReader entry(table.bytes(table.read<perf_event_header>().size - 8));
-    const auto id = entry.read<perf::BuildId>();
-    const std::string_view path = entry.padded_string(entry.remaining());
-    for (Entry& mapping : records) {
-      if (mapping.type != PERF_RECORD_MMAP2 || &mapping.body[kPathAt] != path || path == "[vdso]")
-        continue;
-      mapping.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-      mapping.set(kIdentityAt, uint32_t{id.id_size});
-      mapping.set(kIdentityAt + 4, id.id);
-    }
-  }
-  features.erase(perf::kBuildIds);
 }
 
 void PerfFile::take_snapshots(size_t size) {

@@ -39,16 +39,13 @@ struct PerfFile {
   explicit PerfFile(std::string_view file);
 
   [[nodiscard]] std::string bytes(size_t attr_size = PERF_ATTR_SIZE_VER5) const;
-  [[nodiscard]] std::string as_pipe() const;
   Entry& first(uint32_t type);
   void set_info(perf::PtInfoWord word, uint64_t value);
   // The whole trace of the first buffer, and where each of its chunks ends.
   [[nodiscard]] std::pair<std::string, std::vector<size_t>> trace() const;
 
-  // As -z does, in records of this type that cut the inner ones anywhere.
-  void compress(perf::ToolRecord type);
-  // As --buildid-mmap does.
-  void move_build_ids_into_mappings();
+  // As -z does in perfs later than the virtual machine's. The records cut the inner ones anywhere.
+  void compress();
   // For one buffer: at the end of each chunk, a snapshot of its last `size` bytes.
   void take_snapshots(size_t size);
 

@@ -120,31 +120,45 @@ class Scorer {
     return is_part && !ours.has_symbol ? Verdict::kSplit : Verdict::kWrong;
   }
 
+  // Matches from the top, as a glob does. A guess stands for any number of true frames.
   Verdict compare(std::span<const Record* const> ours, std::span<const Function* const> truth,
                   bool has_unseen_frames) {
     Verdict verdict = Verdict::kExact;
     auto frame = ours.rbegin();
     auto expected = truth.rbegin();
-    bool may_skip = has_losses_;
-    for (; frame != ours.rend(); ++frame) {
-      if ((*frame)->guess) {
+    std::optional<std::pair<decltype(frame), decltype(expected)>> after_guess;
+    while (frame != ours.rend() || (expected != truth.rend() && !has_losses_)) {
+      const bool has_frame = frame != ours.rend();
+      if (has_frame && (*frame)->guess) {
         verdict = Verdict::kGuessed;
-        may_skip = true;
-        continue;
-      }
-      for (;
-           may_skip && expected != truth.rend() && compare(**frame, **expected) == Verdict::kWrong;
-           ++expected) {
-        verdict = Verdict::kGuessed;
-      }
-      if (expected != truth.rend()) {
-        verdict = std::max(verdict, compare(**frame, **expected++));
-      } else if (!has_unseen_frames || counts_as_call((*frame)->via)) {
+        after_guess = {++frame, expected};
+      } else if (has_frame && expected != truth.rend() &&
+                 compare(**frame, **expected) != Verdict::kWrong) {
+        verdict = std::max(verdict, compare(**frame++, **expected++));
+      } else if (expected == truth.rend() && has_unseen_frames && !counts_as_call((*frame)->via)) {
+        ++frame;
+      } else if (after_guess && after_guess->second != truth.rend()) {
+        frame = after_guess->first;
+        expected = ++after_guess->second;
+      } else {
         return Verdict::kWrong;
       }
     }
-    if (expected == truth.rend()) return verdict;
-    return may_skip ? std::max(verdict, Verdict::kGuessed) : Verdict::kWrong;
+    return expected == truth.rend() ? verdict : Verdict::kGuessed;
+  }
+
+  // The length of the longest common subsequence.
+  size_t common_frames(std::span<const Record* const> ours,
+                       std::span<const Function* const> truth) {
+    std::vector<size_t> lengths(truth.size() + 1);
+    for (const Record* frame : ours) {
+      const std::vector<size_t> before = lengths;
+      for (size_t i = 0; i < truth.size(); ++i) {
+        const bool is_same = compare(*frame, *truth[i]) != Verdict::kWrong;
+        lengths[i + 1] = is_same ? before[i] + 1 : std::max(lengths[i], before[i + 1]);
+      }
+    }
+    return lengths.back();
   }
 
   void judge_call(const std::vector<const Record*>& stack) {
@@ -156,11 +170,18 @@ class Scorer {
       for (const TrueCall& call : candidates(thread.calls, enter.moment)) {
         if (site_of(call.frame->site).address != context_.code.sites[enter.call_site].address)
           continue;
-        paired = &call;
-        best = std::min(best, compare(stack, true_stack_at(call), thread.has_unseen_frames));
+        const Verdict verdict = compare(stack, true_stack_at(call), thread.has_unseen_frames);
+        if (paired == nullptr || verdict < best) paired = &call;
+        best = std::min(best, verdict);
       }
     }
     ++*std::array{&score_.exact, &score_.split, &score_.guessed, &score_.wrong}[index_of(best)];
+    if (paired != nullptr) {
+      const std::vector<const Function*> truth = true_stack_at(*paired);
+      score_.true_frames += truth.size();
+      score_.recovered_frames +=
+          best < Verdict::kGuessed ? truth.size() : common_frames(stack, truth);
+    }
     if (best == Verdict::kWrong && score_.first_fault.empty()) fault(describe(stack, paired));
   }
 

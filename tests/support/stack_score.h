@@ -16,13 +16,17 @@ struct StackScore {
       0;  // Has frames marked as guesses, or lacks some after a loss; the rest is true.
   uint64_t wrong = 0;
   uint64_t gaps = 0;
+  // Over the calls that were found: the frames of their true stacks, and how many of those we have.
+  uint64_t true_frames = 0;
+  uint64_t recovered_frames = 0;
   std::string first_fault;  // The first wrong stack, or a record out of balance or out of order.
 
   [[nodiscard]] uint64_t found() const { return exact + split + guessed + wrong; }
 };
 
 // The true functions are looked up with `all_symbols`, which may find more than the trace's
-// options. Where trace was lost, calls are paired by time, and frames may be absent.
+// options. Where trace was lost, calls are paired by time. Frames may then be absent only below the
+// outermost one, or next to one that is marked as a guess.
 StackScore score_stacks(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols,
                         bool has_losses);
 

@@ -1,0 +1,179 @@
+// A small loss must cost a small part of the answer. Each test records a real program whole, and
+// holds the figures from a damaged recording of the same work against that.
+
+#include <fmt/ranges.h>
+
+#include <iostream>
+#include <map>
+
+#include "pt2calls/pt2calls.h"
+#include "tests/checks.h"
+
+namespace pt2calls::test {
+namespace {
+
+struct Program {
+  std::string name;
+  std::string preparation;
+  std::string command;  // $RECORD goes before the program.
+  std::vector<std::string> libraries;
+};
+
+void PrintTo(const Program& program, std::ostream* out) { *out << program.name; }
+
+// What a recording says of the code outside one module.
+struct Shares {
+  struct OfFunction {
+    double time = 0;   // With callees, as a share of the whole run.
+    double calls = 0;  // The share of all decoded calls that --root would keep.
+  };
+  std::map<std::string, OfFunction> functions;
+  double mean_depth = 0;
+  uint64_t calls = 0;
+  uint64_t gaps = 0;
+};
+
+// For a recording of one thread.
+Shares shares_in(const std::string& path, const std::string& ignored_module = "") {
+  struct Tally {
+    bool is_ignored = false;
+    uint64_t open_frames = 0;
+    uint64_t ns = 0;
+    uint64_t calls = 0;
+  };
+  // The user's own build-id cache may have the library that is meant to be missing.
+  Reader reader(path, {.search = {.build_id_cache = path + ".no-cache"}});
+  Shares shares;
+  std::vector<Tally> tallies;
+  uint64_t depth = 0;
+  uint64_t depths = 0;
+  std::optional<uint64_t> first_ns;
+  uint64_t now = 0;
+  reader.read([&](const Event& event) {
+    shares.gaps += event.kind == Event::Kind::kGap ? 1 : 0;
+    if (event.kind > Event::Kind::kTailExit) return;
+    now = event.time_ns.value_or(0);
+    first_ns = first_ns.value_or(now);
+    if (event.function == tallies.size())
+      tallies.push_back({reader.function(event.function).module == ignored_module});
+    Tally& tally = tallies.at(event.function);
+    if (tally.is_ignored) return;
+    const bool is_enter = event.kind == Event::Kind::kEnter;
+    depth += is_enter ? 1 : -1;
+    if (is_enter ? tally.open_frames++ == 0 : --tally.open_frames == 0) {
+      tally.ns += is_enter ? -now : now;
+      tally.calls += is_enter ? -shares.calls : shares.calls;
+    }
+    if (!is_enter || event.via != Via::kCall) return;
+    ++shares.calls;
+    depths += depth;
+  });
+  const auto ratio = [](uint64_t part, uint64_t whole) {
+    return static_cast<double>(part) / static_cast<double>(whole);
+  };
+  shares.mean_depth = ratio(depths, shares.calls);
+  for (uint32_t id = 0; const Tally& tally : tallies) {
+    const FunctionInfo& function = reader.function(id++);
+    shares.functions[fmt::format("{} {} {:x}", function.name, function.module, function.address)] =
+        {ratio(tally.ns, now - first_ns.value_or(0)), ratio(tally.calls, shares.calls)};
+  }
+  return shares;
+}
+
+class SmallLoss : public ProductTest, public ::testing::WithParamInterface<Program> {
+ protected:
+  void SetUp() override { scratch.run("mkdir libraries\n" + GetParam().preparation); }
+
+  // The program uses the libraries in that folder.
+  void record_run(const std::string& name, const std::string& settings) const {
+    scratch.run(
+        fmt::format("RECORD=\"qemu-x86_64 -E LD_LIBRARY_PATH=$PWD/libraries -plugin "
+                    "$BUILD/libpt2calls-qemu.so,out={},{}\"\n{}",
+                    name, settings, GetParam().command));
+  }
+
+  static void expect_close(const Shares& whole, Shares damaged, double share_of_misses = 0) {
+    EXPECT_GT(damaged.gaps, 0);
+    const bool is_depth_close = std::abs(damaged.mean_depth / whole.mean_depth - 1) < 0.1;
+    EXPECT_TRUE(is_depth_close || share_of_misses > 0);
+    // A function that only waits has so few calls that one loss may take a twentieth of them.
+    constexpr double kFewCalls = 1e-4;
+    size_t compared = 0;
+    std::vector<std::string> faults;
+    for (const auto& [name, expected] : whole.functions) {
+      if (expected.time < 0.01) continue;
+      ++compared;
+      const Shares::OfFunction& found = damaged.functions[name];
+      if (std::abs(found.time - expected.time) > expected.time / 20 ||
+          found.calls < (expected.calls * 0.95) - kFewCalls) {
+        faults.push_back(
+            fmt::format("{:.4f} of the time for {:.4f}, {:.4f} of the calls for {:.4f}: {}",
+                        found.time, expected.time, found.calls, expected.calls, name));
+      }
+    }
+    EXPECT_GT(compared, 20);
+    std::cout << fmt::format("{} of {} shares are close, and the mean depth is {:.1f} for {:.1f}\n",
+                             compared - faults.size(), compared, damaged.mean_depth,
+                             whole.mean_depth);
+    EXPECT_LE(static_cast<double>(faults.size()), share_of_misses * static_cast<double>(compared))
+        << "of " << compared << "\n"
+        << fmt::to_string(fmt::join(faults, "\n"));
+  }
+};
+
+TEST_P(SmallLoss, InOverflowsChangesNoShareByMoreThanATwentieth) {
+  record_run("whole.data", "");
+  const Shares whole = shares_in(scratch.path("whole.data"));
+  // Each of these loses 0.3% of the instructions.
+  for (const char* losses :
+       {"overflow_every=100000,loss_length=300", "overflow_every=1000000,loss_length=3000"}) {
+    SCOPED_TRACE(losses);
+    record_run("lossy.data", losses);
+    const Shares lossy = shares_in(scratch.path("lossy.data"));
+    EXPECT_GT(lossy.calls, whole.calls / 100 * 99);
+    expect_close(whole, lossy);
+  }
+}
+
+TEST_P(SmallLoss, OfOneLibraryChangesFewSharesByMoreThanATwentieth) {
+  for (const std::string& library : GetParam().libraries)
+    scratch.run("cp /usr/lib/x86_64-linux-gnu/" + library + " libraries");
+  record_run("perf.data", "");
+  for (const std::string& library : GetParam().libraries) {
+    SCOPED_TRACE(library);
+    const Shares whole = shares_in(scratch.path("perf.data"), library);
+    scratch.run("mv libraries/" + library + " .");
+    const Shares damaged = shares_in(scratch.path("perf.data"), library);
+    EXPECT_GT(damaged.calls, whole.calls / 100 * 95);
+    // With a gap every few hundred instructions, some of the guesses across them are wrong.
+    expect_close(whole, damaged, damaged.gaps > 10'000 ? 0.5 : 0);
+    scratch.run("mv " + library + " libraries");
+  }
+}
+
+const Program cpython{"CPython",
+                      "head -n 1500 /usr/lib/python3.11/_pydecimal.py >input.py",
+                      "PYTHONHASHSEED=0 $RECORD /usr/bin/python3 -m tokenize input.py >/dev/null",
+                      {"libc.so.6", "libm.so.6"}};
+const Program cc1plus{
+    "cc1plus",
+    "g++ -E -x c++ - -o input.ii <<<'#include <vector>\n"
+    "int f(std::vector<int> v) { v.push_back(1); return v.back(); }'",
+    "$RECORD $(g++ -print-prog-name=cc1plus) -quiet -fpreprocessed -O2 input.ii -o /dev/null",
+    {"libc.so.6", "libgmp.so.10"}};
+const Program nginx{"nginx",
+                    R"(cat >nginx.conf <<CONF
+daemon off; master_process off; pid $PWD/nginx.pid; error_log /dev/null; events {}
+http { access_log /dev/null; server { listen unix:$PWD/socket; location ~ ^/[0-9]+$ { return 200 hello; } } }
+CONF)",
+                    R"($RECORD /usr/sbin/nginx -e /dev/null -p $PWD -c $PWD/nginx.conf &
+       while [[ ! -S socket || ! -s nginx.pid ]]; do kill -0 $!; sleep 0.1; done
+       curl -fsS --noproxy '*' --unix-socket socket 'http://localhost/[1-5000]' >/dev/null
+       kill -QUIT $!; wait $!)",
+                    {"libc.so.6", "libpcre2-8.so.0"}};
+
+INSTANTIATE_TEST_SUITE_P(Programs, SmallLoss, ::testing::Values(cpython, cc1plus, nginx),
+                         ::testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace pt2calls::test
