@@ -119,8 +119,7 @@ Verdict on_return(StackBuilder& stacks, const Transfer& ret) {
   }
   // Tracing can pause in one system call and go on in a later one at the same address. Only a
   // return then shows that the stack has changed.
-  if (stacks.thread().gap_cause == GapKind::kMissingCode ||
-      (top.has_stopped && stacks.facts().call_before(ret.to)))
+  if (stacks.thread().has_guessed || (top.has_stopped && stacks.facts().call_before(ret.to)))
     return {Verdict::Kind::kResumedElsewhere};
   // The frames that we believed in were wrong.
   for (Frame& frame : stacks.frames()) frame.is_guess = true;

@@ -99,7 +99,7 @@ Verdict on_gap_end(StackBuilder& stacks, const Transfer& start) {
 
 std::array<Transfer, 2> hole_before(StackBuilder& stacks, const Transfer& arrival, GapKind cause) {
   // The way out of missing code is a guess, and it may turn out wrong only now.
-  if (stacks.thread().gap_cause == GapKind::kMissingCode) cause = GapKind::kMissingCode;
+  if (stacks.thread().has_guessed) cause = GapKind::kMissingCode;
   return {{{.kind = TransferKind::kGap, .cause = cause},
            {.to = arrival.to, .function = arrival.function, .kind = TransferKind::kStart}}};
 }

@@ -17,9 +17,10 @@ inline constexpr Progress kEndOfThread{uint64_t{1} << 48};
 struct RevealedCaller {
   SiteId site = kNoSite;
   bool by_return = true;
-  bool by_unwinding =
-      false;  // That may have passed other frames. If neither holds, a signal ended.
-  Progress open_until = kEndOfThread;  // At least.
+  // By an exception or a longjmp, which may have passed other frames. If neither flag is set, the
+  // thread came back at the end of a signal handler.
+  bool by_unwinding = false;
+  Progress open_until = kEndOfThread;  // The frame closes no earlier than this.
 };
 
 enum class CallerId : uint32_t {};

@@ -81,6 +81,7 @@ Verdict apply_rules(StackBuilder& stacks, const Transfer& transfer) {
     case TransferKind::kGuessesBegin:
     case TransferKind::kGuessesEnd:
       stacks.thread().is_guessing = transfer.kind == TransferKind::kGuessesBegin;
+      stacks.thread().has_guessed = true;
       break;
     case TransferKind::kFoldedVisit:
       note_kernel_visit(stacks);

@@ -29,6 +29,7 @@ void enter_handler(StackBuilder& stacks, const Transfer& start) {
 }  // namespace
 
 void note_kernel_visit(StackBuilder& stacks) {
+  stacks.thread().has_guessed = false;
   std::vector<Frame>& frames = stacks.frames();
   for (auto frame = frames.rbegin(); frame != frames.rend() && !frame->has_stopped; ++frame)
     frame->has_stopped = true;

@@ -78,7 +78,9 @@ class Aligner {
     const double further = unseen + length_of_inner(std::max<size_t>(fit.shared, 1) - 1);
     return std::log2(1 + (further / (seen + kInsnsOfShortCall)));
   }
-  [[nodiscard]] bool could_win(StackAlignment fit) const {
+  bool could_win(StackAlignment fit) {
+    // Finding when a frame was last seen takes a step for each frame above it.
+    budget_ -= std::min(budget_, other_.size() - fit.kept);
     return bits_for_changes(fit) < fewest_bits_;
   }
   void offer(StackAlignment fit, double more_bits) {
@@ -140,7 +142,8 @@ class Aligner {
 
   void try_calls_from_other() {
     const FunctionId outermost = inner_.frames.front().function;
-    for (size_t kept = other_.size(); kept > 0 && could_win({kept, 0}); --kept) {
+    for (size_t kept = other_.size();
+         kept > 0 && could_win({kept, 0}) && (budget_ > 0 || kept == other_.size()); --kept) {
       // Whoever called a function before is likely to call it again.
       if (kept < other_.size() && other_[kept].function == outermost)
         offer({kept, 0}, kBitsForNoCommonFrame);

@@ -30,6 +30,7 @@ struct ThreadState {
   Phase phase = Phase::kUnseen;
   bool is_announced = false;
   bool is_guessing = false;  // The decoder is, and so each frame that opens is a guess.
+  bool has_guessed = false;  // It has since the thread was last in the kernel.
   Resumption resumption;
 
   GapKind gap_cause{};

@@ -103,7 +103,7 @@ class CachedEngine final : public Engine {
     return true;
   }
 
-  // The hot loop has to stop there.
+  // The next branch at which the run or a guess ends, or the mappings change.
   [[nodiscard]] size_t next_special_branch(const Run& run) const {
     uint32_t next = std::min(run.end_branch, guess_until_.value_or(run.end_branch));
     if (!work_->remappings.empty()) next = std::min(next, work_->remappings.front().branch);
@@ -116,8 +116,8 @@ class CachedEngine final : public Engine {
       if (at_.branch == run.end_branch && run.end == RunEnd::kLost) return std::nullopt;
       return failure_at(*at_.block);
     }
-    add(TransferKind::kStart, kNoSite, start);
     if (guess_until_) add(TransferKind::kGuessesBegin, kNoSite, start);
+    add(TransferKind::kStart, kNoSite, start);
     trusted_transfers_ = work_->transfers.size();
     at_.branches_without_trace = 0;
     while (follow_common_blocks(run), at_.branch < run.end_branch) {
@@ -428,7 +428,7 @@ class CachedEngine final : public Engine {
   }
 
   [[nodiscard]] Failure failure_at(const Block& block) const {
-    // An earlier failure emptied the return stack, so a compressed return fails for its reason.
+    // The call of a compressed return was lost in an earlier failure, so it fails for that reason.
     if (block.ending == Ending::kReturn &&
         work_->scanned.branches[at_.branch] == TracedBranch::kTaken)
       return work_->last_failure.again_at(block.from);
@@ -471,6 +471,7 @@ class CachedEngine final : public Engine {
 
   std::optional<BlockEntry> guess_caller(const Failure& failure, const Run& run) {
     if (failure.cause != GapKind::kMissingCode || failure.at_return == kNoSite ||
+        failure.is_too_new || returns_.has_just_popped_unknown_caller() ||
         late_tips_.has_seen_any())
       return std::nullopt;
     const CodeTables& code = symbolizer_.tables();
@@ -539,7 +540,8 @@ class CachedEngine final : public Engine {
   RecentCallers recent_callers_;
   ReturnStack returns_;
   bool has_lost_calls_ = false;
-  bool has_guessed_returns_ = false;     // Then `returns_` may be wrong.
+  // Then a mismatch is blamed on the guess, and counts as the failure that led to it.
+  bool has_guessed_returns_ = false;
   std::optional<uint32_t> guess_until_;  // A traced branch.
   SegmentWork* work_ = nullptr;
   const AddressSpace* space_ = nullptr;

@@ -51,7 +51,7 @@ struct SegmentWork {
   Losses& losses;
   const DecodeOptions& options;
   const TraceConfig& config;
-  // A failure empties the return stack, so later compressed returns fail for the same reason.
+  // A failure can hide calls, and their compressed returns then fail for the same reason.
   Failure last_failure;
   std::vector<UnseenInsns> unseen;        // In the present run.
   std::span<const Remapping> remappings;  // Those that the present run has still to meet.

@@ -74,6 +74,7 @@ class Scanner {
     while (offset < segment_.size) {
       pass_snapshot_ends(offset);
       if (runs_.takes_branches() && block_item_size_ == 0) offset = read_branches(offset);
+      pass_snapshot_ends(offset);
       if (offset == segment_.size) break;
       const Bytes rest = Bytes(segment_.bytes).first(segment_.size).subspan(offset);
       const uint32_t size = size_of(rest);

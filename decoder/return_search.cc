@@ -209,7 +209,7 @@ std::optional<ReturnSearch::Found> ReturnSearch::find(const Place& place) {
 std::optional<ReturnSearch::Found> ReturnSearch::choose_target(
     const Place& place, std::span<const BlockEntry> targets) {
   std::optional<Found> best;
-  Merit best_merit{-1, 0};
+  Merit best_merit{0, 0};
   uint32_t branches_left = kMostBranchesTried;
   for (const BlockEntry& target : targets) {
     Trial trial(*this, place, place.branch, branches_left);

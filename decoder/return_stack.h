@@ -28,6 +28,9 @@ class ReturnStack {
   [[nodiscard]] Entry peek(uint64_t depth) const {
     return depth < kCapacity ? entries_[(top_ - depth) % kCapacity] : Entry{};
   }
+  [[nodiscard]] bool has_just_popped_unknown_caller() const {
+    return entries_[(top_ + 1) % kCapacity].is_unknown_caller();
+  }
   void pop_if_top(SiteId site) {
     if (entries_[top_].site == site) pop();
   }

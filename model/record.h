@@ -66,8 +66,8 @@ struct Record {
   ViaKind via = ViaKind::kCall;
   GapKind cause = GapKind::kOverflow;  // Of a gap.
   bool guess = false;
-  bool has_unknown_caller =
-      false;                   // Of an enter: more frames may lie between it and the one below.
+  // Of an enter: more frames may lie between it and the one below.
+  bool has_unknown_caller = false;
   bool is_resolver = false;    // Of an enter: the dynamic linker, binding a PLT stub on first use.
   bool is_patched = false;     // Of a patch site or an instruction.
   uint8_t mapping_number = 0;  // Of an instruction, as in Transfer.

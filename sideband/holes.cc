@@ -25,16 +25,19 @@ std::optional<PerfTime> time_of_start(std::string_view trace, const TraceChunk& 
     trace.remove_prefix(std::min(trace.size(), trace.find_first_not_of('\0')));
   };
   skip_padding();
-  if (trace.starts_with(perf::kPsbBytes)) {
-    constexpr size_t kLongestHeader = 64;
-    trace = trace.substr(perf::kPsbBytes.size(), kLongestHeader);
-    trace.remove_prefix(std::min(trace.size(), trace.find(kTscPacket)));
+  constexpr size_t kLongestHeader = 64;
+  // The byte can also be part of an address, which is unlikely to pass for a time near this one.
+  constexpr uint64_t kFurthestTicks = uint64_t{1} << 46;
+  const size_t last_place = trace.starts_with(perf::kPsbBytes) ? kLongestHeader : 0;
+  for (size_t at = 0; config.clock && at <= last_place && at + kTscBytes < trace.size(); ++at) {
+    if (trace[at] != kTscPacket) continue;
+    uint64_t low_bits = 0;
+    std::memcpy(&low_bits, &trace[at + 1], kTscBytes);
+    const Tsc time = tsc_nearest_to(chunk.reference, low_bits);
+    if (std::max(time, chunk.reference) - std::min(time, chunk.reference) < kFurthestTicks)
+      return config.clock->to_perf_time(time);
   }
-  if (trace.size() <= kTscBytes || trace.front() != kTscPacket || !config.clock)
-    return std::nullopt;
-  uint64_t low_bits = 0;
-  std::memcpy(&low_bits, &trace[1], kTscBytes);
-  return config.clock->to_perf_time(tsc_nearest_to(chunk.reference, low_bits));
+  return std::nullopt;
 }
 
 struct FirstSyncPoint {
@@ -67,6 +70,7 @@ std::optional<PerfTime> time_of_restart(const TraceStop& stop, const Recording& 
                                [](const TraceChunk& one) { return one.position + one.size; });
   if (chunk == stream->chunks.end()) return otherwise;
   const uint64_t offset = stop.position - std::min(stop.position, chunk->position);
+  if (offset > chunk->size) return std::nullopt;
   return time_of_start(text_of(*chunk, recording).substr(offset), *chunk, recording.config);
 }
 

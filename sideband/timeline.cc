@@ -31,6 +31,7 @@ class Timeline::Replay {
     int32_t cpu = kNoCpu;
     int32_t last_cpu = kNoCpu;
     bool is_cloned = false;
+    bool is_idle_since_pause = false;  // Then it is in a gap already.
 
     [[nodiscard]] uint64_t off_cpu_until(PerfTime time) const {
       return off_cpu_ns + (cpu == kNoCpu && left_cpu ? time - std::min(time, *left_cpu) : 0);
@@ -156,7 +157,11 @@ class Timeline::Replay {
 
   // Any thread may run during a pause, and the thread on this CPU may be another after it.
   void on(const TaskEvent& event, TaskEvent::Paused /*paused*/) {
-    for (const auto& [tid, thread] : alive_) add_hole(thread, event.time, GapKind::kPaused);
+    for (const auto& [tid, thread] : alive_) {
+      Life& life = lives_[index_of(thread)];
+      if (!std::exchange(life.is_idle_since_pause, life.cpu == kNoCpu && life.last_cpu != kNoCpu))
+        add_hole(thread, event.time, GapKind::kPaused);
+    }
     last_pause_on_[event.cpu] = event.time;
   }
 
@@ -220,6 +225,7 @@ class Timeline::Replay {
     doubt_absence(thread, event.time);
     life.off_cpu_ns = life.off_cpu_until(event.time);
     life.cpu = event.cpu;
+    life.is_idle_since_pause = false;
     const int32_t last_cpu = std::exchange(life.last_cpu, event.cpu);
     timeline_.slices_[event.cpu].push_back({event.time, PerfTime::max(), thread, life.off_cpu_ns,
                                             last_cpu == kNoCpu && life.is_cloned,

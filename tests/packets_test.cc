@@ -90,6 +90,20 @@ TEST_F(Packets, CodeThatMissingCodeCallsMayBeginWithAnIndirectBranch) {
   EXPECT_EQ(calls(kKabyLake), "missing-code f( g( ) ) ");
 }
 
+TEST_F(Packets, AFunctionThatMissingCodeCalledGetsNoCallerFromItsEarlierCalls) {
+  assemble("f: call g\n call rax\nat_end: hlt\ng: ret");
+  ip(ppt_tip_pge, "f");
+  packets.add_tnt(0b1, 1);
+  packets.add_ip(ppt_tip, kMissingCode);
+  ip(ppt_tip, "g");
+  packets.add_tnt(0b1, 1);
+  packets.add_ip(ppt_tip, kMissingCode);
+  ip(ppt_tip, "at_end");
+  interrupt_at("at_end");
+  EXPECT_EQ(calls(kKabyLake),
+            "f( g( ) [unknown]+0x7f0000001000( missing-code ) g( ) missing-code ) ");
+}
+
 TEST_F(Packets, OfEventTraceTriggersAndPebsAreSkipped) {
   assemble(kCallsThroughPointer);
   ip(ppt_tip_pge, "f");

@@ -23,17 +23,17 @@ constexpr size_t kMostCpus = 64;
 constexpr int kNoRegisters = 0;
 constexpr int kLoadsAndStores = 3;
 
-GuestMemory memory;
+GuestMemory guest_memory;
 std::array<TraceUnit, kMostCpus> units;
 
 template <typename T>
 T* accessed(MemoryAccess access, uint64_t address) {
-  return memory.at<T>(
+  return guest_memory.at<T>(
       PhysicalAddress{qemu_plugin_hwaddr_phys_addr(qemu_plugin_get_hwaddr(access, address))});
 }
 
 void on_doorbell(unsigned cpu, MemoryAccess access, uint64_t address, void* /*data*/) {
-  units.at(cpu).on_doorbell(memory, *accessed<TraceRegisters>(access, address));
+  units.at(cpu).on_doorbell(guest_memory, *accessed<TraceRegisters>(access, address));
 }
 
 // The interrupted address lies this many words above the one that is pushed.
@@ -100,7 +100,7 @@ extern "C" {
   if (fstat(file, &status) != 0) return 1;
   void* const start = mmap(nullptr, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (start == MAP_FAILED) return 1;
-  memory = GuestMemory(start);
+  guest_memory = GuestMemory(start);
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
   return 0;
 }
