@@ -3,7 +3,10 @@
 //
 //   call a from main        main > a        a will return to main+5
 //   call b from a           main > a > b    b will return to a+9
-//   return to main+5        main            b is unwound, and a returns
+//   return to a+9           main > a
+//   return to main+5        main
+
+#include <algorithm>
 
 #include "calltree/rules.h"
 
@@ -17,7 +20,7 @@ bool is_glue(Role role) { return role == Role::kLazyBinding || role == Role::kTh
 std::optional<Verdict> leave_abruptly(StackBuilder& stacks, const Transfer& transfer) {
   // A stripped cold part can start with a landing pad, and then looks like a function.
   if (const auto verdict = land_exception(stacks, transfer)) return verdict;
-  const Role role = stacks.role_of(stacks.frames().back().function);
+  const Role role = switch_made_by(stacks, transfer);
   const bool is_longjmp = role == Role::kLoadsStack && transfer.kind != TransferKind::kReturn;
   if (!stacks.site(transfer.to).is_entry) {
     if (is_longjmp) {
@@ -34,6 +37,10 @@ std::optional<Verdict> return_past_frames(StackBuilder& stacks, const Transfer& 
   const std::vector<Frame>& frames = stacks.frames();
   for (size_t i = frames.size(); i-- > 0;) {
     if (frames[i].return_site != ret.to || frames[i].kind != Frame::Kind::kCall) continue;
+    // Nothing shows when the others were dropped, and so under which of them the last calls ran.
+    stacks.note_unexplained(frames.back().function);
+    mark_guesses_from(stacks,
+                      std::ranges::find(frames, ret.to, &Frame::return_site) - frames.begin());
     const Verdict verdict = unwind_to(stacks, i);
     stacks.exit(ViaKind::kReturn);
     return verdict;
@@ -41,19 +48,67 @@ std::optional<Verdict> return_past_frames(StackBuilder& stacks, const Transfer& 
   return std::nullopt;
 }
 
+// As code does that has data after its call, and __morestack, which skips one instruction.
+bool skips_a_little_after(StackBuilder& stacks, SiteId return_site, SiteId target) {
+  constexpr uint64_t kMostBytes = 16;
+  if (return_site == kNoSite) return false;
+  const Site& expected = stacks.site(return_site);
+  return target == return_site || (expected.function == stacks.site(target).function &&
+                                   stacks.site(target).address - expected.address <= kMostBytes &&
+                                   !stacks.facts().call_before(target));
+}
+
+Verdict return_to_caller(StackBuilder& stacks, const Transfer& ret) {
+  const Frame top = stacks.frames().back();
+  stacks.exit(ViaKind::kReturn);
+  if (top.is_suspect) clear_suspicion(stacks);
+  if (!stacks.frames().empty() && stacks.frames().back().function == ret.function) return {};
+  // A function that ends with a call falls through into the next when that returns.
+  return fall_through(stacks, top.call_site, ret);
+}
+
+StackExit exit_at(StackBuilder& stacks, const Transfer& transfer) {
+  return transfer.from == kNoSite ? StackExit::kUnknown : stacks.site(transfer.from).exit;
+}
+
+std::optional<Verdict> ask_runtimes(StackBuilder& stacks, const Transfer& transfer) {
+  if (transfer.from == kNoSite) return std::nullopt;
+  if (const auto verdict = on_ocaml_jump(stacks, transfer)) return verdict;
+  if (exit_at(stacks, transfer) == StackExit::kRaises) {
+    const std::optional<Verdict> verdict = land_in_live_function(stacks, transfer);
+    return verdict ? *verdict : come_back_to_unseen(stacks, transfer, false);
+  }
+  if (transfer.kind == TransferKind::kIndirectJump &&
+      stacks.part_of(stacks.frames().back().function) == RuntimePart::kGoGogo)
+    return on_gogo(stacks, transfer);
+  return std::nullopt;
+}
+
 // An indirect jump that is not plainly a tail call.
 std::optional<Verdict> jump_abruptly(StackBuilder& stacks, const Transfer& jump) {
   const Frame top = stacks.frames().back();
   const bool to_entry = stacks.site(jump.to).is_entry;
-  if (to_entry && is_plain(stacks.role_of(top.function)) && is_plain(stacks.role_of(jump.function)))
+  if (to_entry && !switches_stacks(switch_made_by(stacks, jump)))
     return land_exception(stacks, jump);
   if (const auto verdict = leave_abruptly(stacks, jump)) return verdict;
   // vfork returns by a jump, and so does code that popped its return address.
-  if (jump.to == top.return_site && top.kind == Frame::Kind::kCall) return on_return(stacks, jump);
-  // __builtin_longjmp is written out in its caller.
-  if (!to_entry && stacks.role_of(top.function) == Role::kOrdinary)
-    return land_in_live_function(stacks, jump);
-  return std::nullopt;
+  if (top.kind == Frame::Kind::kCall && skips_a_little_after(stacks, top.return_site, jump.to))
+    return return_to_caller(stacks, jump);
+  const bool is_hop = stacks.role_of(top.function) == Role::kPltStub || top.is_resolver;
+  if (is_hop || stacks.role_of(jump.function) == Role::kMissing) return std::nullopt;
+  if (top.return_site == kNoSite && stacks.facts().call_before(jump.to) &&
+      !innermost_frame_of(stacks.stack(), jump.function))
+    return come_back_to_unseen(stacks, jump, true);
+  return land_unexplained(stacks, jump);
+}
+
+// Hand-written functions share their tails, and a nameless part of a function jumps back into it.
+// But a jump into the middle of a caller has probably dropped the frames between.
+bool jumps_into_a_caller(StackBuilder& stacks, const Transfer& jump) {
+  return !stacks.site(jump.to).is_entry &&
+         stacks.code().functions[stacks.frames().back().function].has_symbol &&
+         stacks.facts().frames_between(jump.function, jump.function) &&
+         innermost_frame_of(stacks.stack(), jump.function);
 }
 
 }  // namespace
@@ -63,30 +118,66 @@ Verdict unwind_to(StackBuilder& stacks, size_t index) {
   return {Verdict::Kind::kUnwound, index};
 }
 
-void on_call(StackBuilder& stacks, const Transfer& call) {
-  if (enter_retpoline(stacks, call)) return;
-  stacks.enter({.function = call.function,
-                .return_site = call.return_site,
-                .call_site = call.from,
-                .since = stacks.position()},
-               ViaKind::kCall);
+std::optional<size_t> innermost_frame_of(const Stack& stack, FunctionId function) {
+  for (size_t index = stack.frames.size(); index-- > 0;) {
+    if (stack.frames[index].function == function) return index;
+  }
+  return std::nullopt;
+}
+
+Role switch_made_by(StackBuilder& stacks, const Transfer& transfer) {
+  const Frame& top = stacks.frames().back();
+  if (top.is_switching) return Role::kSwapsStack;
+  return exit_at(stacks, transfer) == StackExit::kStays ? Role::kOrdinary
+                                                        : stacks.role_of(top.function);
+}
+
+void open_called_frame(StackBuilder& stacks, const Transfer& call) {
+  Frame frame{.function = call.function,
+              .return_site = call.return_site,
+              .call_site = call.from,
+              .since = stacks.position()};
+  ViaKind via = ViaKind::kCall;
+  if (!stacks.frames().empty()) {
+    const Frame& top = stacks.frames().back();
+    if (stacks.part_of(top.function) == RuntimePart::kOcamlRunstack)
+      frame.stack = stacks.new_stack_number();
+    // __morestack calls the rest of its own caller.
+    if (stacks.role_of(top.function) == Role::kMovesStack &&
+        skips_a_little_after(stacks, top.return_site, call.to))
+      via = ViaKind::kResumed;
+  }
+  stacks.enter(frame, via);
   note_checkpoint(stacks);
+}
+
+Verdict on_call(StackBuilder& stacks, const Transfer& call) {
+  if (enter_retpoline(stacks, call)) return {};
+  if (!stacks.frames().empty() && leaves_goroutine(stacks, call))
+    return {Verdict::Kind::kLeftGoroutine};
+  open_called_frame(stacks, call);
+  return {};
 }
 
 Verdict on_jump(StackBuilder& stacks, const Transfer& jump) {
   if (stacks.frames().empty()) return {Verdict::Kind::kUnknownStack};
+  if (const auto verdict = ask_runtimes(stacks, jump)) return *verdict;
   Frame& top = stacks.frames().back();
   const Role role = stacks.role_of(jump.function);
   if (role == Role::kLazyBinding) top.is_unbound_stub = true;
-  if (is_glue(role) || jump.function == top.function) return {};
+  const bool has_loaded_stack = exit_at(stacks, jump) == StackExit::kSwitches;
+  if (is_glue(role) || (jump.function == top.function && !has_loaded_stack)) return {};
   if (jump.kind != TransferKind::kJump) {
     if (const auto verdict = jump_abruptly(stacks, jump)) return *verdict;
-  } else if (switches_stacks(stacks.role_of(top.function)) &&
+  } else if (switches_stacks(switch_made_by(stacks, jump)) &&
              !stacks.code().functions[jump.function].has_symbol) {
     // setcontext ends its unwind entry where it changes stacks, so stripped it looks like two
     // functions.
     return {};
+  } else if (jumps_into_a_caller(stacks, jump)) {
+    return land_unexplained(stacks, jump);
   }
+  top.is_switching |= has_loaded_stack;
   tail_call(stacks, jump);
   return {};
 }
@@ -99,32 +190,29 @@ Verdict fall_through(StackBuilder& stacks, SiteId from, const Transfer& arrival)
 
 Verdict on_return(StackBuilder& stacks, const Transfer& ret) {
   if (stacks.frames().empty()) return {Verdict::Kind::kUnknownStack};
+  if (const auto verdict = ask_runtimes(stacks, ret)) return *verdict;
   if (return_from_handler(stacks, ret)) return {};
   const Frame top = stacks.frames().back();
-  if (switches_stacks(stacks.role_of(top.function))) {
+  if (switches_stacks(switch_made_by(stacks, ret))) {
     if (const auto verdict = leave_abruptly(stacks, ret)) return *verdict;
   }
-  if (top.return_site == ret.to) {
-    stacks.exit(ViaKind::kReturn);
-    if (!stacks.frames().empty() && stacks.frames().back().function == ret.function) return {};
-    // A function that ends with a call falls through into the next when that returns.
-    return fall_through(stacks, top.call_site, ret);
-  }
+  if (top.return_site == ret.to) return return_to_caller(stacks, ret);
   if (top.return_site == kNoSite) return come_back_to_unseen(stacks, ret, true);
-  if (const auto verdict = return_past_frames(stacks, ret)) return *verdict;
   if (const auto verdict = leave_abruptly(stacks, ret)) return *verdict;
+  if (const auto verdict = return_past_frames(stacks, ret)) return *verdict;
   if (stacks.site(ret.to).is_entry) {
-    tail_call(stacks, ret);  // push, then ret.
+    // It pushed the address, as the 32-bit lazy resolver does, or else it has dropped its own
+    // frame.
+    if (!top.is_resolver) suspect_all_frames(stacks);
+    tail_call(stacks, ret);
     return {};
   }
+  if (skips_a_little_after(stacks, top.return_site, ret.to)) return return_to_caller(stacks, ret);
   // Tracing can pause in one system call and go on in a later one at the same address. Only a
   // return then shows that the stack has changed.
   if (stacks.thread().has_guessed || (top.has_stopped && stacks.facts().call_before(ret.to)))
     return {Verdict::Kind::kResumedElsewhere};
-  // The frames that we believed in were wrong.
-  for (Frame& frame : stacks.frames()) frame.is_guess = true;
-  stacks.take_stack(ViaKind::kUnwind);
-  return {Verdict::Kind::kUnknownStack};
+  return land_unexplained(stacks, ret);
 }
 
 }  // namespace pt2calls

@@ -12,10 +12,13 @@ std::optional<Verdict> land_exception(StackBuilder& stacks, const Transfer& jump
   if (!stacks.facts().is_landing_pad(jump.to)) return std::nullopt;
   const std::vector<Frame>& frames = stacks.frames();
   for (size_t callee = frames.size() - 1; callee > 0; --callee) {
-    if (frames[callee - 1].function != jump.function) continue;
     const SiteId call = frames[callee].call_site;
-    if (call == kNoSite || stacks.facts().landing_pad_for(call) == jump.to)
-      return unwind_to(stacks, callee - 1);
+    const bool is_own = frames[callee - 1].function == jump.function;
+    if (call == kNoSite ? !is_own : stacks.facts().landing_pad_for(call) != jump.to) continue;
+    const Verdict verdict = unwind_to(stacks, callee - 1);
+    // In a stripped file, the part that has the pad may look like a function of its own.
+    if (!is_own) tail_call(stacks, jump);
+    return verdict;
   }
   return come_back_to_unseen(stacks, jump, false);
 }

@@ -17,11 +17,13 @@ namespace pt2calls {
 namespace {
 
 void leave_fiber(StackBuilder& stacks) {
-  // setcontext keeps nothing to come back to.
-  if (stacks.role_of(stacks.frames().back().function) == Role::kSwapsStack) {
+  const Frame& top = stacks.frames().back();
+  if (stacks.part_of(top.function) == RuntimePart::kGoGogo) {
+    leave_scheduler(stacks);
+  } else if (top.is_switching || stacks.role_of(top.function) == Role::kSwapsStack) {
     stacks.process().parked_fibers.park(stacks.take_stack(ViaKind::kSuspend));
   } else {
-    stacks.take_stack(ViaKind::kUnwind);
+    stacks.take_stack(ViaKind::kUnwind);  // setcontext keeps nothing to come back to.
   }
 }
 
@@ -39,7 +41,11 @@ bool could_come_back_to(StackBuilder& stacks, std::span<const Frame> frames,
     if (frames.empty()) break;
     if (caller.by_return) {
       const Frame& top = frames.back();
-      if (top.return_site == kNoSite || top.kind != Frame::Kind::kCall) break;
+      if (top.return_site == kNoSite ||
+          (top.kind != Frame::Kind::kCall &&
+           stacks.role_of(stacks.site(caller.site).function) == Role::kSignalReturn) ||
+          top.is_hidden())
+        break;
       if (top.return_site != caller.site) return false;
     }
     do {
@@ -74,7 +80,50 @@ bool run_on_top_of_fiber(StackBuilder& stacks, const LaterFactsOnDemand& facts,
   return true;
 }
 
+// A switch that is written out in a function goes on in the middle of it, with no return.
+bool resume_within_function(StackBuilder& stacks, const LaterFactsOnDemand& facts,
+                            const Transfer& jump) {
+  if (stacks.role_of(jump.function) != Role::kSwapsStack || stacks.site(jump.to).is_entry)
+    return false;
+  std::optional<Stack> fiber =
+      stacks.process().parked_fibers.take(kNoSite, [&](const Stack& parked) {
+        return parked.frames.back().function == jump.function &&
+               could_come_back_to(stacks, parked.frames, later_callers(stacks, facts));
+      });
+  if (!fiber) return false;
+  leave_fiber(stacks);
+  stacks.put_stack(std::move(*fiber), ViaKind::kResumed);
+  return true;
+}
+
+// A fiber that was started by a call lies on top of its maker's frames, until it first switches
+// back.
+bool come_back_to_maker(StackBuilder& stacks, const Transfer& jump) {
+  const std::vector<Frame>& frames = stacks.frames();
+  for (size_t index = frames.size() - 1; index-- > 0;) {
+    if (frames[index].return_site != jump.to) continue;
+    const bool can_go_on = stacks.role_of(frames.back().function) == Role::kSwapsStack;
+    if (can_go_on) {
+      Stack fiber = stacks.take_frames_above(index + 1);
+      const StackNumber number = stacks.new_stack_number();
+      for (Frame& frame : fiber.frames) frame.stack = number;
+      stacks.process().parked_fibers.park(std::move(fiber));
+    }
+    unwind_to(stacks, index);
+    stacks.exit(ViaKind::kReturn);
+    return true;
+  }
+  return false;
+}
+
 }  // namespace
+
+std::optional<Stack> take_fiber_by_later_callers(StackBuilder& stacks,
+                                                 const LaterFactsOnDemand& facts) {
+  return stacks.process().parked_fibers.take(kNoSite, [&](const Stack& parked) {
+    return could_come_back_to(stacks, parked.frames, later_callers(stacks, facts));
+  });
+}
 
 // Some libraries make a fiber with swapcontext, and from then on switch with setjmp and longjmp.
 bool may_longjmp_to_fiber(StackBuilder& stacks, const Transfer& jump) {
@@ -99,7 +148,7 @@ void choose_stack_for_longjmp(StackBuilder& stacks, const LaterFactsOnDemand& fa
   } else {
     stacks.process().parked_fibers.park(stacks.take_stack(ViaKind::kSuspend));
   }
-  if (fiber) stacks.put_stack(std::move(*fiber), ViaKind::kResumed);
+  fiber ? stacks.put_stack(std::move(*fiber), ViaKind::kResumed) : stacks.begin_new_stack();
 }
 
 Verdict leave_for_other_stack(StackBuilder& stacks) {
@@ -108,18 +157,35 @@ Verdict leave_for_other_stack(StackBuilder& stacks) {
 }
 
 void switch_stacks(StackBuilder& stacks, const LaterFactsOnDemand& facts, const Transfer& jump) {
+  const bool is_go = stacks.part_of(stacks.frames().back().function) == RuntimePart::kGoGogo;
   const size_t shapes = stacks.process().parked_fibers.shapes_at(jump.to);
+  // Nearly all goroutines wait at one address, and so do those that were parked before the trace.
   const bool is_resumed =
-      shapes > 0 &&
-      resume_fiber(stacks, jump.to,
-                   shapes > 1 ? later_callers(stacks, facts) : std::span<const RevealedCaller>{});
+      shapes > 0 && resume_fiber(stacks, jump.to,
+                                 shapes > 1 || is_go ? later_callers(stacks, facts)
+                                                     : std::span<const RevealedCaller>{});
   if (is_resumed || (shapes == 0 && stacks.frames().back().return_site == jump.to)) {
     stacks.exit(ViaKind::kReturn);
     return;
   }
-  if (run_on_top_of_fiber(stacks, facts, jump)) return;
+  if (!is_go && (resume_within_function(stacks, facts, jump) || come_back_to_maker(stacks, jump) ||
+                 run_on_top_of_fiber(stacks, facts, jump)))
+    return;
+  const bool is_entry = stacks.site(jump.to).is_entry;
+  const bool is_within_switch = stacks.role_of(jump.function) == Role::kSwapsStack;
+  const bool follows_call = !is_entry && stacks.facts().call_before(jump.to);
+  // A longjmp that is written out in a function may happen to copy the stack pointer too.
+  if (!is_go && !is_entry && !is_within_switch && !follows_call &&
+      land_in_live_function(stacks, jump))
+    return;
+  // No fiber waits there, so this is more likely an interpreter that unwinds to its own frame.
+  if (is_within_switch && !is_entry && innermost_frame_of(stacks.stack(), jump.function)) {
+    if (stacks.frames().back().function != jump.function) land_unexplained(stacks, jump);
+    return;
+  }
   leave_fiber(stacks);
-  if (stacks.site(jump.to).is_entry || !stacks.facts().call_before(jump.to)) {
+  stacks.begin_new_stack();
+  if (is_entry || !(follows_call || is_within_switch)) {
     stacks.enter({.function = jump.function, .since = stacks.position()}, ViaKind::kStart);
   } else {
     infer_stack(stacks, facts(), jump.to, stacks.position());

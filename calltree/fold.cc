@@ -54,7 +54,7 @@ void Folder::fold(Part part, std::span<const Transfer> transfers, uint32_t first
   bool is_guessing = false;
   while (done_ < count) {
     uint32_t barrier = done_;
-    if (is_short && done_ > 0 && !is_guessing) {
+    if (is_short && done_ > 0 && !is_guessing && !has_rule_for_calls(transfers[done_ - 1])) {
       barrier = match_up_to_barrier(done_);
       keep_open_enters();
     }
@@ -103,8 +103,7 @@ uint32_t Folder::match_up_to_barrier(uint32_t first) {
       call += returns;
       top += 1 - (2 * static_cast<ptrdiff_t>(returns));
     } else if (transfer.moves_between_functions()) {
-      const bool is_checked = transfer.kind == TransferKind::kJump ||
-                              transfer.to == functions_.values()[function].checked_entry;
+      const bool is_checked = transfer.to == functions_.values()[function].checked_entry;
       if ((is_familiar[function] == 0 || !is_checked) && !is_plain_enter(here)) break;
       ++call;
       jumpers_[index] = std::exchange(top->enter, here);
@@ -132,14 +131,27 @@ void Folder::keep_open_enters() {
   }
 }
 
+// The rules must see all that these functions call, and where they jump to.
+bool Folder::has_rule_for_calls(const Transfer& arrival) const {
+  if (arrival.to == kNoSite) return false;
+  const Role role = code_.functions[arrival.function].role;
+  return role == Role::kRuntime || role == Role::kMovesStack || switches_stacks(role);
+}
+
 bool Folder::is_plain_enter(uint32_t index) {
   const Transfer& enter = transfers_[index];
-  if (!is_plain(code_.functions[enter.function].role)) return false;
+  const Function& function = code_.functions[enter.function];
+  if (!is_plain(function.role) || function.is_copy) return false;
   KnownFunction& known = functions_[enter.function];
   const bool is_indirect_jump = enter.kind == TransferKind::kIndirectJump;
-  if (is_indirect_jump && enter.to != known.checked_entry) {
-    if (!code_.sites[enter.to].is_entry || facts_.is_landing_pad(enter.to)) return false;
-    known.checked_entry = enter.to;
+  if (enter.kind != TransferKind::kCall && enter.to != known.checked_entry) {
+    // A function that makes no calls cannot be open already, so a direct jump into it is harmless.
+    const bool is_plain_target =
+        code_.sites[enter.to].is_entry
+            ? !facts_.is_landing_pad(enter.to)
+            : !is_indirect_jump && !facts_.frames_between(enter.function, enter.function);
+    if (!is_plain_target) return false;
+    if (code_.sites[enter.to].is_entry) known.checked_entry = enter.to;
   }
   const uint64_t order = enter.time.value + untimed_order_;
   if (order < known.first_enter_order) {
@@ -188,8 +200,9 @@ void Folder::add_span(uint32_t end) {
                                .kind = TransferKind::kFolded});
   if (const auto visit = std::ranges::lower_bound(kernel_visits_, done_);
       visit != kernel_visits_.end() && *visit < last) {
-    residue.transfers.emplace_back(Transfer(residue.transfers.back())).kind =
-        TransferKind::kFoldedVisit;
+    Transfer visited = residue.transfers.back();
+    visited.kind = TransferKind::kFoldedVisit;
+    residue.transfers.push_back(visited);
   }
   // The rules see the other enters for themselves.
   for (; next_first_enter_ < first_enters_.size() && first_enters_[next_first_enter_].index < end;

@@ -47,6 +47,7 @@ class Folder {
 
   uint32_t match_up_to_barrier(uint32_t first);
   void keep_open_enters();
+  [[nodiscard]] bool has_rule_for_calls(const Transfer& arrival) const;
   [[gnu::noinline]] bool is_plain_enter(uint32_t index);
   void forget_enters_after(uint64_t order);
   void keep(uint32_t index);

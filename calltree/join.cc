@@ -14,7 +14,7 @@ class Join {
       : input_(input),
         output_(output),
         writer_(output.records),
-        builder_output_{writer_, input.entered, gaps_},
+        builder_output_{writer_, input.entered, gaps_, unexplained_},
         stacks_(input.code, input.facts, input.threads, builder_output_),
         replay_(writer_),
         merger_(input.source, input.setting) {}
@@ -40,7 +40,7 @@ class Join {
     }
     close_all_stacks();
     writer_.flush();
-    return {merger_.losses(), gaps_};
+    return {merger_.losses(), gaps_, unexplained_};
   }
 
  private:
@@ -55,6 +55,7 @@ class Join {
     stacks_.move_to(moment, step.position);
     const Transfer transfer = leave_retpolines(stacks_, step.transfers.front());
     answer(transfer, apply_rules(stacks_, transfer));
+    replay_.set_stack(moment.thread, stacks_.stack_number());
     if (!output_.on_residue || step.span.range == kNoRange) return;
     writer_.flush();
     output_.on_residue(step.span.range, moment);
@@ -79,6 +80,11 @@ class Join {
         return infer_stack(stacks_, facts(), transfer.to, stacks_.position());
       case Verdict::Kind::kStackSwitch:
         return switch_stacks(stacks_, facts, transfer);
+      case Verdict::Kind::kEffect:
+        return switch_for_effect(stacks_, facts, transfer);
+      case Verdict::Kind::kLeftGoroutine:
+        park_goroutine(stacks_, transfer);
+        return open_called_frame(stacks_, transfer);
       case Verdict::Kind::kLongjmpAmongFibers:
         choose_stack_for_longjmp(stacks_, facts, transfer);
         if (stacks_.frames().empty())
@@ -117,6 +123,7 @@ class Join {
   const JoinOutput& output_;
   RecordWriter writer_;
   GapCounts gaps_{};
+  UnexplainedTransfers unexplained_;
   StackBuilder::Output builder_output_;
   StackBuilder stacks_;
   SpanReplay replay_;

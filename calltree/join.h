@@ -34,6 +34,7 @@ struct JoinOutput {
 struct JoinResult {
   Losses losses;
   GapCounts gaps{};
+  UnexplainedTransfers unexplained;
 };
 
 // Applies the stack rules to the residues, in time order, and writes balanced records. The spans of

@@ -92,6 +92,13 @@ void switch_stacks(StackBuilder& stacks, const LaterFactsOnDemand& facts, const 
 void choose_stack_for_longjmp(StackBuilder& stacks, const LaterFactsOnDemand& facts,
                               const Transfer& jump);
 
+// The parked fiber that the returns after this transfer bear out, wherever it waits.
+std::optional<Stack> take_fiber_by_later_callers(StackBuilder& stacks,
+                                                 const LaterFactsOnDemand& facts);
+
+// runtimes/ocaml.cc
+void switch_for_effect(StackBuilder& stacks, const LaterFactsOnDemand& facts, const Transfer& jump);
+
 // gaps.cc
 void close_frames_at_gap(StackBuilder& stacks, const LaterFactsOnDemand& facts);
 void open_frames_after_gap(StackBuilder& stacks, const LaterFactsOnDemand& facts,

@@ -32,6 +32,12 @@ void mark_guesses(StackBuilder& stacks, size_t above, size_t up_to) {
   }
 }
 
+Verdict land_at(StackBuilder& stacks, const Checkpoint& checkpoint) {
+  const Verdict verdict = unwind_to(stacks, checkpoint.frame);
+  if (checkpoint.wrapper) stacks.enter(*checkpoint.wrapper, ViaKind::kResumed);
+  return verdict;
+}
+
 }  // namespace
 
 std::optional<size_t> frame_with_checkpoint(const Stack& stack, SiteId site) {
@@ -47,13 +53,17 @@ void note_checkpoint(StackBuilder& stacks) {
   const Frame& top = stack.frames.back();
   if (stack.frames.size() < 2 || stacks.role_of(top.function) != Role::kSavesContext) return;
   forget_dead_checkpoints(stack);
-  const size_t caller = stack.frames.size() - 2;
+  size_t caller = stack.frames.size() - 2;
+  std::optional<Frame> wrapper;
+  if (caller > 0 && stacks.role_of(stack.frames[caller].function) == Role::kSavesContext)
+    wrapper = stack.frames[caller--];
   for (auto old = stack.checkpoints.rbegin();
        old != stack.checkpoints.rend() && old->frame == caller; ++old) {
-    if (old->site == top.return_site) return;
+    if (old->site != top.return_site) continue;
+    if (!wrapper || !old->wrapper || old->wrapper->return_site == wrapper->return_site) return;
   }
   stack.checkpoints.push_back(
-      {caller, stack.frames[caller].since, top.return_site, stacks.position()});
+      {caller, stack.frames[caller].since, top.return_site, stacks.position(), wrapper});
 }
 
 std::vector<Checkpoint> checkpoints_at(Stack& stack, SiteId site) {
@@ -75,7 +85,7 @@ std::optional<Verdict> land_at_checkpoint(StackBuilder& stacks, const Transfer& 
   } else if (candidates.size() > 1) {
     return Verdict{Verdict::Kind::kAmbiguousLongjmp};
   }
-  return unwind_to(stacks, candidates.front().frame);
+  return land_at(stacks, candidates.front());
 }
 
 void settle_longjmp(StackBuilder& stacks, const Transfer& jump,
@@ -89,7 +99,7 @@ void settle_longjmp(StackBuilder& stacks, const Transfer& jump,
     chosen = candidates.begin();
     mark_guesses(stacks, candidates.back().frame, chosen->frame);
   }
-  unwind_to(stacks, chosen->frame);
+  land_at(stacks, *chosen);
 }
 
 Verdict land_longjmp(StackBuilder& stacks, const Transfer& jump) {

@@ -44,8 +44,14 @@ class FactCollector {
         break;
       case Verdict::Kind::kUnknownStack:
       case Verdict::Kind::kStackSwitch:
+      case Verdict::Kind::kEffect:
       case Verdict::Kind::kLongjmpAmongFibers:
         start_afresh(transfer.to, stacks_.position());
+        break;
+      case Verdict::Kind::kLeftGoroutine:
+        notes() = {};
+        stacks_.stack() = {};
+        open_called_frame(stacks_, transfer);
         break;
       case Verdict::Kind::kAmbiguousLongjmp:
         notes().longjmps.add(stacks_, transfer, facts_);

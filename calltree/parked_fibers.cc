@@ -17,6 +17,7 @@ size_t frames_alike_from_top(const Stack& a, const Stack& b) {
 }  // namespace
 
 void ParkedFibers::park(Stack stack) {
+  if (stack.frames.empty()) return;
   std::vector<Shape>& shapes = by_site_[stack.frames.back().return_site];
   const auto same = std::ranges::find_if(shapes, [&](const Shape& shape) {
     const Stack& other = shape.front().stack;
@@ -56,11 +57,26 @@ std::optional<Stack> ParkedFibers::take(SiteId site,
     std::vector<Frame>& frames = shape->front().stack.frames;
     for (size_t i = 0; i + certain < frames.size(); ++i) frames[i].is_guess = true;
   }
-  Stack stack = std::move(chosen.front().stack);
-  chosen.pop_front();
-  if (chosen.empty()) {
+  return take_out(chosen, chosen.begin());
+}
+
+std::optional<Stack> ParkedFibers::take_newest() {
+  Shape* newest = nullptr;
+  for (auto& [site, shapes] : by_site_) {
+    for (Shape& shape : shapes) {
+      if (newest == nullptr || shape.back().since > newest->back().since) newest = &shape;
+    }
+  }
+  if (newest == nullptr) return std::nullopt;
+  return take_out(*newest, std::prev(newest->end()));
+}
+
+Stack ParkedFibers::take_out(Shape& shape, const Shape::iterator& place) {
+  Stack stack = std::move(place->stack);
+  shape.erase(place);
+  if (shape.empty()) {
     std::vector<Shape>& shapes = by_site_[stack.frames.back().return_site];
-    std::swap(chosen, shapes.back());
+    std::swap(shape, shapes.back());
     shapes.pop_back();
   }
   return stack;

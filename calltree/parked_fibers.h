@@ -22,6 +22,7 @@ class ParkedFibers {
   // it takes the one that has waited longest, and marks the frames in which they differ as guesses
   // in all.
   std::optional<Stack> take(SiteId site, const std::function<bool(const Stack&)>& fits);
+  std::optional<Stack> take_newest();
 
  private:
   struct Parked {
@@ -29,6 +30,8 @@ class ParkedFibers {
     uint64_t since = 0;
   };
   using Shape = std::deque<Parked>;  // Never empty.
+
+  Stack take_out(Shape& shape, const Shape::iterator& place);
 
   absl::flat_hash_map<SiteId, std::vector<Shape>> by_site_;
   uint64_t parkings_ = 0;

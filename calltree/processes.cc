@@ -20,6 +20,7 @@ void on_fork(StackBuilder& stacks) {
   if (stacks.identity_of(*parent_id).pid != stacks.identity().pid &&
       parent.phase == ThreadState::Phase::kRunning) {
     child.inherited = parent.stack;
+    for (Frame& frame : child.inherited.frames) frame.stack = kNoStack;
     stacks.process() = stacks.process_of(*parent_id);
     child.resumption = parent.resumption;
   }

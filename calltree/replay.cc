@@ -15,8 +15,8 @@ static_assert(index_of(TransferKind::kCall) == 0 && index_of(TransferKind::kRetu
 
 // Moves `top`, the function of the thread's innermost frame, and `out` on.
 [[gnu::always_inline]] inline void write_records(const Transfer& transfer, const Moment& base,
-                                                 PerfTime not_before, FunctionId*& top,
-                                                 Record*& out) {
+                                                 PerfTime not_before, StackNumber stack,
+                                                 FunctionId*& top, Record*& out) {
   // Field by field and in place: a wide copy of what was just stored in parts stalls the processor.
   const auto write = [&](RecordKind kind, ViaKind via, FunctionId function, SiteId site) {
     out->moment.time = {std::max(not_before.value, transfer.time.value)};
@@ -31,6 +31,7 @@ static_assert(index_of(TransferKind::kCall) == 0 && index_of(TransferKind::kRetu
     out->cause = {};
     out->guess = out->has_unknown_caller = out->is_resolver = out->is_patched = false;
     out->mapping_number = 0;
+    out->stack = stack;
     ++out;
   };
   if (transfer.kind <= TransferKind::kReturn) [[likely]] {
@@ -49,7 +50,7 @@ static_assert(index_of(TransferKind::kCall) == 0 && index_of(TransferKind::kRetu
   } else if (transfer.kind == TransferKind::kInstruction) {
     write(RecordKind::kInstruction, ViaKind::kCall, transfer.function, transfer.to);
     out[-1].is_patched = transfer.is_patched;
-    out[-1].mapping_number = transfer.mapping_number();
+    out[-1].set_mapping_number(transfer.mapping_number());
   }
 }
 
@@ -75,14 +76,14 @@ FunctionId* SpanReplay::OpenFrames::top_with_room_for(size_t calls) {
 
 void SpanReplay::replay(const MergeStep& step) {
   OpenFrames& open = threads_[step.base.thread];
-  write_in_pieces(step.transfers,
-                  [&open, base = step.base](std::span<const Transfer> piece, Record* out) {
-                    FunctionId* top = open.top_with_room_for(piece.size());
-                    for (const Transfer& transfer : piece)
-                      write_records(transfer, base, base.time, top, out);
-                    open.depth = top - open.functions.data();
-                    return out;
-                  });
+  write_in_pieces(step.transfers, [&open, base = step.base, stack = open.stack](
+                                      std::span<const Transfer> piece, Record* out) {
+    FunctionId* top = open.top_with_room_for(piece.size());
+    for (const Transfer& transfer : piece)
+      write_records(transfer, base, base.time, stack, top, out);
+    open.depth = top - open.functions.data();
+    return out;
+  });
 }
 
 void SpanReplay::replay_interleaved(const MergeStep& step) {
@@ -91,7 +92,7 @@ void SpanReplay::replay_interleaved(const MergeStep& step) {
                     for (const auto [transfer, base] : piece) {
                       OpenFrames& open = threads_[base->thread];
                       FunctionId* top = open.top_with_room_for(1);
-                      write_records(*transfer, *base, step.base.time, top, out);
+                      write_records(*transfer, *base, step.base.time, open.stack, top, out);
                       open.depth = top - open.functions.data();
                     }
                     return out;
@@ -103,7 +104,8 @@ void SpanReplay::cut_short(const Moment& end) {
     writer_.write({.moment = end,
                    .function = open.functions[open.depth],
                    .kind = RecordKind::kExit,
-                   .via = ViaKind::kEnd});
+                   .via = ViaKind::kEnd,
+                   .stack = open.stack});
   }
 }
 

@@ -12,6 +12,7 @@ class SpanReplay {
  public:
   explicit SpanReplay(RecordWriter& writer) : writer_(writer) {}
 
+  void set_stack(ThreadId thread, StackNumber stack) { threads_[thread].stack = stack; }
   void replay(const MergeStep& step);
   void replay_interleaved(const MergeStep& step);
   // Closes a thread's frames, if reading stops while it is in the middle of a span.
@@ -21,6 +22,7 @@ class SpanReplay {
   struct OpenFrames {
     std::vector<FunctionId> functions;  // From index 1; longer than is needed.
     size_t depth = 0;
+    StackNumber stack{};
 
     FunctionId* top_with_room_for(size_t calls);
   };

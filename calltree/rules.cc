@@ -31,8 +31,7 @@ void announce_new_name(StackBuilder& stacks) {
 Verdict apply_rules(StackBuilder& stacks, const Transfer& transfer) {
   switch (transfer.kind) {
     case TransferKind::kCall:
-      on_call(stacks, transfer);
-      break;
+      return on_call(stacks, transfer);
     case TransferKind::kReturn:
       return on_return(stacks, transfer);
     case TransferKind::kJump:

@@ -25,6 +25,8 @@ struct Verdict {
     // These are open questions, and the rule has left the stack for the answer to change.
     kUnknownStack,  // The thread has no frames, and is in the middle of a function.
     kStackSwitch,
+    kEffect,              // OCaml takes a fiber off the stack, or puts one on.
+    kLeftGoroutine,       // The call has no frame yet.
     kLongjmpAmongFibers,  // It may lead to another fiber, or stay on this stack.
     kAmbiguousLongjmp,    // Several live frames called setjmp from where it lands.
     kGapBegan,
@@ -43,13 +45,42 @@ struct Verdict {
 Verdict apply_rules(StackBuilder& stacks, const Transfer& transfer);
 
 // calls.cc
-void on_call(StackBuilder& stacks, const Transfer& call);
+Verdict on_call(StackBuilder& stacks, const Transfer& call);
+void open_called_frame(StackBuilder& stacks, const Transfer& call);
 Verdict on_jump(StackBuilder& stacks, const Transfer& jump);
 Verdict on_return(StackBuilder& stacks, const Transfer& ret);
 // For a thread that has run from the end of one function into the next.
 Verdict fall_through(StackBuilder& stacks, SiteId from, const Transfer& arrival);
 // Closes the frames above the one at `index`.
 Verdict unwind_to(StackBuilder& stacks, size_t index);
+
+std::optional<size_t> innermost_frame_of(const Stack& stack, FunctionId function);
+// The innermost frame that runs one of these parts of a runtime.
+template <typename... Parts>
+std::optional<size_t> innermost_part(StackBuilder& stacks, Parts... parts) {
+  for (size_t index = stacks.frames().size(); index-- > 0;) {
+    const RuntimePart part = stacks.part_of(stacks.frames()[index].function);
+    if (((part == parts) || ...)) return index;
+  }
+  return std::nullopt;
+}
+// kLoadsStack or kSwapsStack if the transfer leaves the top frame with another stack pointer.
+Role switch_made_by(StackBuilder& stacks, const Transfer& transfer);
+
+// unexplained.cc
+Verdict land_unexplained(StackBuilder& stacks, const Transfer& transfer);
+void suspect_all_frames(StackBuilder& stacks);
+void clear_suspicion(StackBuilder& stacks);
+void mark_guesses_from(StackBuilder& stacks, size_t index);
+
+// runtimes/go.cc
+bool leaves_goroutine(StackBuilder& stacks, const Transfer& call);
+void park_goroutine(StackBuilder& stacks, const Transfer& call);
+void leave_scheduler(StackBuilder& stacks);
+Verdict on_gogo(StackBuilder& stacks, const Transfer& jump);
+
+// runtimes/ocaml.cc
+std::optional<Verdict> on_ocaml_jump(StackBuilder& stacks, const Transfer& jump);
 
 // tail_calls.cc
 void tail_call(StackBuilder& stacks, const Transfer& jump);

@@ -76,7 +76,8 @@ bool return_from_handler(StackBuilder& stacks, const Transfer& ret) {
     if (frame.return_site != kNoSite || stacks.role_of(ret.function) != Role::kSignalReturn) {
       return false;
     }
-  } else if (switches_stacks(stacks.role_of(frame.function))) {
+  } else if (switches_stacks(switch_made_by(stacks, ret)) || ret.to == frame.return_site) {
+    // The second is a call that a handler has made up in the interrupted code, as Go's does.
     return false;
   }
   stacks.exit(ViaKind::kReturn);

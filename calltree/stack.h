@@ -1,13 +1,17 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "calltree/trace_position.h"
+#include "model/record.h"
 
 namespace pt2calls {
 
 // How many instructions a thread has run, with an estimate for those in its gaps.
 using Progress = Position<struct InThread>;
+
+inline constexpr StackNumber kNoStack{~uint32_t{0}};
 
 struct Frame {
   enum class Kind : uint8_t {
@@ -29,7 +33,11 @@ struct Frame {
   bool has_stopped : 1 = false;          // The thread has been in the kernel since it opened.
   bool is_unbound_stub : 1 = false;      // It has set out for the lazy resolver.
   bool is_resolver : 1 = false;
-  TracePosition since;  // Tells this call from others at the same depth.
+  bool is_suspect : 1 = false;    // A transfer that no rule explains may have dropped it.
+  bool is_disowned : 1 = false;   // That has happened twice, to it and to all below it.
+  bool is_switching : 1 = false;  // It has loaded a stack pointer, and then made a tail call.
+  StackNumber stack = kNoStack;   // If it opens without one, it takes that of the frame below.
+  TracePosition since;            // Tells this call from others at the same depth.
   // When it opened. In a frame that describes the later side of a gap, until when it is open.
   Progress far_end;
   // Set if a floating frame was put on it: when it, and its callers with it, were last seen.
@@ -44,6 +52,8 @@ struct Checkpoint {
   TracePosition frame_since;
   SiteId site = kNoSite;
   TracePosition made_at;
+  // musl's sigsetjmp calls setjmp and then returns. A jump to the checkpoint opens this again.
+  std::optional<Frame> wrapper;
 };
 
 // The stack of a thread or a fiber, outermost frame first.

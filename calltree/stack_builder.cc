@@ -11,9 +11,13 @@ StackBuilder StackBuilder::silent_copy() const {
 }
 
 void StackBuilder::enter(const Frame& frame, ViaKind via, SiteId from) {
+  const StackNumber number = frame.stack == kNoStack ? stack_number() : frame.stack;
+  if (frames().empty()) thread().stack_number = number;
   frames().push_back(frame);
+  frames().back().stack = number;
   if (via != ViaKind::kJump) frames().back().far_end = progress();
-  if (thread().is_guessing) frames().back().is_guess = true;
+  if (thread().is_guessing || code_.functions[frame.function].is_copy)
+    frames().back().is_guess = true;
   if (frame.is_hidden() || output_ == nullptr) return;
   output_->entered.add(frame.function);
   write({.moment = now_,
@@ -22,7 +26,8 @@ void StackBuilder::enter(const Frame& frame, ViaKind via, SiteId from) {
          .via = via,
          .guess = frames().back().is_guess,
          .has_unknown_caller = frame.floats,
-         .is_resolver = frame.is_resolver});
+         .is_resolver = frame.is_resolver,
+         .stack = number});
 }
 
 void StackBuilder::exit(ViaKind via) {
@@ -33,7 +38,9 @@ void StackBuilder::exit(ViaKind via) {
          .function = frame.function,
          .kind = via == ViaKind::kJump ? RecordKind::kTailExit : RecordKind::kExit,
          .via = via,
-         .guess = frame.is_guess});
+         .guess = frame.is_guess ||
+                  (frame.is_suspect && via != ViaKind::kReturn && via != ViaKind::kJump),
+         .stack = frame.stack});
 }
 
 void StackBuilder::exit_to(size_t count, ViaKind via) {
@@ -52,6 +59,22 @@ void StackBuilder::put_stack(Stack stack, ViaKind via) {
   for (const Frame& frame : stack.frames) enter(frame, via);
 }
 
+Stack StackBuilder::take_frames_above(size_t count) {
+  Stack taken{{frames().begin() + static_cast<ptrdiff_t>(count), frames().end()}};
+  exit_to(count, ViaKind::kSuspend);
+  return taken;
+}
+
+StackNumber StackBuilder::stack_number() {
+  if (!frames().empty()) return frames().back().stack;
+  return thread().stack_number == kNoStack ? StackNumber{index_of(now_.thread)}
+                                           : thread().stack_number;
+}
+
+void StackBuilder::note_unexplained(FunctionId function) {
+  if (output_ != nullptr) ++output_->unexplained[function];
+}
+
 void StackBuilder::name_after_stub(FunctionId target, FunctionId stub) {
   if (output_ != nullptr) output_->entered.name_after_stub(target, stub);
 }
@@ -62,13 +85,14 @@ void StackBuilder::write_gap(GapKind cause) {
 }
 
 void StackBuilder::write_mark(RecordKind kind, const Transfer& mark) {
-  write({.moment = now_,
-         .function = mark.function,
-         .call_site = mark.to,
-         .kind = kind,
-         .guess = thread().is_guessing,
-         .is_patched = mark.is_patched,
-         .mapping_number = mark.mapping_number()});
+  Record record{.moment = now_,
+                .function = mark.function,
+                .call_site = mark.to,
+                .kind = kind,
+                .guess = thread().is_guessing,
+                .is_patched = mark.is_patched};
+  record.set_mapping_number(mark.mapping_number());
+  write(record);
 }
 
 }  // namespace pt2calls

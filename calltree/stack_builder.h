@@ -8,6 +8,7 @@
 #include "calltree/entered_functions.h"
 #include "calltree/parked_fibers.h"
 #include "calltree/record_writer.h"
+#include "model/losses.h"
 
 namespace pt2calls {
 
@@ -27,6 +28,12 @@ struct ThreadState {
 
   Stack stack;
   Stack inherited;  // Its parent's. These frames have no records yet.
+  StackNumber stack_number =
+      kNoStack;           // For a frame that opens when it has none. Its own if unset.
+  Stack scheduler_stack;  // While it runs a goroutine.
+  StackNumber scheduler_stack_number = kNoStack;
+  // While OCaml passes an effect on, the frames from this one up belong to its continuation.
+  std::optional<size_t> reperforming_frame;
   Phase phase = Phase::kUnseen;
   bool is_announced = false;
   bool is_guessing = false;  // The decoder is, and so each frame that opens is a guess.
@@ -58,11 +65,17 @@ class StackBuilder {
     RecordWriter& records;
     EnteredFunctions& entered;
     GapCounts& gaps;
+    UnexplainedTransfers& unexplained;
   };
 
   StackBuilder(const CodeTables& code, CodeFacts& facts, std::span<const Thread> threads,
                Output& output)
-      : code_(code), facts_(facts), threads_(threads), output_(&output), states_(threads.size()) {}
+      : code_(code),
+        facts_(facts),
+        threads_(threads),
+        output_(&output),
+        states_(threads.size()),
+        stack_count_(static_cast<uint32_t>(threads.size())) {}
 
   // A copy that writes nothing, on which to try out what comes later.
   [[nodiscard]] StackBuilder silent_copy() const;
@@ -76,6 +89,9 @@ class StackBuilder {
   [[nodiscard]] CodeFacts& facts() const { return facts_; }
   [[nodiscard]] const Site& site(SiteId id) const { return code_.sites[id]; }
   [[nodiscard]] Role role_of(FunctionId function) const { return code_.functions[function].role; }
+  [[nodiscard]] RuntimePart part_of(FunctionId function) const {
+    return code_.functions[function].part;
+  }
   [[nodiscard]] ThreadId thread_id() const { return now_.thread; }
   [[nodiscard]] uint64_t off_cpu_ns() const { return now_.off_cpu_ns; }
   Progress progress() { return {now_.insns + thread().lost_insns}; }
@@ -102,6 +118,15 @@ class StackBuilder {
   // Makes `stack` the thread's, and opens its frames. The thread must have none.
   void put_stack(Stack stack, ViaKind via);
 
+  // Suspends the frames above the first `count`, and returns them.
+  Stack take_frames_above(size_t count);
+  // Of the stack that the thread is on.
+  StackNumber stack_number();
+  StackNumber new_stack_number() { return StackNumber{stack_count_++}; }
+  // For a thread with no frames, whose next one lies on a stack that has not been seen before.
+  void begin_new_stack() { thread().stack_number = new_stack_number(); }
+
+  void note_unexplained(FunctionId function);
   void name_after_stub(FunctionId target, FunctionId stub);
   void write_gap(GapKind cause);
   void write_mark(RecordKind kind, const Transfer& mark);
@@ -117,6 +142,7 @@ class StackBuilder {
   std::span<const Thread> threads_;
   Output* output_;
   std::vector<ThreadState> states_;
+  uint32_t stack_count_;
   std::map<int32_t, ProcessState> processes_;
   Moment now_;
   TracePosition position_;

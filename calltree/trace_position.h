@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 #include "model/units.h"
 
 namespace pt2calls {

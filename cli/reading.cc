@@ -25,6 +25,7 @@ TraceOptions with_progress(const ReadArguments& arguments, ProgressMeter& meter)
   if (!arguments.is_quiet && isatty(STDERR_FILENO) != 0 && !shares_terminal) {
     options.on_progress = [&meter](const DecodeProgress& progress) { meter.show(progress); };
   }
+  if (!arguments.is_quiet) options.search.announce = [](const std::string& line) { tell(line); };
   return options;
 }
 

@@ -1,11 +1,13 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/text.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
 #include "filters/census.h"
@@ -43,6 +45,35 @@ ExitStatus report_coverage(const ReadArguments& arguments, const ReportFormat& f
   return reading.conclude();
 }
 
+void warn_of_nameless_code(const ReadArguments& arguments, const TraceContext& context,
+                           const Profile& profile) {
+  constexpr uint64_t kLeastPercent = 20;
+  std::map<ModuleId, uint64_t> nameless;
+  uint64_t all = 0;
+  for (const FunctionTotals* row : profile.rows()) {
+    const Function& function = context.code.functions[row->function];
+    const uint64_t own = context.has_time ? row->self.ns : row->self.insns;
+    all += own;
+    if (function.role != Role::kMissing &&
+        function.name.starts_with(context.module_of(row->function).name + "+0x"))
+      nameless[function.module] += own;
+  }
+  for (const auto& [id, own] : nameless) {
+    const Module& module = context.code.modules[id];
+    if (own * 100 <= all * kLeastPercent || module.build_id.empty() ||
+        !module.path.starts_with('/'))
+      continue;
+    warn(arguments,
+         fmt::format("{0}: {1}% of the time is in functions of this file that have no name.\n"
+                     "Install its debug package: {2}. Or set DEBUGINFOD_URLS, or give a debug file "
+                     "with --debug-dir DIR.",
+                     printable(module.path), own * 100 / all,
+                     module.name == "libc.so.6"
+                         ? "libc6-dbg on Debian"
+                         : "on Debian, add -dbgsym to the name that 'dpkg -S' gives"));
+  }
+}
+
 ExitStatus report_calls(const ReadArguments& arguments, const ReportFormat& format,
                         const Focus& focus) {
   const std::unique_ptr<Source> source = open_source(arguments);
@@ -65,6 +96,7 @@ ExitStatus report_calls(const ReadArguments& arguments, const ReportFormat& form
   for (const std::string& warning :
        census.warnings_about(shows_callers ? "--callers" : "--callees", focus.functions))
     warn(arguments, warning);
+  if (focus.kind == Focus::Kind::kAll) warn_of_nameless_code(arguments, source->context(), profile);
   return source->conclude();
 }
 

@@ -29,12 +29,19 @@ require_library(dw elfutils/libdw.h libdw-dev)
 require_library(elf gelf.h libelf-dev)
 require_library(iberty libiberty/demangle.h libiberty-dev)
 require_library(ipt intel-pt.h libipt-dev)
+require_library(lzma lzma.h liblzma-dev)
 require_library(yaml yaml.h libyaml-dev)
 require_library(zstd zstd.h libzstd-dev)
 
 find_path(protozero_INCLUDE_DIR protozero/pbf_writer.hpp)
 if(NOT protozero_INCLUDE_DIR)
   message(FATAL_ERROR "protozero was not found: install libprotozero-dev")
+endif()
+
+# Only its header is needed. The library is loaded when it is used.
+find_path(debuginfod_INCLUDE_DIR elfutils/debuginfod.h)
+if(NOT debuginfod_INCLUDE_DIR)
+  message(FATAL_ERROR "libdebuginfod was not found: install libdebuginfod-dev")
 endif()
 
 if(PT2CALLS_TESTS)

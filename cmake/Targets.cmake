@@ -36,7 +36,7 @@ add_custom_target(unit-tests)
 # Makes the current folder a library, and its *_test.cc files a test program.
 function(add_folder name)
   cmake_parse_arguments(ARG "" "" "USES;TESTS_USE;EXCEPT" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc runtimes/*.cc)
   file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
   list(REMOVE_ITEM sources ${tests} ${ARG_EXCEPT} "")
   add_library(${name} STATIC ${sources})

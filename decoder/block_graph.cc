@@ -169,6 +169,9 @@ void BlockGraph::describe_ending(Draft& draft) const {
       break;
     case Flow::kIndirectJump:
       draft.ending = Ending::kIndirectJump;
+      // The walk reports only jumps to another function than this.
+      if (symbolizer_.tables().sites[origin.last.site()].leaves_frame())
+        draft.function = FunctionId{~uint32_t{0}};
       break;
     case Flow::kReturn:
       draft.ending = Ending::kReturn;

@@ -75,7 +75,7 @@ class CachedEngine final : public Engine {
   void fail(Failure failure) {
     TransferList& transfers = work_->transfers;
     const bool is_in_missing_code = failure.cause == GapKind::kMissingCode && !failure.is_too_new;
-    if (is_in_missing_code && at_.block->ending == Ending::kNoCode && transfers.size() > 0 &&
+    if (is_in_missing_code && at_.block->ending == Ending::kNoCode && !transfers.empty() &&
         transfers.back().moves_between_functions())
       search_.note_way_in(transfers.back().from, transfers.back().to, !guess_until_);
     if (is_in_missing_code && failure.at_return != kNoSite)

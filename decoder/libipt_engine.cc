@@ -226,7 +226,8 @@ class LibiptEngine final : public Engine {
       add(TransferKind::kCall, from.site(), here.site(), after(from, instruction).site());
     } else if (instruction.flow == Flow::kReturn) {
       add(TransferKind::kReturn, from.site(), here.site());
-    } else if (now_.function != left) {
+    } else if (now_.function != left || (instruction.flow == Flow::kIndirectJump &&
+                                         symbolizer_.tables().sites[from.site()].leaves_frame())) {
       const bool is_indirect =
           instruction.flow == Flow::kIndirectJump || instruction.flow == Flow::kFar;
       add(is_indirect ? TransferKind::kIndirectJump : TransferKind::kJump, from.site(),

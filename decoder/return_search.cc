@@ -80,8 +80,11 @@ class ReturnSearch::Trial {
   [[nodiscard]] const TransferBlock& transfer() const {
     return static_cast<const TransferBlock&>(*block_);
   }
+  [[nodiscard]] FunctionId own_function() const {
+    return search_.code_.sites[block_->from].function;
+  }
   [[nodiscard]] ModuleId module_of_block() const {
-    return search_.code_.functions[transfer().function].module;
+    return search_.code_.functions[own_function()].module;
   }
   void end(bool fits, int more_evidence) {
     state_ = fits ? State::kOutOfSight : State::kFailed;
@@ -146,11 +149,11 @@ class ReturnSearch::Trial {
     }
     if (is_missing) return end(true, evidence_for_way_in(target.site));
     const bool stays_in_function =
-        !is_entry && (target.function == transfer().function ||
+        !is_entry && (target.function == own_function() ||
                       search_.code_.functions[target.function].role == Role::kLazyBinding);
     if (block_->ending == Ending::kIndirectJump && !is_entry && !stays_in_function)
       return end(false, 0);
-    if (is_entry && !search_.can_jump(transfer().function, target.function)) return end(false, 0);
+    if (is_entry && !search_.can_jump(own_function(), target.function)) return end(false, 0);
     evidence_ += is_entry ? kForTip : kForExpectedTarget;
     block_ = &next;
   }

@@ -40,8 +40,9 @@ struct Names {
 Names names_of_functions(const PerId<FunctionId, uint8_t>& has_run, const CodeTables& code) {
   Names names{"function that ran (an inlined one leaves no trace)"};
   for (uint32_t id = 0; id < has_run.values().size(); ++id) {
-    if (has_run.values()[id] != 0)
-      names.spellings.insert(spellings_of(code.functions[FunctionId{id}].name));
+    if (has_run.values()[id] == 0) continue;
+    for (auto& spellings : all_spellings_of(code.functions[FunctionId{id}]))
+      names.spellings.insert(std::move(spellings));
   }
   return names;
 }

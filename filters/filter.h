@@ -19,7 +19,8 @@ inline Record cut_short(const Record& frame, const Moment& moment) {
           .function = frame.function,
           .kind = RecordKind::kExit,
           .via = ViaKind::kEnd,
-          .guess = frame.guess};
+          .guess = frame.guess,
+          .stack = frame.stack};
 }
 
 // An instruction, or code that was skipped, goes when its frame does. Gaps and probes move up.

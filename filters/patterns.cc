@@ -17,7 +17,15 @@ bool Patterns::match(std::span<const std::string> spellings) const {
 }
 
 bool Patterns::match_function(const Function& function) const {
-  return !empty() && match(spellings_of(function.name));
+  return !empty() && std::ranges::any_of(all_spellings_of(function),
+                                         [&](const auto& one) { return match(one); });
+}
+
+std::vector<std::array<std::string, 3>> all_spellings_of(const Function& function) {
+  std::vector<std::array<std::string, 3>> spellings{spellings_of(function.name)};
+  if (!function.readable_name.empty()) spellings.push_back(spellings_of(function.readable_name));
+  for (const std::string& alias : function.aliases) spellings.push_back(spellings_of(alias));
+  return spellings;
 }
 
 bool Patterns::match_module(const Module& module) const { return match(spellings_of(module)); }

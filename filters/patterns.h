@@ -26,6 +26,8 @@ class Patterns {
   std::vector<std::string> globs_;
 };
 
+// Those of each of its names.
+std::vector<std::array<std::string, 3>> all_spellings_of(const Function& function);
 // Its path, its name, and that without `.so.6` or brackets.
 std::array<std::string, 3> spellings_of(const Module& module);
 

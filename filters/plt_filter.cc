@@ -13,13 +13,23 @@ void PltFilter::on_enter(Record record, ThreadState& thread) {
   const size_t depth = thread.is_dropped.size() + 1;
   const bool continues_hop = !thread.hops.empty() && thread.hops.back().first == depth;
   const bool is_stub = code_.functions[record.function].role == Role::kPltStub;
-  if (record.is_resolver && thread.resolver_depth == 0) thread.resolver_depth = depth;
-  const bool is_dropped = is_stub || thread.resolver_depth != 0;
+  const ModuleId module = code_.functions[record.function].module;
+  // Under an audit library the resolver calls the target itself, and does not jump to it.
+  const bool is_called_target = record.via == ViaKind::kCall && thread.is_in_resolver() &&
+                                thread.resolvers.back().depth + 1 == depth &&
+                                thread.resolvers.back().module != module;
+  if (is_called_target) {
+    thread.resolvers.push_back({depth, module, true});
+  } else if (record.is_resolver && !thread.is_in_resolver()) {
+    thread.resolvers.push_back({depth, module});
+  }
+  const bool is_dropped = is_stub || thread.is_in_resolver();
   thread.is_dropped.push_back(is_dropped);
-  if (is_stub && !continues_hop && thread.resolver_depth == 0)
+  if (is_stub && !continues_hop && !thread.is_in_resolver())
     thread.hops.emplace_back(depth, record);
   if (is_dropped) return;
-  if (continues_hop) {
+  if (continues_hop ||
+      (is_called_target && !thread.hops.empty() && thread.hops.back().first + 1 == depth)) {
     record.via = thread.hops.back().second.via;
     record.call_site = thread.hops.back().second.call_site;
     thread.hops.pop_back();
@@ -31,7 +41,8 @@ void PltFilter::on_exit(const Record& record, ThreadState& thread) {
   const size_t depth = thread.is_dropped.size();
   if (!thread.is_dropped.back()) keep(record);
   thread.is_dropped.pop_back();
-  if (thread.resolver_depth == depth) thread.resolver_depth = 0;
+  if (!thread.resolvers.empty() && thread.resolvers.back().depth == depth)
+    thread.resolvers.pop_back();
   const bool ends_hop = !thread.hops.empty() && thread.hops.back().first == depth;
   if (ends_hop && record.kind != RecordKind::kTailExit) thread.hops.pop_back();
 }

@@ -14,11 +14,21 @@ class PltFilter final : public Filter {
   PltFilter(const CodeTables& code, RecordSink& next) : Filter(next), code_(code) {}
 
  private:
+  // An open frame of the resolver, or of a target that it has called.
+  struct Resolver {
+    size_t depth = 0;
+    ModuleId module{};
+    bool is_target = false;
+  };
   struct ThreadState {
     std::vector<bool> is_dropped;  // For each open frame.
-    size_t resolver_depth = 0;     // The depth of the outermost open resolver, or 0.
+    std::vector<Resolver> resolvers;
     // The enters of the stubs whose hops are under way, with their depths.
     std::vector<std::pair<size_t, Record>> hops;
+
+    [[nodiscard]] bool is_in_resolver() const {
+      return !resolvers.empty() && !resolvers.back().is_target;
+    }
   };
 
   void take(const Record& record) override;

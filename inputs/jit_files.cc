@@ -82,10 +82,18 @@ JitDump read_jit_dump(Bytes file) {
 }
 
 Bytes python_trampoline(const NamedRange& function) {
-  // endbr64, which only some builds have; sub rsp, 8; call rcx; add rsp, 8; ret
-  constexpr std::string_view kCode = "\xf3\x0f\x1e\xfa\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
-  const bool fits = function.size == kCode.size() || function.size == kCode.size() - 4;
-  return fits && function.name.starts_with("py::") ? as_bytes(kCode).last(function.size) : Bytes{};
+  constexpr size_t kEndbrSize = 4;  // Only builds with CET begin with that instruction.
+  // endbr64; sub rsp, 8; call rcx; add rsp, 8; ret
+  constexpr std::string_view kPlain =
+      "\xf3\x0f\x1e\xfa\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3";
+  // endbr64; push rbp; mov rbp, rsp; call rcx; pop rbp; ret
+  constexpr std::string_view kWithFramePointer = "\xf3\x0f\x1e\xfa\x55\x48\x89\xe5\xff\xd1\x5d\xc3";
+  if (!function.name.starts_with("py::")) return {};
+  for (const std::string_view code : {kPlain, kWithFramePointer}) {
+    if (function.size == code.size() || function.size == code.size() - kEndbrSize)
+      return as_bytes(code).last(function.size);
+  }
+  return {};
 }
 
 std::vector<NamedRange> read_perf_map(std::string_view text) {

@@ -2,6 +2,8 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "model/table.h"
 #include "model/units.h"
@@ -15,6 +17,15 @@ struct Module {
   std::string build_id;  // In hex; empty if unknown.
 };
 
+// The kernel adds a mark to the path of a file that has been deleted.
+inline std::string without_deleted_mark(const std::string& path) {
+  constexpr std::string_view kMark = " (deleted)";
+  return path.ends_with(kMark) ? path.substr(0, path.size() - kMark.size()) : path;
+}
+
+// The simulator's name for anonymous memory that replaces a file's code with other code.
+inline constexpr std::string_view kRewrittenTextPath = "//anon:rewritten";
+
 // What a function does to the stack, where that is not the usual.
 enum class Role : uint8_t {
   kOrdinary,
@@ -24,6 +35,8 @@ enum class Role : uint8_t {
   kSavesContext,  // setjmp, getcontext.
   kLoadsStack,    // longjmp, setcontext.
   kSwapsStack,    // swapcontext, jump_fcontext.
+  kMovesStack,    // Calls through a pointer on another stack, as __morestack does.
+  kRuntime,       // Has a RuntimePart.
   kTrampoline,    // A helper that patched code calls, or jumps to instead of returning.
   kSignalReturn,  // Where signal handlers return to.
   kMissing,       // Lies in a file that we do not have.
@@ -38,6 +51,32 @@ constexpr bool switches_stacks(Role role) {
   return role == Role::kSwapsStack || role == Role::kLoadsStack;
 }
 
+// A function that the rules in calltree/runtimes/ know.
+enum class RuntimePart : uint8_t {
+  kNone,
+  kGoMcall,
+  kGoMorestack,
+  kGoNewstack,
+  kGoPreempt,
+  kGoRecovery,
+  kGoExit,
+  kGoMstart,
+  kGoGogo,
+  kOcamlRunstack,
+  kOcamlPerform,
+  kOcamlReperform,
+  kOcamlResume,
+  kOcamlApply3,
+};
+
+// What a return or a jump does, in a function that takes a stack pointer which is not its own.
+enum class StackExit : uint8_t {
+  kUnknown,  // Also at all sites of other functions.
+  kStays,
+  kSwitches,
+  kRaises,  // It goes to the innermost of a list of handlers, as OCaml's exceptions do.
+};
+
 // A range of code, with its cold parts and the padding after it.
 struct Function {
   std::string name;
@@ -45,6 +84,16 @@ struct Function {
   LinkAddress entry;
   Role role = Role::kOrdinary;
   bool has_symbol = false;  // Otherwise the name is made up, and a PLT stub may supply a better.
+  RuntimePart part = RuntimePart::kNone;
+  bool is_copy = false;       // It may have run from a copy in memory, which we cannot check.
+  std::string readable_name;  // For text, if the language spells it otherwise.
+  std::vector<std::string> aliases;  // All its other names.
+  // Those of them that seem to be other functions, which the linker has folded into this one.
+  std::vector<std::string> folded_names;
+
+  [[nodiscard]] const std::string& shown_name() const {
+    return readable_name.empty() ? name : readable_name;
+  }
 };
 
 // The address of an instruction.
@@ -54,6 +103,10 @@ struct Site {
   bool is_entry = false;
   bool is_program_entry = false;
   bool is_speculation_trap = false;  // What a retpoline's inner call would return to.
+  StackExit exit = StackExit::kUnknown;
+
+  // Then even a jump within the function may change the frames.
+  [[nodiscard]] bool leaves_frame() const { return exit >= StackExit::kSwitches; }
 };
 
 // The code that a trace has reached so far.

@@ -39,10 +39,14 @@ struct Losses : LossCounts {
   }
 };
 
+// How many returns and jumps of each function no stack rule explains.
+using UnexplainedTransfers = std::map<FunctionId, uint64_t>;
+
 // What a pass over the trace could not show.
 struct Shortfall {
   Losses losses;
   GapCounts gaps{};
+  UnexplainedTransfers unexplained;
   std::vector<std::string> unmatched;  // A warning for each pattern that matches nothing.
 
   [[nodiscard]] uint64_t gaps_of(GapKind cause) const { return gaps[index_of(cause)]; }

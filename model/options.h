@@ -16,6 +16,8 @@ struct SearchPaths {
   std::string symfs;
   std::string build_id_cache;  // Empty means ~/.debug.
   std::string debug_folder = "/usr/lib/debug";
+  // Gets a line for the user when a download begins. It may be called on any thread.
+  std::function<void(const std::string&)> announce;
 };
 
 // In nanoseconds from the first traced instruction.

@@ -57,6 +57,10 @@ struct Moment {
   int32_t cpu = kNoCpu;
 };
 
+// Tells stacks apart. A thread's own has the number of its ThreadId, for which zero may also stand,
+// and fibers and goroutines follow.
+enum class StackNumber : uint32_t {};
+
 struct Record {
   Moment moment;
   FunctionId function{};
@@ -65,13 +69,19 @@ struct Record {
   RecordKind kind = RecordKind::kEnter;
   ViaKind via = ViaKind::kCall;
   GapKind cause = GapKind::kOverflow;  // Of a gap.
-  bool guess = false;
+  bool guess : 1 = false;
   // Of an enter: more frames may lie between it and the one below.
-  bool has_unknown_caller = false;
-  bool is_resolver = false;    // Of an enter: the dynamic linker, binding a PLT stub on first use.
-  bool is_patched = false;     // Of a patch site or an instruction.
-  uint8_t mapping_number = 0;  // Of an instruction, as in Transfer.
+  bool has_unknown_caller : 1 = false;
+  bool is_resolver : 1 =
+      false;                    // Of an enter: the dynamic linker, binding a PLT stub on first use.
+  bool is_patched : 1 = false;  // Of a patch site or an instruction.
+  uint8_t mapping_number : 4 = 0;  // Of an instruction, as in Transfer.
+  StackNumber stack{};             // Of an enter or an exit.
 
+  void set_mapping_number(uint8_t number) { mapping_number = number < 16 ? number & 15 : 0; }
+  [[nodiscard]] uint32_t stack_number() const {
+    return stack == StackNumber{} ? index_of(moment.thread) : index_of(stack);
+  }
   [[nodiscard]] bool is_exit() const {
     return kind == RecordKind::kExit || kind == RecordKind::kTailExit;
   }

@@ -49,6 +49,7 @@ class EventMaker final : public RecordSink {
       event.name = comms_.emplace_back(thread.comm_at(moment.time));
     if (record.kind == RecordKind::kProbe) event.name = context_.notes.probe_at(record.call_site);
     if (record.kind == RecordKind::kEnter || record.is_exit()) {
+      event.stack = record.stack_number();
       event.function = functions_.number_of(record.function, context_);
       if (record.call_site != kNoSite)
         event.call_site = context_.code.sites[record.call_site].address.value;

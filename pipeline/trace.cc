@@ -116,7 +116,7 @@ Shortfall Trace::add_up_spans(DecodeContext& decoding, RecordSink& sink, SpanAna
   walks->finish();
   walks.reset();
   sink.finish();
-  return {std::move(result.losses), result.gaps};
+  return {std::move(result.losses), result.gaps, std::move(result.unexplained)};
 }
 
 Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink,
@@ -166,7 +166,8 @@ Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink,
                                  source.slowest_calls.value_or(RootFilter::Choice{}));
   }
   std::vector<std::string> unmatched = read_selected(selection, source, sink);
-  return {std::move(result.losses), result.gaps, std::move(unmatched)};
+  return {std::move(result.losses), result.gaps, std::move(result.unexplained),
+          std::move(unmatched)};
 }
 
 Shortfall Trace::read_with_patch_sites(RecordSink& sink) {
@@ -176,7 +177,7 @@ Shortfall Trace::read_with_patch_sites(RecordSink& sink) {
       {.engine = options_.engine, .marks = {.overlay = &sleds_, .reports_patch_sites = true}});
   JoinResult result = TraceWalks(decoding, index_options()).join({&decoding}, entered_, {sink});
   sink.finish();
-  return {std::move(result.losses), result.gaps};
+  return {std::move(result.losses), result.gaps, std::move(result.unexplained)};
 }
 
 }  // namespace pt2calls

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <string_view>
 #include <utility>
 
@@ -110,6 +111,35 @@ std::vector<std::string> what_is_lost(const Recording& recording, const Shortfal
   return losses;
 }
 
+// One for all, because a runtime that we do not know has many such functions.
+std::string unexplained_warning(const TraceContext& context,
+                                const UnexplainedTransfers& transfers) {
+  const auto [worst, count] = *std::ranges::min_element(transfers, {}, [&](const auto& entry) {
+    return std::pair(~entry.second, std::string_view(context.code.functions[entry.first].name));
+  });
+  return fmt::format(
+      "{} [{}] was left {} by a return or a jump that no rule explains{}.\nThe frames that this "
+      "affects are marked as guesses.",
+      printable(context.code.functions[worst].shown_name()),
+      printable(context.module_of(worst).name), counted(count, "time"),
+      transfers.size() > 1 ? ", as happened in " + counted(transfers.size() - 1, "other function")
+                           : "");
+}
+
+void add_warnings_about_files(Trace& trace, std::vector<std::string>& warnings) {
+  for (uint32_t id = 0; const Module& module : trace.recording().modules) {
+    const Image* image = trace.symbolizer().image_if_opened(ModuleId{id++});
+    if (image == nullptr) continue;
+    for (const std::string& fault : image->file().faults)
+      warnings.push_back(printable(module.path + ": " + fault + "."));
+    if (std::ranges::all_of(image->file().copies, &CopiedText::is_rewritten)) continue;
+    warnings.push_back(
+        printable(module.path) +
+        ": the program mapped anonymous memory over this file's code, as for huge pages.\nThat is "
+        "taken to be a copy of the file, and the functions in it are marked as guesses.");
+  }
+}
+
 }  // namespace
 
 LossSummary summarize(Trace& trace, const Shortfall& shortfall) {
@@ -125,6 +155,9 @@ LossSummary summarize(Trace& trace, const Shortfall& shortfall) {
                     "more room with -m 1024.",
                     counted(recording.lost_records, "record")));
   }
+  add_warnings_about_files(trace, warnings);
+  if (!shortfall.unexplained.empty())
+    warn(unexplained_warning(trace.context(), shortfall.unexplained));
   for (const auto& [module, bytes] : shortfall.losses.missing_code) {
     warnings.push_back(missing_code_warning(trace, module, bytes));
   }

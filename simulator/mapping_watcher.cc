@@ -1,6 +1,8 @@
 #include "simulator/mapping_watcher.h"
 
 #include <algorithm>
+#include <fstream>
+#include <ranges>
 #include <utility>
 
 #include "simulator/process_maps.h"
@@ -30,9 +32,27 @@ std::vector<MappedCode> MappingWatcher::new_code(int32_t pid, const Tracee& thre
     added.push_back(code);
     added.back().build_id =
         code.path.starts_with("[vdso") ? keep_vdso(code, thread) : build_id_of_file(code.path);
+    if (!code.path.starts_with("//")) {
+      files_[pid].push_back(code);
+    } else if (rewrites_a_file(pid, code, thread)) {
+      added.back().path = kRewrittenTextPath;
+    }
   }
   if (!present.empty()) known_[pid] = std::move(present);
   return added;
+}
+
+// The decoder takes anonymous memory over a file's code for a copy of it, unless it is told better.
+bool MappingWatcher::rewrites_a_file(int32_t pid, const MappedCode& code, const Tracee& thread) {
+  const auto files = std::views::reverse(files_[pid]);
+  const auto file =
+      std::ranges::find_if(files, [&](const MappedCode& one) { return one.holds(code.start); });
+  if (code.is_writable || file == files.end() || code.end > file->end) return false;
+  std::ifstream stream(file->path, std::ios::binary);
+  std::string original(code.end - code.start, '\0');
+  stream.seekg(static_cast<std::streamoff>(file->offset.value + (code.start - file->start)));
+  stream.read(original.data(), std::ssize(original));
+  return as_text(thread.read_memory(code.start, original.size())) != original;
 }
 
 bool MappingWatcher::stamps_generated_code(int32_t pid, Address ip) {

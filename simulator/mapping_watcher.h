@@ -18,14 +18,22 @@ class MappingWatcher {
   std::vector<MappedCode> new_code(int32_t pid, const Tracee& thread);
   // Whether an rdtsc here may be for a JIT dump, whose times must be those of the trace.
   bool stamps_generated_code(int32_t pid, Address ip);
-  void on_fork(int32_t parent, int32_t child) { known_[child] = known_[parent]; }
-  void on_exec(int32_t pid) { known_.erase(pid); }
+  void on_fork(int32_t parent, int32_t child) {
+    known_[child] = known_[parent];
+    files_[child] = files_[parent];
+  }
+  void on_exec(int32_t pid) {
+    known_.erase(pid);
+    files_.erase(pid);
+  }
 
  private:
+  bool rewrites_a_file(int32_t pid, const MappedCode& code, const Tracee& thread);
   std::string keep_vdso(const MappedCode& code, const Tracee& thread);
 
   SteppedRun& run_;
   std::map<int32_t, std::vector<MappedCode>> known_;
+  std::map<int32_t, std::vector<MappedCode>> files_;  // Also those that are no longer mapped.
 };
 
 }  // namespace pt2calls

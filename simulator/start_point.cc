@@ -5,8 +5,10 @@
 
 #include "base/error.h"
 #include "base/function_names.h"
+#include "base/text.h"
 #include "simulator/process_maps.h"
 #include "symbolizer/file_finder.h"
+#include "symbolizer/go_table.h"
 #include "symbolizer/symbols.h"
 
 namespace pt2calls {
@@ -28,7 +30,7 @@ std::optional<Address> find_in_mapped_files(const Tracee& tracee, const Chooser&
 }
 
 bool is_named(const Symbol& symbol, const std::string& name) {
-  if (symbol.name == name) return true;
+  if (symbol.name == name || ocaml_name(symbol.name) == name) return true;
   if (!symbol.name.starts_with("_Z") || symbol.name.find('.') != std::string_view::npos)
     return false;
   return is_name_of(name, demangle(symbol.name));
@@ -36,13 +38,26 @@ bool is_named(const Symbol& symbol, const std::string& name) {
 
 }  // namespace
 
+// ld.so and other libraries have private copies of some functions, which the program never calls.
 std::optional<Address> find_function(const Tracee& tracee, const std::string& name) {
-  return find_in_mapped_files(tracee, [&](const FoundFile& file) -> std::optional<LinkAddress> {
-    for (const Symbol& symbol : read_symbols(*file.elf, file.debug_elf.get())) {
-      if (!symbol.is_ifunc && is_named(symbol, name)) return symbol.address;
-    }
-    return std::nullopt;
-  });
+  const auto find = [&](bool takes_private_ones) {
+    return find_in_mapped_files(tracee, [&](const FoundFile& file) -> std::optional<LinkAddress> {
+      const bool is_loader = base_name(file.path).starts_with("ld-");
+      const bool takes_all = file.elf->is_program() ||
+                             (takes_private_ones && (!is_loader || name.starts_with("_dl_")));
+      for (const Symbol& symbol : read_symbols(
+               *file.elf, file.debug_elf ? file.debug_elf.get() : file.mini_debug_elf.get())) {
+        if (!symbol.is_ifunc && (takes_all || symbol.is_exported) && is_named(symbol, name))
+          return symbol.address;
+      }
+      for (const Symbol& symbol : GoTable(*file.elf).symbols()) {
+        if (symbol.name == name) return symbol.address;
+      }
+      return std::nullopt;
+    });
+  };
+  const std::optional<Address> found = find(false);
+  return found ? found : find(true);
 }
 
 std::optional<Address> find_program_entry(const Tracee& tracee) {

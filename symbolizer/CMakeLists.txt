@@ -1,2 +1,2 @@
 add_folder(symbolizer USES base model system::capstone system::dw system::elf system::iberty
-  system::ipt absl::flat_hash_map)
+  system::ipt system::lzma system::zstd ${CMAKE_DL_LIBS} absl::flat_hash_map)

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "symbolizer/build_id_cache.h"
+#include "symbolizer/mini_debug_info.h"
 #include "symbolizer/running_vdso.h"
 
 namespace pt2calls {
@@ -55,16 +56,30 @@ class Search {
 
  private:
   bool find_ordinary_file() {
-    constexpr std::string_view kDeleted = " (deleted)";
     if (is_anonymous(module_)) return false;
-    std::string path = module_.path;
-    // Whatever has that name now is another file, unless its build-id proves otherwise.
-    if (path.ends_with(kDeleted) && !module_.build_id.empty()) {
-      path.resize(path.size() - kDeleted.size());
-    }
+    const std::string path = without_deleted_mark(module_.path);
+    // Whatever has a deleted file's name now is another, unless its build-id proves otherwise.
+    const bool may_be_at_path = path == module_.path || !module_.build_id.empty();
     return try_cache("elf") ||
-           (!options_.symfs.empty() && try_path(options_.symfs + path, FileSource::kSymfs)) ||
-           try_path(path, FileSource::kRecordedPath);
+           (!options_.symfs.empty() &&
+            (try_path(options_.symfs + path, FileSource::kSymfs) ||
+             (path != module_.path &&
+              try_path(options_.symfs + module_.path, FileSource::kSymfs)))) ||
+           (may_be_at_path && try_path(path, FileSource::kRecordedPath)) || try_debuginfod();
+  }
+
+  std::optional<std::string> download(Debuginfod::Kind kind, const std::string& build_id) {
+    try {
+      return plan_.debuginfod ? plan_.debuginfod->fetch(kind, build_id, module_) : std::nullopt;
+    } catch (const Error& error) {
+      found_.faults.emplace_back(error.what());
+      return std::nullopt;
+    }
+  }
+
+  bool try_debuginfod() {
+    const auto path = download(Debuginfod::Kind::kExecutable, module_.build_id);
+    return path && try_path(*path, FileSource::kDebuginfod);
   }
 
   bool find_vdso() {
@@ -175,27 +190,50 @@ class Search {
     return paths;
   }
 
-  void find_debug_file() {
-    const std::string id = found_.elf->build_id();
+  bool try_debug_file(const std::string& path) {
     const auto extent_of_code = [](const ElfFile& file) {
       const ElfSection* text = file.section(".text");
       return text == nullptr ? std::pair<LinkAddress, LinkAddress>{}
                              : std::pair(text->start(), text->end());
     };
-    for (const std::string& path : debug_file_candidates(id)) {
-      if (is_absent(path)) continue;
-      try {
-        auto debug = ElfFile::open(path);
-        if (debug->build_id() != id || extent_of_code(*debug) != extent_of_code(*found_.elf)) {
-          throw Error("{}: the debug file of another build", path);
-        }
-        if (debug->section(".symtab") == nullptr) continue;
-        found_.debug_path = path;
-        found_.debug_elf = std::move(debug);
-        return;
-      } catch (const Error& error) {
-        found_.refused.emplace_back(error.what());
+    if (is_absent(path)) return false;
+    try {
+      auto debug = ElfFile::open(path);
+      if (debug->build_id() != found_.elf->build_id() ||
+          extent_of_code(*debug) != extent_of_code(*found_.elf)) {
+        throw Error("{}: the debug file of another build", path);
       }
+      if (debug->section(".symtab") == nullptr) return false;
+      found_.debug_path = path;
+      found_.debug_elf = std::move(debug);
+      return true;
+    } catch (const Error& error) {
+      found_.refused.emplace_back(error.what());
+      return false;
+    }
+  }
+
+  bool download_debug_file() {
+    if (packed_debug_file_ || is_vdso(module_) || found_.elf->section(".debug_info") != nullptr)
+      return false;
+    const auto path = download(Debuginfod::Kind::kDebugFile, found_.elf->build_id());
+    if (!path || try_debug_file(*path)) return path.has_value();
+    found_.faults.push_back("debuginfod served a wrong or damaged debug file, which is kept as " +
+                            *path);
+    return false;
+  }
+
+  void find_debug_file() {
+    if (std::ranges::any_of(debug_file_candidates(found_.elf->build_id()),
+                            [&](const std::string& path) { return try_debug_file(path); }) ||
+        download_debug_file())
+      return;
+    try {
+      found_.mini_debug_info = unpack_mini_debug_info(*found_.elf);
+      if (!found_.mini_debug_info.empty())
+        found_.mini_debug_elf = ElfFile::from_memory(found_.mini_debug_info, "its .gnu_debugdata");
+    } catch (const Error& error) {
+      found_.faults.emplace_back(error.what());
     }
   }
 
@@ -229,6 +267,8 @@ FoundFile find_file(ModuleId id, const Module& module, const SearchPlan& plan) {
         made->elf.empty() ? nullptr : ElfFile::from_memory(as_bytes(made->elf), made->read_from)};
   }
   found.made = made;
+  if (const auto copies = plan.copies.find(id); copies != plan.copies.end())
+    found.copies = copies->second;
   return found;
 }
 

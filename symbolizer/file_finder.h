@@ -21,6 +21,7 @@ enum class FileSource : uint8_t {
   kRunningKernel,
   kPack,
   kMade,
+  kDebuginfod,
 };
 
 struct FoundFile {
@@ -31,6 +32,10 @@ struct FoundFile {
   std::unique_ptr<ElfFile> debug_elf;
   std::vector<std::string> refused;  // Files that were there but would not do, each with why.
   const MadeModule* made = nullptr;
+  std::vector<uint8_t> mini_debug_info;
+  std::unique_ptr<ElfFile> mini_debug_elf;  // In those bytes, if there is no debug file.
+  std::span<const CopiedText> copies;
+  std::vector<std::string> faults;  // Why names or code that were on offer could not be had.
 };
 
 bool is_vdso(const Module& module);

@@ -5,12 +5,22 @@
 #include "symbolizer/ifunc_targets.h"
 #include "symbolizer/nameless_code.h"
 #include "symbolizer/roles.h"
+#include "symbolizer/runtime_parts.h"
 #include "symbolizer/sled_map.h"
+#include "symbolizer/stack_use.h"
 
 namespace pt2calls {
 
 FunctionMap::FunctionMap(const ElfFile& file, const ElfFile* debug_file)
-    : file_(file), symbols_(read_symbols(file, debug_file)), unwind_table_(file) {
+    : file_(file),
+      symbols_(read_symbols(file, debug_file)),
+      unwind_table_(file),
+      go_table_(file),
+      assembly_(file) {
+  if (debug_file == nullptr && file.section(".symtab") == nullptr) {
+    std::ranges::copy(go_table_.symbols(), std::back_inserter(symbols_));
+    std::ranges::stable_sort(symbols_, {}, &Symbol::address);
+  }
   add_declared_ranges();
 }
 
@@ -49,20 +59,23 @@ void FunctionMap::add_declared_ranges() {
     if (range.end <= range.start) continue;
     if (!ranges_.empty() && range.start < ranges_.back().end) {
       Range& last = ranges_.back();
-      const bool yields = is_weak && has_stated_size(last);
+      const bool yields = is_weak && last.has_stated_size;
       if (range.start == last.start || yields ||
           (last.origin == Origin::kPlt && range.origin != Origin::kPlt)) {
         continue;
       }
       last.end = range.start;
     }
-    ranges_.push_back(range);
+    ranges_.emplace_back(range).has_stated_size = has_stated_size(range);
   }
 }
 
 FunctionMap::Range* FunctionMap::range_at(LinkAddress address) {
   const auto found = std::ranges::upper_bound(ranges_, address, {}, &Range::end);
-  return found != ranges_.end() && found->start <= address ? &*found : nullptr;
+  if (found == ranges_.end() || address < found->start) return nullptr;
+  if (!found->has_stated_size && !std::exchange(found->is_trimmed, true))
+    found->end = assembly_.end_of_function(found->start, found->end);
+  return address < found->end ? &*found : nullptr;
 }
 
 Piece FunctionMap::piece_at(LinkAddress address) {
@@ -79,12 +92,52 @@ std::set<LinkAddress> FunctionMap::declared_entries() {
   return entries;
 }
 
+const Symbol* FunctionMap::whole_named(std::string_view name, const Symbol& part) {
+  if (name.empty()) return nullptr;
+  if (symbols_by_name_.empty()) {
+    for (const Symbol& symbol : symbols_) symbols_by_name_[symbol.name].push_back(&symbol);
+  }
+  const auto found = symbols_by_name_.find(name);
+  return found == symbols_by_name_.end() ? nullptr : whole_among(found->second, part);
+}
+
+// For a symbol that names only a part of a function, that function's entry.
+std::optional<LinkAddress> FunctionMap::function_that_holds(Range& range) {
+  const Symbol& symbol = preferred_alias(symbols_at(symbols_, range.start));
+  if (go_table_.holds(range.start)) return std::nullopt;
+  if (const Symbol* whole = whole_named(name_of_whole(symbol.name), symbol)) return whole->address;
+
+  // An interpreter's handlers share its unwind entry, and begin inside its frame.
+  const UnwindEntry* frame = unwind_table_.entry_at(range.start);
+  if (frame != nullptr && frame->start < range.start &&
+      unwind_table_.is_inside_frame(range.start) &&
+      !assembly_.entries_between(frame->start, frame->end).contains(range.start))
+    return frame->start;
+
+  if (!symbol.is_label || symbol.source_file == 0) return std::nullopt;
+  // NASM spells a local label as function.label.
+  if (const size_t dot = symbol.name.find('.'); dot != std::string_view::npos) {
+    if (const Symbol* whole = whole_named(symbol.name.substr(0, dot), symbol))
+      return whole->address;
+  }
+  // Each label's function depends on that of the one before, so a long row is taken from its start.
+  Range* first = &range;
+  while (first != ranges_.data() && !first[-1].has_stated_size && !first[-1].entry) --first;
+  for (; first != &range; ++first) entry_of(*first);
+  if (first == ranges_.data() || first[-1].has_stated_size) return std::nullopt;
+  const LinkAddress entry = entry_of(first[-1]);
+  constexpr ptrdiff_t kMostLabelsBack = 16;
+  const LinkAddress from =
+      std::max(entry, first[-std::min(kMostLabelsBack, first - ranges_.data())].start);
+  if (entry > range.start || !assembly_.is_label_within(from, range.start)) return std::nullopt;
+  return entry;
+}
+
 LinkAddress FunctionMap::entry_of(Range& range) {
   if (range.entry) return *range.entry;
   range.entry = range.start;
   if (range.origin == Origin::kSymbol) {
-    const Symbol& symbol = preferred_alias(symbols_at(symbols_, range.start));
-    if (const Symbol* hot = hot_part_of(symbols_, symbol)) range.entry = hot->address;
+    range.entry = function_that_holds(range).value_or(range.start);
   } else if (range.origin == Origin::kUnwindEntry) {
     range.entry = hot_part_of(file_, unwind_table_, range.start).value_or(range.start);
   }
@@ -123,25 +176,56 @@ Disassembler& FunctionMap::disassembler() {
 FunctionFacts FunctionMap::describe_plt_piece(const Range& range) {
   const PltReader& plt = plt_ ? *plt_ : plt_.emplace(file_, symbols_);
   const auto [role, target] = plt.read_piece(range.start, range.end, disassembler());
-  if (target.empty()) return {.role = role};
-  return {demangle(target) + "@plt", true, role};
+  if (target.empty()) return {{.role = role}};
+  return {{.name = demangle(target) + "@plt", .role = role, .has_symbol = true}};
+}
+
+void FunctionMap::add_names(std::span<const Symbol> aliases, Function& function) {
+  function.has_symbol = true;
+  if (const std::string_view ifunc = ifunc_name(symbols_, aliases.front().address);
+      !ifunc.empty()) {
+    function.name = demangle(ifunc) + ".resolver";
+    return;
+  }
+  const Symbol& shown = preferred_alias(aliases);
+  function.name = demangle(shown.name);
+  function.readable_name = ocaml_name(shown.name);
+  std::set<std::string> names{function.name};
+  for (const Symbol& alias : aliases) {
+    if (alias.name == shown.name) continue;
+    const auto [name, is_new] = names.insert(demangle(alias.name));
+    if (is_new) function.aliases.push_back(*name);
+    if (is_new && are_folded(shown, alias)) function.folded_names.push_back(*name);
+  }
+}
+
+void FunctionMap::add_role(LinkAddress entry, FunctionFacts& facts) {
+  Function& function = facts.function;
+  const bool is_go = go_table_.holds(entry);
+  function.part = is_go ? go_part_named(function.name) : ocaml_part_named(function.name);
+  function.role = role_by_first_bytes(file_, entry);
+  if (needs_rules(function.part)) function.role = Role::kRuntime;
+  if (is_trampoline(function.name)) function.role = Role::kTrampoline;
+  // Go's other changes of stack are all undone before they return.
+  if (function.role != Role::kOrdinary || is_go) return;
+  const LinkAddress end = piece_at(entry).end;
+  if (!may_use_stack_oddly(file_.bytes_between(entry, end), file_.width())) return;
+  StackUse use = read_stack_use(file_, entry, end, disassembler());
+  function.role = use.role;
+  facts.exits = std::move(use.exits);
 }
 
 FunctionFacts FunctionMap::describe(LinkAddress entry) {
   const Range* range = range_at(entry);
   if (range != nullptr && range->origin == Origin::kPlt) return describe_plt_piece(*range);
-  FunctionFacts facts{.role = role_of(file_, entry, piece_at(entry).end)};
-  if (const std::span<const Symbol> aliases = symbols_at(symbols_, entry); !aliases.empty()) {
-    const std::string_view ifunc = ifunc_name(symbols_, entry);
-    facts.name =
-        ifunc.empty() ? demangle(preferred_alias(aliases).name) : demangle(ifunc) + ".resolver";
-    facts.has_symbol = true;
-    if (is_trampoline(facts.name)) facts.role = Role::kTrampoline;
-    return facts;
-  }
+  FunctionFacts facts;
+  const std::span<const Symbol> aliases = symbols_at(symbols_, entry);
+  if (!aliases.empty()) add_names(aliases, facts.function);
+  add_role(entry, facts);
+  if (!aliases.empty()) return facts;
   if (!ifunc_targets_) ifunc_targets_ = ifunc_targets(file_, symbols_, disassembler());
   if (const auto found = ifunc_targets_->find(entry); found != ifunc_targets_->end()) {
-    facts.name = demangle(found->second);
+    facts.function.name = demangle(found->second);
   }
   return facts;
 }

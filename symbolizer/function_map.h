@@ -1,11 +1,15 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 
 #include "model/code.h"
+#include "symbolizer/go_table.h"
+#include "symbolizer/hand_written_code.h"
 #include "symbolizer/plt.h"
 #include "symbolizer/symbols.h"
 #include "symbolizer/unwind_table.h"
@@ -20,9 +24,8 @@ struct Piece {
 };
 
 struct FunctionFacts {
-  std::string name;  // Empty if nothing names it.
-  bool has_symbol = false;
-  Role role = Role::kOrdinary;
+  Function function;  // With no module or entry, and with no name if nothing names it.
+  std::vector<std::pair<LinkAddress, StackExit>> exits;
 };
 
 // Divides a file's code into functions: by PLT structure, symbols, unwind entries and, where
@@ -36,6 +39,7 @@ class FunctionMap {
   std::set<LinkAddress> declared_entries();
 
   [[nodiscard]] const UnwindTable& unwind_table() const { return unwind_table_; }
+  [[nodiscard]] const GoTable& go_table() const { return go_table_; }
 
  private:
   enum class Origin : uint8_t { kPlt, kSymbol, kUnwindEntry };
@@ -44,11 +48,17 @@ class FunctionMap {
     LinkAddress end;
     Origin origin;
     std::optional<LinkAddress> entry;  // Once worked out.
+    bool has_stated_size = true;
+    bool is_trimmed = false;  // To the code that its symbol reaches, if it has no stated size.
   };
 
   void add_declared_ranges();
   Range* range_at(LinkAddress address);
   LinkAddress entry_of(Range& range);
+  std::optional<LinkAddress> function_that_holds(Range& range);
+  const Symbol* whole_named(std::string_view name, const Symbol& part);
+  void add_names(std::span<const Symbol> aliases, Function& function);
+  void add_role(LinkAddress entry, FunctionFacts& facts);
   Piece piece_between_ranges(LinkAddress address);
   FunctionFacts describe_plt_piece(const Range& range);
   Disassembler& disassembler();
@@ -56,6 +66,9 @@ class FunctionMap {
   const ElfFile& file_;
   std::vector<Symbol> symbols_;
   UnwindTable unwind_table_;
+  GoTable go_table_;
+  HandWrittenCode assembly_;
+  absl::flat_hash_map<std::string_view, std::vector<const Symbol*>> symbols_by_name_;
   std::vector<Range> ranges_;  // Sorted and disjoint.
   std::map<LinkAddress, Piece> undeclared_;
   std::optional<Disassembler> disassembler_;

@@ -47,7 +47,16 @@ const NamedRange* Image::name_at(LinkAddress address) const {
   return address - range.start < range.size ? &range : nullptr;
 }
 
+const CopiedText* Image::copy_at(LinkAddress address) const {
+  const auto found = std::ranges::find_if(file_.copies, [&](const CopiedText& copy) {
+    const std::optional<FileOffset> offset = file_offset(address);
+    return offset && *offset - copy.start < copy.size;
+  });
+  return found == file_.copies.end() ? nullptr : &*found;
+}
+
 Bytes Image::code_from(LinkAddress address) const {
+  if (const CopiedText* copy = copy_at(address); copy != nullptr && copy->is_rewritten) return {};
   if (const Bytes patched = sleds_.patch_from_within(address); !patched.empty()) return patched;
   return file_.elf ? file_.elf->bytes_from(address) : Bytes{};
 }
@@ -70,11 +79,16 @@ std::optional<SourceLine> Image::source_at(LinkAddress address, LineTable::Row r
   const std::scoped_lock lock(mutex_);
   LineTable& lines =
       lines_ ? *lines_ : lines_.emplace(file_.debug_elf ? file_.debug_path : file_.path);
-  return lines.line_at(address, row);
+  if (code_from(address).empty()) return std::nullopt;
+  const std::optional<SourceLine> line =
+      lines.line_at(address, row, functions().piece_at(address).start);
+  return line ? line : functions().go_table().line_at(address);
 }
 
 FunctionMap& Image::functions() {
-  return functions_ ? *functions_ : functions_.emplace(*file_.elf, file_.debug_elf.get());
+  return functions_ ? *functions_
+                    : functions_.emplace(*file_.elf, file_.debug_elf ? file_.debug_elf.get()
+                                                                     : file_.mini_debug_elf.get());
 }
 
 SiteId Image::site_at(LinkAddress address) {
@@ -83,26 +97,35 @@ SiteId Image::site_at(LinkAddress address) {
   const Bytes code = code_from(address);
   LinkAddress entry = code.empty() ? address : functions().piece_at(address).entry;
   if (const NamedRange* named = name_at(address)) entry = named->start;
+  const FunctionId function = function_with_entry(entry);
+  const auto exit = exits_.find(address);
   return site_ids_[address] = tables_.sites.add(
              {.address = address,
-              .function = function_with_entry(entry),
+              .function = function,
               .is_entry = address == entry && !code.empty(),
               .is_program_entry = !code.empty() && address == file_.elf->entry(),
-              .is_speculation_trap = !code.empty() && is_speculation_trap(*file_.elf, address)});
+              .is_speculation_trap = !code.empty() && is_speculation_trap(*file_.elf, address),
+              .exit = exit == exits_.end() ? StackExit::kUnknown : exit->second});
 }
 
 FunctionId Image::function_with_entry(LinkAddress entry) {
   if (const auto known = function_ids_.find(entry); known != function_ids_.end()) {
     return known->second;
   }
-  FunctionFacts facts = code_from(entry).empty() ? FunctionFacts{.role = Role::kMissing}
+  FunctionFacts facts = code_from(entry).empty() ? FunctionFacts{{.role = Role::kMissing}}
                                                  : functions().describe(entry);
-  if (const NamedRange* named = name_at(entry)) facts = {named->name, true, facts.role};
-  if (facts.name.empty()) {
-    facts.name = fmt::format("{}+{:#x}", tables_.modules[module_].name, entry.value);
+  exits_.insert(facts.exits.begin(), facts.exits.end());
+  Function& function = facts.function;
+  function.module = module_;
+  function.entry = entry;
+  function.is_copy = function.role != Role::kMissing && copy_at(entry) != nullptr;
+  if (const NamedRange* named = name_at(entry)) {
+    function.name = named->name;
+    function.has_symbol = true;
   }
-  return function_ids_[entry] = tables_.functions.add(
-             {std::move(facts.name), module_, entry, facts.role, facts.has_symbol});
+  if (function.name.empty())
+    function.name = fmt::format("{}+{:#x}", tables_.modules[module_].name, entry.value);
+  return function_ids_[entry] = tables_.functions.add(std::move(function));
 }
 
 Piece Image::piece_around(LinkAddress address) {
@@ -141,7 +164,8 @@ std::optional<uint32_t> Image::frames_between(LinkAddress caller,
 
 bool Image::can_be_bound_to(LinkAddress stub, LinkAddress target) {
   const std::scoped_lock lock(mutex_);
-  return functions().describe(stub).name == functions().describe(target).name + "@plt";
+  return functions().describe(stub).function.name ==
+         functions().describe(target).function.name + "@plt";
 }
 
 bool Image::can_return(LinkAddress entry) {
@@ -155,13 +179,11 @@ bool Image::can_return(LinkAddress entry) {
 
 bool Image::is_landing_pad(LinkAddress address) {
   const std::scoped_lock lock(mutex_);
-  const auto lists_it = [&](LinkAddress place) {
-    return std::ranges::any_of(guarded_ranges_around(place),
-                               [&](const GuardedRange& range) { return range.pad == address; });
-  };
-  // clang moves all of a function's pads into its cold part; GCC keeps each with its calls.
-  return lists_it(address) ||
-         (!code_from(address).empty() && lists_it(functions().piece_at(address).entry));
+  if (code_from(address).empty()) return false;
+  if (!distant_pads_) distant_pads_ = functions().unwind_table().distant_pads();
+  return distant_pads_->contains(address) ||
+         std::ranges::any_of(guarded_ranges_around(address),
+                             [&](const GuardedRange& range) { return range.pad == address; });
 }
 
 std::optional<LinkAddress> Image::landing_pad_for(LinkAddress address) {

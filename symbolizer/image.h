@@ -72,6 +72,7 @@ class Image {
  private:
   [[nodiscard]] const JitRegion* jit_region_at(LinkAddress address) const;
   [[nodiscard]] const NamedRange* name_at(LinkAddress address) const;
+  [[nodiscard]] const CopiedText* copy_at(LinkAddress address) const;
   FunctionMap& functions();
   FunctionId function_with_entry(LinkAddress entry);
   const std::vector<GuardedRange>& guarded_ranges_around(LinkAddress address);
@@ -89,6 +90,8 @@ class Image {
   absl::flat_hash_map<LinkAddress, SiteId> site_ids_;
   absl::flat_hash_map<LinkAddress, FunctionId> function_ids_;
   absl::flat_hash_map<const UnwindEntry*, std::vector<GuardedRange>> guarded_ranges_;
+  absl::flat_hash_map<LinkAddress, StackExit> exits_;
+  std::optional<std::set<LinkAddress>> distant_pads_;
   absl::flat_hash_set<LinkAddress> swept_pieces_;
   absl::flat_hash_map<LinkAddress, LinkAddress> calls_by_end_;  // In those pieces.
 };

@@ -2,6 +2,7 @@
 
 #include <elfutils/libdw.h>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 
 #include "base/descriptor.h"
 #include "model/code.h"
+#include "symbolizer/line_program.h"
 
 namespace pt2calls {
 
@@ -20,7 +22,8 @@ class LineTable {
   // Of several rows for one address, the first is a function's own and the last the instruction's.
   enum class Row : uint8_t { kFirst, kLast };
 
-  std::optional<SourceLine> line_at(LinkAddress address, Row which);
+  // Rows before `function_start` are those of another function, and give no line.
+  std::optional<SourceLine> line_at(LinkAddress address, Row which, LinkAddress function_start);
 
  private:
   struct UnitRange {
@@ -29,10 +32,17 @@ class LineTable {
     Dwarf_Die unit;
   };
 
+  void unpack_zstd_sections();
+  [[nodiscard]] Bytes line_section() const;
+  const std::vector<LineRow>& rows_of(Dwarf_Die& unit);
+
   Descriptor file_;
+  std::vector<std::unique_ptr<uint8_t[]>> unpacked_;
+  std::unique_ptr<Elf, decltype(&elf_end)> elf_{nullptr, &elf_end};
   std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, &dwarf_end};
-  std::vector<UnitRange>
-      ranges_;  // Sorted. clang writes no .debug_aranges, which libdw would need.
+  // Sorted. clang writes no .debug_aranges, which libdw would need.
+  std::vector<UnitRange> ranges_;
+  std::map<Dwarf_Word, std::vector<LineRow>> rows_;  // By their program's offset.
 };
 
 }  // namespace pt2calls

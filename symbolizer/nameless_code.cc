@@ -41,7 +41,7 @@ std::optional<LinkAddress> hot_part_of(const ElfFile& file, const UnwindTable& t
   const auto is_entered = [&] { return jumps_into(file, *hot, part->start, part->end); };
   // A part that only a jump table enters is still known by its place: linkers put cold code first.
   // The lazy resolver also opens inside a frame, and must not pass.
-  const bool is_cold = table.opens_inside_frame(*part)
+  const bool is_cold = table.is_inside_frame(part->start)
                            ? part->start < hot->start || is_entered()
                            : jumps_into(file, *part, hot->start + 1, hot->end) && is_entered();
   return is_cold ? std::optional(hot->start) : std::nullopt;

@@ -7,7 +7,7 @@ namespace pt2calls {
 
 // These go by the instructions, so that they hold in stripped and static programs too.
 
-Role role_of(const ElfFile& file, LinkAddress start, LinkAddress end);
+Role role_by_first_bytes(const ElfFile& file, LinkAddress start);
 
 // Whether `address` has the loop that catches a retpoline's speculation.
 bool is_speculation_trap(const ElfFile& file, LinkAddress address);

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "model/code.h"
 #include "model/options.h"
+#include "symbolizer/debuginfod.h"
 
 namespace pt2calls {
 
@@ -31,6 +33,13 @@ struct MadeModule {
   std::vector<NamedRange> names;       // By start, for code whose bytes are unknown.
 };
 
+// A part of a file's code over which the program mapped anonymous memory, as for huge pages.
+struct CopiedText {
+  FileOffset start;
+  uint64_t size = 0;
+  bool is_rewritten = false;  // Only a simulated recording can say so.
+};
+
 struct PackedFile {
   std::string path;
   std::string debug_path;  // May be empty.
@@ -44,6 +53,8 @@ struct SearchPlan {
   std::map<std::pair<std::string, std::string>, PackedFile>
       packed;  // By printable path and build-id.
   std::map<ModuleId, MadeModule> made;
+  std::map<ModuleId, std::vector<CopiedText>> copies;
+  std::shared_ptr<Debuginfod> debuginfod;  // Null unless the user has named a server.
 };
 
 }  // namespace pt2calls

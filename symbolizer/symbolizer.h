@@ -21,6 +21,10 @@ class Symbolizer final : public CodeFacts, public CodeNotes {
   [[nodiscard]] const SearchPlan& plan() const { return plan_; }
   [[nodiscard]] CodeTables& tables() { return tables_; }
   Image& image(ModuleId module);
+  // Null if nothing has needed the module yet.
+  [[nodiscard]] const Image* image_if_opened(ModuleId module) const {
+    return slots_[index_of(module)].image.get();
+  }
   Image& image_of(SiteId site);
   // Stands for the addresses that no mapping covers.
   Image& unmapped() { return image(unmapped_); }

@@ -3,6 +3,9 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <filesystem>
 #include <tuple>
 
 // libiberty's header for this clashes with glibc's over basename().
@@ -46,6 +49,34 @@ void add_table(const ElfFile& file, const ElfSection& table, std::vector<Symbol>
 
 size_t leading_underscores(const Symbol& symbol) { return symbol.name.find_first_not_of('_'); }
 
+bool is_mangled(std::string_view name) { return name.starts_with("_Z") || name.starts_with("_R"); }
+
+bool is_private(std::string_view name) {
+  return name.starts_with(".L") || name.ends_with("$local") || name.starts_with("__GI_") ||
+         name.find(".localalias") != std::string_view::npos;
+}
+
+std::string_view without_number(std::string_view name, char separator) {
+  const size_t last = name.find_last_not_of("0123456789");
+  return last + 1 < name.size() && last < name.size() && name[last] == separator
+             ? name.substr(0, last)
+             : name;
+}
+
+// libiberty leaves the escapes of characters beyond ASCII, such as $uf6$, as they are.
+std::string with_rust_escapes_decoded(std::string text) {
+  for (size_t at = 0; (at = text.find("$u", at)) != std::string::npos; ++at) {
+    uint32_t code = 0;
+    const auto [end, failure] = std::from_chars(&text[at + 2], text.data() + text.size(), code, 16);
+    if (failure != std::errc{} || *end != '$' || code > 0x10ffff ||
+        (code >= 0xd800 && code < 0xe000))
+      continue;
+    text.replace(at, end + 1 - &text[at],
+                 std::filesystem::path(std::u32string(1, static_cast<char32_t>(code))).string());
+  }
+  return text;
+}
+
 }  // namespace
 
 std::vector<Symbol> read_symbols(const ElfFile& file, const ElfFile* debug_file) {
@@ -69,8 +100,8 @@ std::span<const Symbol> symbols_at(std::span<const Symbol> symbols, LinkAddress 
 
 const Symbol& preferred_alias(std::span<const Symbol> aliases) {
   return *std::ranges::min_element(aliases, {}, [](const Symbol& alias) {
-    return std::tuple(alias.is_label, !alias.is_exported, leading_underscores(alias),
-                      alias.name.size(), alias.name);
+    return std::tuple(is_private(alias.name), alias.is_label, !alias.is_exported,
+                      leading_underscores(alias), alias.name.size(), alias.name);
   });
 }
 
@@ -84,35 +115,56 @@ std::string_view ifunc_name(std::span<const Symbol> symbols, LinkAddress resolve
   return best != aliases.end() && best->is_ifunc ? best->name : "";
 }
 
-const Symbol* hot_part_of(std::span<const Symbol> symbols, const Symbol& cold) {
-  constexpr std::string_view kSuffix = ".cold";
-  const size_t suffix = cold.name.rfind(kSuffix);
-  if (suffix == std::string_view::npos ||
-      cold.name.find_first_not_of(".0123456789", suffix + kSuffix.size()) !=
-          std::string_view::npos) {
-    return nullptr;
+std::string_view name_of_whole(std::string_view part) {
+  const std::string_view name = without_number(part, '.');
+  for (const std::string_view suffix : {".cold", ".warm", ".__part", ".eh"}) {
+    if (name.ends_with(suffix)) return name.substr(0, name.size() - suffix.size());
   }
-  const Symbol* hot = nullptr;
-  for (const Symbol& symbol : symbols) {
-    if (symbol.name != cold.name.substr(0, suffix)) continue;
-    if (symbol.source_file == cold.source_file) return &symbol;
+  return {};
+}
+
+const Symbol* whole_among(std::span<const Symbol* const> named, const Symbol& part) {
+  const Symbol* whole = nullptr;
+  for (const Symbol* symbol : named) {
+    if (symbol->source_file == part.source_file) return symbol;
     // The linker lists the hidden symbols that it made local after all source files.
-    if (hot == nullptr || (hot->source_file != 0 &&
-                           (symbol.source_file == 0 || symbol.source_file > hot->source_file))) {
-      hot = &symbol;
+    if (whole == nullptr ||
+        (whole->source_file != 0 &&
+         (symbol->source_file == 0 || symbol->source_file > whole->source_file))) {
+      whole = symbol;
     }
   }
-  return hot;
+  return whole;
+}
+
+bool are_folded(const Symbol& shown, const Symbol& other) {
+  // C libraries give one function several names. All but one are weak, or reserved by underscores.
+  const auto is_plain_name = [](const Symbol& symbol) {
+    return is_mangled(symbol.name) || (!symbol.is_weak && !symbol.name.starts_with('_'));
+  };
+  return !other.is_label && !is_private(other.name) && is_plain_name(shown) &&
+         is_plain_name(other) && other.name.find(shown.name) == std::string_view::npos;
+}
+
+std::string ocaml_name(std::string_view symbol) {
+  constexpr std::string_view kPrefix = "caml";
+  if (!symbol.starts_with(kPrefix) || symbol.size() == kPrefix.size() ||
+      std::isupper(static_cast<unsigned char>(symbol[kPrefix.size()])) == 0)
+    return "";
+  std::string name(without_number(symbol.substr(kPrefix.size()), '_'));
+  for (size_t at = 0; (at = name.find("__", at)) != std::string::npos;) name.replace(at, 2, ".");
+  return name.find('.') == std::string::npos ? "" : name;
 }
 
 std::string demangle(std::string_view name) {
   using Text = std::unique_ptr<char, decltype(&free)>;
   std::string text(name);
   // Without this test, a C function named `f` would be read as the type float.
-  if (!name.starts_with("_Z") && !name.starts_with("_R")) return text;
+  if (!is_mangled(name)) return text;
   // Rust's older names are also valid C++ ones, so it goes first.
   Text plain(rust_demangle(text.c_str(), 0), &free);
-  if (!plain) plain.reset(abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr));
+  if (plain) return with_rust_escapes_decoded(plain.get());
+  plain.reset(abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr));
   return plain ? plain.get() : text;
 }
 

@@ -26,14 +26,23 @@ std::vector<Symbol> read_symbols(const ElfFile& file, const ElfFile* debug_file)
 // The symbols at one address.
 std::span<const Symbol> symbols_at(std::span<const Symbol> symbols, LinkAddress address);
 
-// Exported, then fewest leading underscores, then shortest, then alphabetical.
+// Not private to the compiler, then exported, then fewest leading underscores, then shortest, then
+// alphabetical.
 const Symbol& preferred_alias(std::span<const Symbol> aliases);
 
 // The name that callers use for what the IFUNC resolver at `resolver` chooses; may be empty.
 std::string_view ifunc_name(std::span<const Symbol> symbols, LinkAddress resolver);
 
-// The function that a symbol such as `f.cold` was split from, or null.
-const Symbol* hot_part_of(std::span<const Symbol> symbols, const Symbol& cold);
+// For a symbol such as `f.cold`, the name of the function that it was split from. Otherwise empty.
+std::string_view name_of_whole(std::string_view part);
+// Of the symbols with that name, the one that `part` belongs to, or null.
+const Symbol* whole_among(std::span<const Symbol* const> named, const Symbol& part);
+
+// Whether two symbols at one address are two functions of the source, and not one with two names.
+bool are_folded(const Symbol& shown, const Symbol& other);
+
+// `Module.function` for an OCaml symbol, and empty for any other.
+std::string ocaml_name(std::string_view symbol);
 
 // C++ and Rust names, the latter without their hash.
 std::string demangle(std::string_view name);

@@ -5,6 +5,14 @@
 namespace pt2calls {
 namespace {
 
+const Symbol* hot_part_of(std::span<const Symbol> symbols, const Symbol& part) {
+  std::vector<const Symbol*> named;
+  for (const Symbol& symbol : symbols) {
+    if (symbol.name == name_of_whole(part.name)) named.push_back(&symbol);
+  }
+  return whole_among(named, part);
+}
+
 Symbol exported(std::string_view name) { return {.name = name, .is_exported = true}; }
 
 std::string_view preferred(const std::vector<Symbol>& aliases) {
@@ -40,6 +48,18 @@ TEST(Demangle, LeavesWhatIsNotMangled) {
   EXPECT_EQ(demangle("_ZN2ns3fooEi"), "ns::foo(int)");
   EXPECT_EQ(demangle("f"), "f");
   EXPECT_EQ(demangle("_Znot"), "_Znot");
+}
+
+TEST(Symbols, ACompilersPrivateAliasNeverWins) {
+  const std::array<Symbol, 3> aliases{
+      {{.name = "f.localalias"}, {.name = "__f"}, {.name = "f$local"}}};
+  EXPECT_EQ(preferred_alias(aliases).name, "__f");
+}
+
+TEST(Symbols, OcamlNamesReadAsInTheSource) {
+  EXPECT_EQ(ocaml_name("camlStdlib__List__assoc_512"), "Stdlib.List.assoc");
+  EXPECT_EQ(ocaml_name("camlStdlib__List.fold_left_380"), "Stdlib.List.fold_left");
+  EXPECT_EQ(ocaml_name("caml_apply3"), "");
 }
 
 }  // namespace

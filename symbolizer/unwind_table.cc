@@ -81,9 +81,9 @@ const UnwindEntry* UnwindTable::entry_at(LinkAddress address) const {
                                                                       : nullptr;
 }
 
-bool UnwindTable::opens_inside_frame(const UnwindEntry& entry) const {
+bool UnwindTable::is_inside_frame(LinkAddress address) const {
   Dwarf_Frame* found = nullptr;
-  if (dwarf_cfi_addrframe(frames_.get(), entry.start.value, &found) != 0) return false;
+  if (dwarf_cfi_addrframe(frames_.get(), address.value, &found) != 0) return false;
   const std::unique_ptr<Dwarf_Frame, decltype(&free)> frame(found, &free);
   Dwarf_Op* cfa = nullptr;
   size_t count = 0;
@@ -91,6 +91,17 @@ bool UnwindTable::opens_inside_frame(const UnwindEntry& entry) const {
   const Dwarf_Word stack_pointer = file_.width() == CodeWidth::k64Bit ? 7 : 4;
   return count != 1 || cfa->atom != DW_OP_bregx || cfa->number != stack_pointer ||
          cfa->number2 != file_.pointer_size();
+}
+
+std::set<LinkAddress> UnwindTable::distant_pads() const {
+  std::set<LinkAddress> pads;
+  for (const UnwindEntry& entry : entries_) {
+    const Bytes table =
+        entry.exception_table == LinkAddress{} ? Bytes{} : file_.bytes_from(entry.exception_table);
+    if (table.empty() || table[0] == DW_EH_PE_omit) continue;
+    for (const GuardedRange& range : guarded_ranges(entry)) pads.insert(range.pad);
+  }
+  return pads;
 }
 
 // The table's header is: the base of pads, the type table's offset, then the call-site table.
@@ -106,11 +117,14 @@ std::vector<GuardedRange> UnwindTable::guarded_ranges(const UnwindEntry& entry) 
     if (table.read<uint8_t>() != DW_EH_PE_omit) table.uleb128();
     const auto encoding = table.read<uint8_t>();
     EncodedReader sites(table.bytes(table.uleb128()), {}, file_.pointer_size());
-    while (sites.remaining() > 0) {
+    for (LinkAddress last_end = entry.start; sites.remaining() > 0;) {
       const LinkAddress start = entry.start + sites.number(encoding);
       const LinkAddress end = start + sites.number(encoding);
       const uint64_t pad = sites.number(encoding);
       sites.uleb128();  // The action.
+      // With a section for each basic block, the table's length takes in the later parts' headers.
+      if (start < last_end || end > entry.end) break;
+      last_end = end;
       if (pad != 0) ranges.push_back({start, end, base + pad});
     }
   } catch (const ShortData&) {

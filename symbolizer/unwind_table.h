@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "symbolizer/elf_file.h"
@@ -34,8 +35,10 @@ class UnwindTable {
   [[nodiscard]] const std::vector<UnwindEntry>& entries() const { return entries_; }  // Sorted.
   [[nodiscard]] const UnwindEntry* entry_at(LinkAddress address) const;
 
-  // Whether more than a return address is on the stack already at the entry's first instruction.
-  [[nodiscard]] bool opens_inside_frame(const UnwindEntry& entry) const;
+  // Whether more than a return address is on the stack already at this instruction.
+  [[nodiscard]] bool is_inside_frame(LinkAddress address) const;
+  // The landing pads that lie in another part of their function than the calls that they guard.
+  [[nodiscard]] std::set<LinkAddress> distant_pads() const;
   [[nodiscard]] std::vector<GuardedRange> guarded_ranges(const UnwindEntry& entry) const;
 
  private:

@@ -12,6 +12,13 @@ namespace {
 
 constexpr int kCoverageVersion = 1;
 
+// Nothing tells which of the functions that share their code has run, so each gets a row.
+std::vector<std::string> source_names_of(const Function& function) {
+  std::vector<std::string> names{function.name};
+  names.insert(names.end(), function.folded_names.begin(), function.folded_names.end());
+  return names;
+}
+
 }  // namespace
 
 Coverage coverage_of(const RecordingFacts& facts, const std::vector<std::string>& modules,
@@ -47,10 +54,11 @@ void write_coverage_text(const Coverage& coverage, OutputFile& out) {
     for (const bool has_run : {true, false}) {
       for (const Coverage::Entry& entry : entries) {
         if (entry.has_run != has_run) continue;
-        out.write(fmt::format("{:>16}  {}{}{}\n",
-                              has_run ? counted(entry.calls, "call") : "did not run",
-                              printable(code.functions[entry.function].name),
-                              entry.source.empty() ? "" : "  ", printable(entry.source)));
+        for (const std::string& name : source_names_of(code.functions[entry.function])) {
+          out.write(fmt::format(
+              "{:>16}  {}{}{}\n", has_run ? counted(entry.calls, "call") : "did not run",
+              printable(name), entry.source.empty() ? "" : "  ", printable(entry.source)));
+        }
       }
     }
   }
@@ -62,9 +70,11 @@ void write_coverage_csv(const Coverage& coverage, OutputFile& out) {
   for (const auto& [module, entries] : coverage.modules) {
     for (const Coverage::Entry& entry : entries) {
       const Function& function = code.functions[entry.function];
-      out.write(fmt::format("{},{},{:#x},{},{},{}\n", csv_field(function.name),
-                            csv_field(code.modules[module].name), function.entry.value,
-                            entry.has_run, entry.calls, csv_field(entry.source)));
+      for (const std::string& name : source_names_of(function)) {
+        out.write(fmt::format("{},{},{:#x},{},{},{}\n", csv_field(name),
+                              csv_field(code.modules[module].name), function.entry.value,
+                              entry.has_run, entry.calls, csv_field(entry.source)));
+      }
     }
   }
 }
@@ -76,11 +86,13 @@ void write_coverage_json(const Coverage& coverage, OutputFile& out) {
     Json functions = Json::array();
     for (const Coverage::Entry& entry : entries) {
       const Function& function = code.functions[entry.function];
-      functions.push_back({{"function", function.name},
-                           {"address", fmt::format("{:#x}", function.entry.value)},
-                           {"ran", entry.has_run},
-                           {"calls", entry.calls},
-                           {"source", text_or_null(entry.source)}});
+      for (const std::string& name : source_names_of(function)) {
+        functions.push_back({{"function", name},
+                             {"address", fmt::format("{:#x}", function.entry.value)},
+                             {"ran", entry.has_run},
+                             {"calls", entry.calls},
+                             {"source", text_or_null(entry.source)}});
+      }
     }
     modules.push_back({{"module", code.modules[module].name},
                        {"path", code.modules[module].path},

@@ -111,7 +111,7 @@ class FlameView final : public PathsView {
   std::string draw(const Frame& frame) {
     const Path& path = at(frame.id);
     const bool is_root = frame.id == kEmptyPath;
-    const std::string name = is_root ? "all" : xml_text(label_of(path));
+    const std::string name = is_root ? "all" : xml_text(label_of(path, true));
     std::string details = fmt::format("{0}{1}, {0}{2:.2f}%", path.has_guess ? "~" : "",
                                       amount(path.total), percent(path.total));
     if (!is_root)

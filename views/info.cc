@@ -25,7 +25,7 @@ struct SourceNames {
 };
 
 SourceNames names_of(FileSource source) {
-  static constexpr std::array<SourceNames, 8> kNames{{
+  static constexpr std::array<SourceNames, 9> kNames{{
       {"missing", "MISSING"},
       {"build-id-cache", "found in the build-id cache"},
       {"symfs", "found under --symfs"},
@@ -34,6 +34,7 @@ SourceNames names_of(FileSource source) {
       {"running-kernel", "taken from the running kernel"},
       {"pack", "found in the pack"},
       {"made", "read as raw or generated code"},
+      {"debuginfod", "fetched by debuginfod"},
   }};
   return kNames[index_of(source)];
 }

@@ -113,6 +113,8 @@ class JsonlView final : public RecordSink {
   void write_enter_or_exit(const Record& record) {
     const std::string& fields = fields_of(record.function);
     write_moment(record);
+    write_field(R"("stack":)", true, record.stack_number());
+    out_.write(",");
     out_.write(fields);
     out_.write(name_of(record.via));
     if (record.kind != RecordKind::kEnter) {

@@ -29,9 +29,10 @@ std::vector<PathId> PathsView::children_by_name(PathId id) const {
   return children;
 }
 
-std::string PathsView::label_of(const Path& path) {
+std::string PathsView::label_of(const Path& path, bool is_for_people) {
   std::string& name = names_[path.function];
-  if (name.empty()) name = printable(context_.code.functions[path.function].name);
+  const Function& function = context_.code.functions[path.function];
+  if (name.empty()) name = printable(is_for_people ? function.shown_name() : function.name);
   return path.has_guess ? name + " (guess)" : name;
 }
 

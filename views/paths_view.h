@@ -30,7 +30,7 @@ class PathsView : public RecordSink {
   [[nodiscard]] const Path& at(PathId id) const { return paths_.tree()[id]; }
   [[nodiscard]] std::vector<PathId> children_by_name(PathId id) const;
   // Printable, and marked if any of the path's calls is a guess.
-  [[nodiscard]] std::string label_of(const Path& path);
+  [[nodiscard]] std::string label_of(const Path& path, bool is_for_people = false);
 
  private:
   const TraceContext& context_;

@@ -114,12 +114,14 @@ void write_report_text(const Report& report, OutputFile& out) {
             " function\n");
   std::string missing_exits;
   for (const FunctionTotals* row : sorted_rows(report)) {
-    const std::string name = printable(context.code.functions[row->function].name);
+    const std::string name = printable(context.code.functions[row->function].shown_name());
     const std::string source = source_in(report, *row);
     out.write(fmt::format(
         "{} {}  {}{}{}\n",
         text_cells(context, [&](const Column& column) { return text_in(column, *row); }), name,
-        bracketed(context.module_of(row->function)), source.empty() ? "" : " ", printable(source)));
+        bracketed(context.module_of(row->function)) +
+            note_of_folding(context.code.functions[row->function]),
+        source.empty() ? "" : " ", printable(source)));
     if (context.is_log() && row->missing_exits > 0)
       missing_exits += fmt::format("{:>10}  {}\n", row->missing_exits, name);
   }
@@ -172,6 +174,7 @@ void write_report_json(const Report& report, OutputFile& out) {
     }
     entry["missing_exits"] = row->missing_exits;
     entry["guess"] = row->has_guess;
+    entry["aliases"] = context.code.functions[row->function].aliases;
     if (report.shows_source) entry["source"] = text_or_null(source_in(report, *row));
     functions.push_back(std::move(entry));
   }

@@ -19,4 +19,12 @@ inline std::string text_of(const std::optional<SourceLine>& source) {
   return source ? fmt::format("{}:{}", source->file, source->line) : "";
 }
 
+// Such as " (also f and 2 more)", for a function into which the linker has folded others.
+inline std::string note_of_folding(const Function& function) {
+  const std::vector<std::string>& names = function.folded_names;
+  if (names.empty()) return "";
+  return fmt::format(" (also {}{})", printable(names.front()),
+                     names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
+}
+
 }  // namespace pt2calls

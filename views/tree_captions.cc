@@ -105,8 +105,9 @@ class TreeCaptions::Speller {
     if (!label.place.empty()) return label;
     const std::string source =
         options_.shows_source ? text_of(context_.notes.source_of(function)) : "";
-    label = {printable(context_.code.functions[function].name),
-             fmt::format("  {}{}{}", bracketed(context_.module_of(function)),
+    label = {printable(context_.code.functions[function].shown_name()),
+             fmt::format("  {}{}{}{}", bracketed(context_.module_of(function)),
+                         note_of_folding(context_.code.functions[function]),
                          source.empty() ? "" : " ", printable(source))};
     return label;
   }

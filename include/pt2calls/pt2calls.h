@@ -129,6 +129,8 @@ struct Event {
   std::optional<uint64_t> call_site;     // A link-time address.
   GapCause cause = GapCause::kOverflow;  // Of a gap.
   std::string_view name;                 // Of a thread or a probe. Valid during the callback.
+  // Of an enter or exit. Each thread, fiber and goroutine has a stack with a number of its own.
+  uint32_t stack = 0;
 };
 
 struct FunctionInfo {

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string_view>
+
+#include "model/code.h"
+
+namespace pt2calls {
+
+// These go by name. Go programs always have names, and OCaml's export those of their runtime.
+RuntimePart go_part_named(std::string_view name);
+RuntimePart ocaml_part_named(std::string_view name);
+
+// Whether the stack rules must see each transfer of such a function.
+bool needs_rules(RuntimePart part);
+
+}  // namespace pt2calls
