@@ -4,6 +4,9 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include <map>
+#include <set>
+
 #include "tests/support/capture.h"
 #include "tests/support/own_tree.h"
 #include "tests/support/stack_score.h"
@@ -50,6 +53,56 @@ class ProductTest : public ::testing::Test {
 
   [[nodiscard]] json run_for_json(const std::string& script) const {
     return json::parse(scratch.run(script));
+  }
+
+  // How often each stack occurs at a call of `function`. The stacks have only
+  // the frames of the functions in `shown`, and a guess ends in "?".
+  using Stacks = std::map<std::string, int>;
+  [[nodiscard]] Stacks stacks_at(const std::string& function, const std::string& shown) const {
+    const std::vector<json> records =
+        records_in(scratch.run("pt2calls -f jsonl --only '" + shown + "'"));
+    std::map<int32_t, std::vector<size_t>> open;
+    std::vector<std::vector<size_t>> seen;
+    std::set<size_t> guesses;
+    for (size_t index = 0; index < records.size(); ++index) {
+      const json& record = records[index];
+      if (!record.contains("via")) continue;
+      std::vector<size_t>& stack = open[record["tid"]];
+      if (record["kind"] == "enter") stack.push_back(index);
+      if (record["via"] == "call" && record["function"] == function) seen.push_back(stack);
+      if (record.contains("guess")) guesses.insert(stack.back());
+      if (record["kind"] != "enter") stack.pop_back();
+    }
+    Stacks stacks;
+    for (const std::vector<size_t>& stack : seen) {
+      std::string text;
+      for (const size_t frame : stack) {
+        text += (text.empty() ? "" : " ") + records[frame]["function"].get<std::string>() +
+                (guesses.contains(frame) ? "?" : "");
+      }
+      ++stacks[text];
+    }
+    return stacks;
+  }
+
+  // Of all functions that the name matches.
+  [[nodiscard]] uint64_t calls_of(const std::string& name, const std::string& options = "") const {
+    const json report =
+        run_for_json(fmt::format("pt2calls report -f json --only '{}' {}", name, options));
+    uint64_t calls = 0;
+    for (const json& row : report["functions"]) calls += row["calls"].get<uint64_t>();
+    return calls;
+  }
+
+  // Records a program from `start` on as perf.data, and holds each call against the stack pointer.
+  void expect_no_wrong_stack(const std::string& program, const std::string& start = "main") const {
+    const auto truth = Capture(scratch, {program}, start).encode("", scratch.path("perf.data"));
+    const SearchPaths search{.build_id_cache = scratch.path(".debug")};
+    Trace trace(scratch.path("perf.data"), {search});
+    const StackScore score = score_stacks(trace, *truth, search, false);
+    EXPECT_EQ(score.first_fault, "");
+    EXPECT_EQ(score.found(), score.true_calls);
+    EXPECT_GT(score.found(), 0);
   }
 
   // Expects exit status 2 and a message that has these words.

@@ -109,9 +109,11 @@ TEST_F(Recordings, JsonlHasTheDocumentedFields) {
   const std::map<std::string, std::string> expected{
       {"thread", "comm kind parent pid tid "},
       {"module", "build_id kind module path "},
-      {"enter", "address call_site cpu function insns kind module off_cpu_ns pid tid time_ns via "},
-      {"exit", "address cpu function insns kind module off_cpu_ns pid tid time_ns via "},
-      {"tail-exit", "address cpu function insns kind module off_cpu_ns pid tid time_ns via "}};
+      {"enter",
+       "address call_site cpu function insns kind module off_cpu_ns pid stack tid time_ns via "},
+      {"exit", "address cpu function insns kind module off_cpu_ns pid stack tid time_ns via "},
+      {"tail-exit",
+       "address cpu function insns kind module off_cpu_ns pid stack tid time_ns via "}};
   std::set<std::string> modules;
   std::vector<json> threads;
   for (const json& record : std::span(records).subspan(1)) {

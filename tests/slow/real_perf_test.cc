@@ -26,8 +26,8 @@ const Scratch& recordings() {
                       shell_quoted(source_path("tests/vm"))));
     }
   };
-  static const Recorded recorded;
-  return recorded;
+  static const Recorded kRecorded;
+  return kRecorded;
 }
 
 // What we decoded of one thread.

@@ -20,7 +20,7 @@ TruePlace TrueStacks::place_of(const Task& task, Address address) {
   return {found == code.rend() ? nullptr : *found, address};
 }
 
-TrueStacks::StackRegion& TrueStacks::move_to(Task& task, Address stack_pointer) {
+TrueStacks::StackRegion& TrueStacks::move_to(Task& task, Address stack_pointer, bool drops_frames) {
   std::vector<StackRegion>& stacks = task.process->stacks;
   const auto holds_it = [&](const StackRegion& stack) {
     return stack.low <= stack_pointer && stack_pointer <= stack.high;
@@ -39,7 +39,7 @@ TrueStacks::StackRegion& TrueStacks::move_to(Task& task, Address stack_pointer) 
     }
   }
   StackRegion& stack = stacks[*task.stack];
-  while (stack.top != stack.beneath && stack.top->slot < stack_pointer)
+  while (drops_frames && stack.top != stack.beneath && stack.top->slot < stack_pointer)
     stack.top = stack.top->caller;
   return stack;
 }
@@ -50,7 +50,9 @@ void TrueStacks::on_step(const Step& step) {
   task.next = step.flow == Flow::kFar ? step.last : step.next;
   const bool is_call = step.flow == Flow::kCall || step.flow == Flow::kIndirectCall;
   // A call also ends any frame whose return address it overwrites.
-  StackRegion& stack = move_to(task, step.stack_pointer + (is_call ? 1 : 0));
+  // Between two branches, code may pop its return address and then take that back.
+  StackRegion& stack =
+      move_to(task, step.stack_pointer + (is_call ? 1 : 0), step.flow != Flow::kNext);
   if (!is_call) return;
   stack.top =
       &frames_.emplace_back(TrueFrame{stack.top, place_of(task, step.last), step.stack_pointer});
@@ -61,7 +63,7 @@ void TrueStacks::on_step(const Step& step) {
 void TrueStacks::on_signal(Task& task, Address stack_pointer) {
   const std::optional<size_t> former = task.stack;
   const TrueFrame* interrupted = former ? task.process->stacks[*former].top : nullptr;
-  StackRegion& stack = move_to(task, stack_pointer);
+  StackRegion& stack = move_to(task, stack_pointer, true);
   if (task.stack != former) stack.beneath = interrupted;
   // The handler's return leaves the stack pointer a word higher, with the context still saved.
   stack.top =

@@ -71,7 +71,7 @@ class TrueStacks final : public RunSink {
   };
 
   static TruePlace place_of(const Task& task, Address address);
-  static StackRegion& move_to(Task& task, Address stack_pointer);
+  static StackRegion& move_to(Task& task, Address stack_pointer, bool drops_frames);
   Task& start_task(int32_t pid, int32_t tid);
   void on_signal(Task& task, Address stack_pointer);
 

@@ -1,0 +1,119 @@
+// Programs that leave their functions in ways that no compiler does, made from a seed.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "simulator/encoding.h"
+#include "tests/checks.h"
+
+namespace pt2calls::test {
+namespace {
+
+// Each function is called from one place, and has nothing on the stack but its return address.
+class OddProgram {
+ public:
+  static constexpr int kRounds = 3;
+
+  explicit OddProgram(uint64_t seed) : dice_(seed) {
+    define("mark", "ret");
+    std::string round;
+    for (int i = 0; i < 6; ++i) round += call_new_function({});
+    define("main", fmt::format("push %rbx; mov ${}, %ebx\n1:\n{}dec %ebx; jnz 1b\n"
+                               "mov $231, %eax; xor %edi, %edi; syscall",
+                               kRounds, round));
+  }
+
+  [[nodiscard]] const std::string& source() const { return source_; }
+
+ private:
+  void define(const std::string& name, const std::string& body) {
+    source_ +=
+        fmt::format(".globl {0}; .type {0}, @function\n{0}:\n{1}\n.size {0}, .-{0}\n", name, body);
+  }
+
+  // `callers` has the numbers of the open functions. .LafterN follows the call of function N, and
+  // .LlateN lies a good way after that.
+  std::string call_new_function(std::vector<int> callers) {
+    const int number = count_++;
+    callers.push_back(number);
+    std::string body = "call mark\n";
+    for (uint64_t calls = callers.size() < 5 ? dice_.below(3) : 0; calls > 0; --calls)
+      body += call_new_function(callers);
+    define(fmt::format("f{}", number), body + way_out(callers));
+    return fmt::format(
+        "call f{0}\n.Lafter{0}: call mark\n.fill 20, 1, 0x90\n.Llate{0}: call mark\n", number);
+  }
+
+  std::string jump_to(const std::string& label) {
+    switch (dice_.below(3)) {
+      case 0:
+        return "jmp " + label;
+      case 1:
+        return fmt::format("lea {}(%rip), %rax; jmp *%rax", label);
+      default:
+        return fmt::format("lea {}(%rip), %rax; push %rax; ret", label);
+    }
+  }
+
+  std::string way_out(const std::vector<int>& callers) {
+    const uint64_t dropped = 1 + dice_.below(callers.size());
+    const int outermost = callers[callers.size() - dropped];
+    switch (dice_.below(7)) {
+      case 0:
+        return "pop %rax; jmp *%rax";
+      case 1:
+        return fmt::format("add ${}, %rsp; call mark; ret", 8 * (dropped - 1));
+      case 2:
+        return fmt::format("add ${}, %rsp; {}", 8 * dropped,
+                           jump_to(fmt::format(".Llate{}", outermost)));
+      case 3:
+        return fmt::format("add ${}, %rsp; {}", 8 * dropped,
+                           jump_to(fmt::format(".Lafter{}", outermost)));
+      case 4: {
+        const int other = count_++;
+        define(fmt::format("f{}", other), fmt::format("nop\n.Lmiddle{}: call mark; ret", other));
+        return fmt::format("add ${}, %rsp; {}", 8 * (dropped - 1),
+                           jump_to(fmt::format(".Lmiddle{}", other)));
+      }
+      default:
+        return "ret";
+    }
+  }
+
+  Dice dice_;
+  int count_ = 0;
+  std::string source_;
+};
+
+using OddFlow = ProductTest;
+
+TEST_F(OddFlow, LeavesNoUnmarkedWrongFrameAndNoCallCountedTwice) {
+  uint64_t exact = 0;
+  uint64_t guessed = 0;
+  for (uint64_t seed = 1; seed <= 25; ++seed) {
+    SCOPED_TRACE(seed);
+    scratch.write("odd.s", OddProgram(seed).source());
+    scratch.run("gcc odd.s -Wl,-z,noexecstack -o sample");
+    const auto truth = Capture(scratch, {"./sample"}, "main").encode("", scratch.path("perf.data"));
+    Trace trace(scratch.path("perf.data"), {});
+    const StackScore score = score_stacks(trace, *truth, {}, false);
+    EXPECT_EQ(score.first_fault, "");
+    EXPECT_EQ(score.found(), score.true_calls);
+    exact += score.exact;
+    guessed += score.guessed;
+
+    const Outcome report = scratch.try_run("pt2calls report -f json --only 'f*'");
+    const json rows = json::parse(report.out)["functions"];
+    for (const json& row : rows) EXPECT_LE(row["calls"], OddProgram::kRounds) << row["function"];
+    EXPECT_EQ(report.err.find("no rule explains") != std::string::npos, score.guessed > 0);
+    // Five functions below main, and the call of mark.
+    EXPECT_EQ(scratch.run("pt2calls -f folded | grep -o 'main.*' | awk -F';' 'NF > 8' | wc -l"),
+              "0\n");
+  }
+  EXPECT_GT(exact, 50);
+  EXPECT_GT(guessed, 100);
+}
+
+}  // namespace
+}  // namespace pt2calls::test
