@@ -127,7 +127,7 @@ std::optional<Stack> take_fiber_by_later_callers(StackBuilder& stacks,
 
 // Some libraries make a fiber with swapcontext, and from then on switch with setjmp and longjmp.
 bool may_longjmp_to_fiber(StackBuilder& stacks, const Transfer& jump) {
-  if (!stacks.process().has_switched_stacks) return false;
+  if (!stacks.process().has_switched_stacks || !stacks.facts().call_before(jump.to)) return false;
   // A switch calls both from one function, and so seems to jump to its own checkpoint.
   const std::optional<size_t> own = frame_with_checkpoint(stacks.stack(), jump.to);
   constexpr size_t kFramesOfLongjmp = 2;

@@ -189,7 +189,7 @@ ModuleId KernelRecords::module_for(std::string path, std::string build_id, uint6
   const auto [entry, is_new] = module_ids_.try_emplace(
       std::tuple(path, build_id, inode), ModuleId{static_cast<uint32_t>(modules.size())});
   if (is_new) {
-    std::string name = path == "[vdso32]" ? "[vdso]" : base_name(without_deleted_mark(path));
+    std::string name = path == "[vdso32]" ? "[vdso]" : base_name(path);
     modules.push_back({std::move(path), std::move(name), std::move(build_id)});
   }
   return entry->second;

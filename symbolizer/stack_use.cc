@@ -116,6 +116,10 @@ class OwnValues {
 
   // An unwinder adds a distance that it has worked out, and so leaves the function's own frame.
   Effect take_address(const cs_x86_op& to, const x86_op_mem& place) {
+    if (is_stack_pointer(to) && is_stack_pointer(place.base)) {
+      has_moved_ = true;
+      return Effect::kNone;  // It stays on whichever stack it is on.
+    }
     keeps_stack_pointer |= is_top_of_stack(place, word_);
     if (holds_own(place.base) && place.index != X86_REG_INVALID) outer_frames_.insert(to.reg);
     return set(to.reg, holds_own(place.base) && place.index == X86_REG_INVALID);

@@ -57,7 +57,7 @@ TEST_F(Toolchains, AnInterpretersHandlersAreOneFunction) {
 
 TEST_F(Toolchains, FramesThatARecursionDropsAreNeverUnmarked) {
   for (const std::string leave :
-       {"add $24, %rsp; lea 2f(%rip), %rax; jmp *%rax", "add $16, %rsp; ret"}) {
+       {"add $24, %rsp; lea 2b(%rip), %rax; jmp *%rax", "add $16, %rsp; ret"}) {
     record_assembly(R"(.type top, @function; top: mov $4, %edi; call down; ret; .size top, .-top
 .type down, @function; down: dec %edi; jnz 1f; call leave
 1: call down
