@@ -59,8 +59,9 @@ void note_checkpoint(StackBuilder& stacks) {
     wrapper = stack.frames[caller--];
   for (auto old = stack.checkpoints.rbegin();
        old != stack.checkpoints.rend() && old->frame == caller; ++old) {
-    if (old->site != top.return_site) continue;
-    if (!wrapper || !old->wrapper || old->wrapper->return_site == wrapper->return_site) return;
+    if (old->site == top.return_site &&
+        old->wrapper.value_or(Frame{}).return_site == wrapper.value_or(Frame{}).return_site)
+      return;
   }
   stack.checkpoints.push_back(
       {caller, stack.frames[caller].since, top.return_site, stacks.position(), wrapper});
