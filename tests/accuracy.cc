@@ -47,8 +47,9 @@ int measure(const std::vector<std::string>& arguments) {
   const char* kept = std::getenv("KEEP_RECORDING_AS");
   const std::string path = kept != nullptr ? kept : scratch.path("perf.data");
   const auto truth = capture.encode("", path);
-  Trace trace(path, {});
-  const StackScore score = score_stacks(trace, *truth, {}, false);
+  const SearchPaths search{.build_id_cache = scratch.path(".debug")};
+  Trace trace(path, {search});
+  const StackScore score = score_stacks(trace, *truth, search, false);
   const auto percent = [&](uint64_t count) {
     return 100 * static_cast<double>(count) / static_cast<double>(score.true_calls);
   };
