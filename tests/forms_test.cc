@@ -52,6 +52,8 @@ class Forms : public ProductTest {
     Sites sites;
     for (const json& record : records_in(records(arguments))) {
       if (record.value("via", "") != "call" || record["call_site"].is_null()) continue;
+      // Calls whose thread is unknown are in no thread, and so in no wrong one.
+      if (record["tid"].is_null()) continue;
       sites[record["tid"]].push_back(
           std::stoull(record["call_site"].get<std::string>(), nullptr, 16) % 4096);
     }
