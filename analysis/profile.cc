@@ -43,7 +43,23 @@ inline void Profile::on_enter(const Record& record, ThreadState& thread) {
   call.has_row = has_row;
   call.is_counted = counts_as_call(record.via);
   call.is_guess = record.guess || (record.via == ViaKind::kInferred && thread.has_had_gap);
-  if (has_row) ++thread.open_calls_of[row];
+  if (!has_row) return;
+  ++thread.open_calls_of[row];
+  if (record.via >= ViaKind::kResumed && context_.is_inlined(record.function))
+    on_inlined_enter(record, thread);
+}
+
+void Profile::on_inlined_enter(const Record& record, ThreadState& thread) {
+  OpenCall& call = thread.open.back();
+  const auto earlier = thread.paused.take(record.call_site);
+  if (call.is_counted && earlier) durations_.push_back(*earlier);
+  if (!call.is_counted && earlier) call.earlier_pieces_ns = earlier->second;
+  if (call.is_counted || earlier) call.inlined_at = record.call_site;
+}
+
+void Profile::end_paused_calls(ThreadState& thread) {
+  thread.paused.take_all(
+      [&](const auto& call) { functions_[call.first].durations.add(call.second); });
 }
 
 inline void Profile::on_exit(const Record& record, ThreadState& thread) {
@@ -61,12 +77,19 @@ inline void Profile::on_exit(const Record& record, ThreadState& thread) {
     totals.self += cost - of_callees;
     if (--thread.open_calls_of[call.row] == 0) totals.total += cost;
     const bool has_ended = record.via == ViaKind::kReturn || record.via == ViaKind::kJump ||
-                           record.via == ViaKind::kUnwind;
+                           record.via == ViaKind::kUnwind || record.via == ViaKind::kInline;
     const bool is_guess = call.is_guess || record.guess;
     // The longest calls are the likeliest to meet a gap, so leaving those out would hide them.
-    if (call.is_counted && has_ended && (!is_guess || call.spans_gap))
-      durations_.emplace_back(call.row, cost.ns);
+    const bool is_timed = has_ended && (!is_guess || call.spans_gap);
+    if (call.inlined_at == kNoSite) {
+      if (is_timed && call.is_counted) durations_.emplace_back(call.row, cost.ns);
+    } else if (is_timed) {
+      if (const auto over =
+              thread.paused.put(call.inlined_at, {call.row, call.earlier_pieces_ns + cost.ns}))
+        durations_.push_back(*over);
+    }
     if (is_guess || record.via == ViaKind::kGap) totals.has_guess = true;
+    totals.tail_exits += record.kind == RecordKind::kTailExit ? 1 : 0;
   }
   if (record.kind == RecordKind::kTailExit) {
     thread.jumper = record.function;
@@ -76,6 +99,7 @@ inline void Profile::on_exit(const Record& record, ThreadState& thread) {
   if (!thread.open.empty()) {
     thread.open.back().of_callees += cost;
   } else if (record.via == ViaKind::kEnd) {
+    end_paused_calls(thread);
     thread = {};
   }
 }
@@ -120,11 +144,13 @@ void Profile::take_span(SpanId /*id*/, const Moment& end, std::string_view note)
 }
 
 void Profile::finish() {
+  for (ThreadState& thread : threads_.values()) end_paused_calls(thread);
   span_totals_.take_each([&](FunctionId function, SpanTotals::Row row) {
     FunctionTotals& totals = functions_[function];
     totals.function = function;
     totals.has_run = true;
     totals.calls += row.durations.count();
+    totals.tail_exits += row.tail_exits;
     totals.total += {row.total_ns, row.total_insns};
     totals.self += {row.self_ns, row.self_insns};
     row.durations.add(totals.durations);
@@ -138,9 +164,7 @@ std::vector<const FunctionTotals*> Profile::rows() const {
     if (row.has_run) rows.push_back(&row);
   }
   std::ranges::sort(rows, {}, [&](const FunctionTotals* row) {
-    const Function& function = context_.code.functions[row->function];
-    return std::tuple(~row->total.ns, ~row->total.insns, std::string_view(function.name),
-                      function.module, function.entry);
+    return std::tuple(~row->total.ns, ~row->total.insns, context_.order_of(row->function));
   });
   return rows;
 }

@@ -9,6 +9,7 @@
 
 #include "analysis/balance.h"
 #include "analysis/histogram.h"
+#include "analysis/paused_calls.h"
 #include "analysis/span_totals.h"
 #include "filters/patterns.h"
 #include "model/record.h"
@@ -36,6 +37,7 @@ struct FunctionTotals {
   bool has_run = false;
   bool has_guess = false;  // A gap or a guess touches one of its frames, and so all these figures.
   uint64_t calls = 0;
+  uint64_t tail_exits = 0;
   uint64_t missing_exits = 0;  // Frames that were unwound, or open at the end.
   Cost total;                  // Of its outermost calls, so that recursion counts once.
   Cost self;
@@ -81,10 +83,13 @@ class Profile final : public RecordSink, private SpanAnalysis {
     bool is_counted = false;
     bool is_guess = false;  // Or it began in a gap.
     bool spans_gap = false;
+    SiteId inlined_at = kNoSite;  // If it is a piece of an inlined call that counts.
+    uint64_t earlier_pieces_ns = 0;
   };
   struct ThreadState {
     std::vector<OpenCall> open;
     PerId<FunctionId, uint32_t> open_calls_of;
+    PausedCalls<std::pair<FunctionId, uint64_t>> paused;  // Each with its row and its time so far.
     bool has_had_gap = false;
     std::optional<FunctionId> jumper;  // The function of the last tail-exit,
     uint64_t jumped_at = 0;            // and its instruction count.
@@ -98,6 +103,8 @@ class Profile final : public RecordSink, private SpanAnalysis {
   std::optional<FunctionId> row_in_focus(const Record& enter, const ThreadState& thread);
   void on_enter(const Record& record, ThreadState& thread);
   void on_exit(const Record& record, ThreadState& thread);
+  void on_inlined_enter(const Record& record, ThreadState& thread);
+  void end_paused_calls(ThreadState& thread);
 
   const TraceContext& context_;
   Focus::Kind focus_;

@@ -51,6 +51,7 @@ class SpanAdder final : public SpanSummarizer {
         shared.total_insns += sums.total_insns;
         shared.self_ns += sums.self_ns;
         shared.self_insns += sums.self_insns;
+        shared.tail_exits += row.tail_exits;
         shared.durations.add_buckets(row.buckets, row.min, row.min + row.width - 1);
       });
     }
@@ -64,6 +65,7 @@ class SpanAdder final : public SpanSummarizer {
   struct alignas(64) Row {
     SpanCost outermost;
     SpanCost self;
+    uint64_t tail_exits = 0;  // In all spans so far.
     uint32_t outermost_enter = kNoEnter;
     // The durations so far lie in the `width` nanoseconds from `min` on, and `buckets` covers
     // those.
@@ -98,7 +100,9 @@ class SpanAdder final : public SpanSummarizer {
       const Transfer& exit = transfers[call.exit];
       Row& row = rows[index_of(enter.function)];
       const SpanCost cost = SpanCost::between(enter, exit);
-      returns += exit.kind < TransferKind::kJump ? 1 : 0;
+      const uint32_t jumps = exit.kind < TransferKind::kJump ? 0 : 1;
+      returns += 1 - jumps;
+      row.tail_exits += jumps;
       *touched = enter.function;
       touched += row.outermost_enter == kNoEnter ? 1 : 0;
       row.outermost += cost.only_if(call.enter < row.outermost_enter);

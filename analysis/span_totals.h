@@ -50,6 +50,7 @@ class SpanTotals {
     uint64_t total_insns = 0;
     uint64_t self_ns = 0;
     uint64_t self_insns = 0;
+    uint64_t tail_exits = 0;
     Histogram durations;  // Of all its calls.
   };
 

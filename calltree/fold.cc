@@ -24,7 +24,7 @@ uint64_t arrival_key(const Transfer& transfer) {
 }
 
 bool leaves_stack_alone(const Transfer& transfer) {
-  return transfer.kind == TransferKind::kInstruction || transfer.is_uneventful;
+  return transfer.is_detail() || transfer.is_uneventful;
 }
 
 }  // namespace

@@ -17,7 +17,9 @@ class Join {
         builder_output_{writer_, input.entered, gaps_, unexplained_},
         stacks_(input.code, input.facts, input.threads, builder_output_),
         replay_(writer_),
-        merger_(input.source, input.setting) {}
+        merger_(input.source, input.setting) {
+    ends_.stops.resize(input.threads.size());
+  }
 
   JoinResult run() {
     while (const MergeStep* step = merger_.next()) {
@@ -40,7 +42,7 @@ class Join {
     }
     close_all_stacks();
     writer_.flush();
-    return {merger_.losses(), gaps_, unexplained_};
+    return {merger_.losses(), gaps_, unexplained_, std::move(ends_)};
   }
 
  private:
@@ -53,12 +55,28 @@ class Join {
   void take_residue(const MergeStep& step) {
     const Moment moment = step.moment_of(step.transfers.front());
     stacks_.move_to(moment, step.position);
+    note_ends(step.transfers.front(), moment);
     const Transfer transfer = leave_retpolines(stacks_, step.transfers.front());
     answer(transfer, apply_rules(stacks_, transfer));
     replay_.set_stack(moment.thread, stacks_.stack_number());
     if (!output_.on_residue || step.span.range == kNoRange) return;
     writer_.flush();
     output_.on_residue(step.span.range, moment);
+  }
+
+  void note_ends(const Transfer& transfer, const Moment& moment) {
+    FinalStop& stop = ends_.stops[index_of(moment.thread)];
+    if (transfer.kind == TransferKind::kThreadExit) {
+      stop.has_exited = true;
+      stop.was_switched_out = moment.off_cpu_ns > stop.moment.off_cpu_ns;
+    }
+    if (transfer.kind > TransferKind::kGap) return;
+    ends_.first = std::min(ends_.first, moment.time);
+    ends_.last = std::max(ends_.last, moment.time);
+    const bool is_system_call = transfer.kind == TransferKind::kStop;
+    stop = {moment,
+            is_system_call || transfer.kind == TransferKind::kInterrupt ? transfer.to : kNoSite,
+            is_system_call};
   }
 
   const LaterFacts& later_facts(const Transfer& transfer, Verdict verdict) {
@@ -71,13 +89,20 @@ class Join {
     return facts.emplace(std::move(found));
   }
 
+  // `simulate --start-at` begins a recording with a function's first instruction.
+  bool is_whole_first_call(const Transfer& start) {
+    return input_.setting.may_begin_with_call && start.kind == TransferKind::kStart &&
+           stacks_.progress() == Progress{} && stacks_.site(start.to).is_entry;
+  }
+
   void answer(const Transfer& transfer, Verdict verdict) {
     if (!verdict.is_question()) [[likely]]
       return;
     const LaterFactsOnDemand facts = [&]() -> auto& { return later_facts(transfer, verdict); };
     switch (verdict.kind) {
       case Verdict::Kind::kUnknownStack:
-        return infer_stack(stacks_, facts(), transfer.to, stacks_.position());
+        return infer_stack(stacks_, facts(), transfer.to, stacks_.position(),
+                           is_whole_first_call(transfer) ? ViaKind::kStart : ViaKind::kInferred);
       case Verdict::Kind::kStackSwitch:
         return switch_stacks(stacks_, facts, transfer);
       case Verdict::Kind::kEffect:
@@ -124,6 +149,7 @@ class Join {
   RecordWriter writer_;
   GapCounts gaps_{};
   UnexplainedTransfers unexplained_;
+  TraceEnds ends_;
   StackBuilder::Output builder_output_;
   StackBuilder stacks_;
   SpanReplay replay_;

@@ -8,6 +8,7 @@
 #include "calltree/entered_functions.h"
 #include "calltree/later_facts.h"
 #include "calltree/merger.h"
+#include "model/trace_ends.h"
 
 namespace pt2calls {
 
@@ -35,6 +36,7 @@ struct JoinResult {
   Losses losses;
   GapCounts gaps{};
   UnexplainedTransfers unexplained;
+  TraceEnds ends;
 };
 
 // Applies the stack rules to the residues, in time order, and writes balanced records. The spans of

@@ -170,8 +170,8 @@ void Merger::take_step(Cursor& cursor) {
     step_.transfers = {&residue.transfers[cursor.item++], 1};
     step_.epoch = residue.parts[cursor.part].epoch;
     step_.position = position_in(cursor.range_id(), cursor.positions);
-    // Instructions are listed in some readings only, and must not shift the other positions.
-    if (step_.transfers.front().kind != TransferKind::kInstruction) ++cursor.positions;
+    // Details are in some readings only, and must not shift the other positions.
+    if (!step_.transfers.front().is_detail()) ++cursor.positions;
   }
   const Transfer& last = step_.transfers.back();
   now_ = std::max(now_, last.time);

@@ -31,6 +31,8 @@ struct MergeSetting {
   // Then a replayed span comes all at once, at the time of its end. That is faster, and each thread
   // by itself is still in time order.
   bool takes_spans_whole = false;
+  // Then a thread whose trace begins at a function's entry has just called it.
+  bool may_begin_with_call = false;
 };
 
 // The next thing that a thread does.

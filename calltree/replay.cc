@@ -47,6 +47,9 @@ static_assert(index_of(TransferKind::kCall) == 0 && index_of(TransferKind::kRetu
     write(RecordKind::kTailExit, ViaKind::kJump, *top, kNoSite);
     write(RecordKind::kEnter, ViaKind::kJump, transfer.function, transfer.from);
     *top = transfer.function;
+  } else if (transfer.kind == TransferKind::kScope) {
+    write(transfer.from == kNoSite ? RecordKind::kScope : RecordKind::kLoop, ViaKind::kCall,
+          transfer.function, transfer.to);
   } else if (transfer.kind == TransferKind::kInstruction) {
     write(RecordKind::kInstruction, ViaKind::kCall, transfer.function, transfer.to);
     out[-1].is_patched = transfer.is_patched;

@@ -46,6 +46,10 @@ Verdict apply_rules(StackBuilder& stacks, const Transfer& transfer) {
     case TransferKind::kInstruction:
       stacks.write_mark(RecordKind::kInstruction, transfer);
       break;
+    case TransferKind::kScope:
+      stacks.write_mark(transfer.from == kNoSite ? RecordKind::kScope : RecordKind::kLoop,
+                        transfer);
+      break;
     case TransferKind::kStart:
       return on_start(stacks, transfer);
     case TransferKind::kStop:

@@ -12,6 +12,8 @@
 #include "cli/reading.h"
 #include "cli/terminal.h"
 #include "cli/xray_objects.h"
+#include "filters/loader_filter.h"
+#include "filters/selection.h"
 #include "views/calls_views.h"
 #include "xray/log_writer.h"
 
@@ -75,15 +77,24 @@ class PagedView final : public RecordSink {
 ExitStatus write_view(const ReadArguments& arguments, const CallsFormat& format) {
   const std::unique_ptr<Source> source = open_source(arguments);
   const auto out = open_for(format, *source, arguments.output);
+  const RecordSelection& selection = source->selection();
+  const bool hides_loader = format.make_view == make_tree_view && out->is_terminal() &&
+                            !arguments.view.keeps_repeats && keeps_all(selection);
   const ViewOptions options{.shows_source = arguments.view.shows_source,
                             .folds = !arguments.view.keeps_repeats,
                             .folds_roots = arguments.trace.selection.slowest == 0,
                             .has_colour = wants_colour(arguments.view.colour, *out),
+                            .names = arguments.view.names,
+                            .has_inlined_frames = selection.shows_inlined,
+                            .has_nested_tail_calls = selection.nests_tail_calls,
+                            .lacks_loaders_calls = hides_loader,
                             .jobs = source->jobs(),
                             .warn = [&](const std::string& warning) { warn(arguments, warning); }};
   const std::unique_ptr<RecordSink> view = format.make_view(source->context(), options, *out);
   PagedView paged(arguments.view, *out, *view);
-  source->read(format.medium == Medium::kPagedText ? paged : *view);
+  RecordSink& sink = format.medium == Medium::kPagedText ? paged : *view;
+  LoaderFilter without_loader(source->context(), sink);
+  source->read(hides_loader ? without_loader : sink);
   out->commit();
   // Folded stacks have no room for a note.
   if (format.make_view == make_folded_view && source->context().simulated && !arguments.is_quiet)

@@ -1,10 +1,13 @@
 #include "cli/command_line.h"
 
+#include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/error.h"
 #include "cli/options.h"
 #include "cli/reference_pages.h"
+#include "cli/source.h"
 #include "symbolizer/build_id_cache.h"
 
 namespace pt2calls {
@@ -16,11 +19,19 @@ struct ReadCommand {
   const char* example;
   void (*add_options)(CLI::App&, ReadArguments&);
   ExitStatus (*run)(const ReadArguments&);
+  // In an earlier release this word could name a recording, and that has to keep working.
+  bool yields_to_file = false;
 };
 
 constexpr auto kReadCommands = std::to_array<ReadCommand>({
     {"report", "Calls, time and instructions for each function",
      "pt2calls report perf.data --sort max", add_report_options, report_command},
+    {"graph", "Where the time went: calls merged by path",
+     "pt2calls graph perf.data --min-percent 5", add_graph_options, graph_command, true},
+    {"list", "Which call was slow: a histogram, and the ids of the slowest",
+     "pt2calls list handle_request perf.data", add_list_options, list_command, true},
+    {"last", "What each thread did just before the end, as after a crash",
+     "pt2calls last perf.data", add_last_options, last_command, true},
     {"info", "What was recorded, which files it needs, what is lost",
      "pt2calls info perf.data --symfs /mnt/target", add_info_options, info_command},
     {"insns", "The instructions that ran, disassembled", "pt2calls insns perf.data --root main",
@@ -36,19 +47,32 @@ constexpr auto kReadCommands = std::to_array<ReadCommand>({
 
 class CommandLine {
  public:
-  CommandLine() {
+  // The commands in `files` are left out.
+  explicit CommandLine(const std::vector<std::string>& files = {}) {
     app_.set_version_flag("--version", "pt2calls " PT2CALLS_VERSION);
     app_.require_subcommand(0, 1);
     add_calls_options(app_, read_);
     app_.footer("Example:\n  perf record -e intel_pt//u ./prog\n  pt2calls perf.data");
-    for (const ReadCommand& command : kReadCommands)
-      command.add_options(add(command.name, command.summary, command.example), read_);
+    for (const ReadCommand& command : kReadCommands) {
+      CLI::App& added = add(command.name, command.summary, command.example);
+      command.add_options(added, read_);
+      added.disabled(std::ranges::count(files, command.name) > 0);
+    }
     add_simulate_options(add("simulate", "Make a recording without Intel PT",
                              "pt2calls simulate -o perf.data --start-at main -- ./prog"),
                          simulation_);
   }
 
   [[nodiscard]] const CLI::App& app() const { return app_; }
+
+  bool accepts(int argc, const char* const* argv) {
+    try {
+      app_.parse(argc, argv);
+      return true;
+    } catch (const CLI::ParseError&) {
+      return false;
+    }
+  }
 
   ExitStatus run(int argc, const char* const* argv) {
     try {
@@ -87,7 +111,15 @@ class CommandLine {
 }  // namespace
 
 ExitStatus run_command_line(int argc, const char* const* argv) {
-  return CommandLine().run(argc, argv);
+  std::vector<std::string> files;
+  for (const ReadCommand& command : kReadCommands) {
+    const bool is_given =
+        std::ranges::count(std::span(argv, argc), std::string_view(command.name)) > 0;
+    if (command.yields_to_file && is_given && is_readable_input(command.name))
+      files.emplace_back(command.name);
+  }
+  if (!files.empty() && !CommandLine(files).accepts(argc, argv)) files.clear();
+  return CommandLine(files).run(argc, argv);
 }
 
 std::string reference_page(std::string_view kind) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pipeline/trace.h"
+#include "views/shown_names.h"
 
 namespace pt2calls {
 
@@ -39,6 +40,8 @@ struct ViewArguments {
   bool keeps_repeats = false;
   bool avoids_pager = false;
   ColourChoice colour = ColourChoice::kAuto;
+  NameLength names = NameLength::kShort;
+  size_t top = 0;  // Zero if not given.
 };
 
 struct ReportArguments {
@@ -46,11 +49,14 @@ struct ReportArguments {
   std::vector<std::string> callers_of;
   std::vector<std::string> callees_of;
   bool shows_coverage = false;
+  std::vector<std::string> columns;
+  double min_percent = 1;
 };
 
 // What every command that reads a recording or a log takes.
 struct ReadArguments {
   std::string file{kDefaultRecording};
+  std::vector<std::string> listed_functions;
   std::string raw_trace;  // Then `raw` applies.
   RawTraceFiles raw;
   std::string format;  // Empty if not given.
@@ -81,6 +87,9 @@ std::vector<std::string_view> report_formats();
 ExitStatus calls_command(const ReadArguments& arguments);  // Also `symbolize`.
 ExitStatus diff_command(const ReadArguments& arguments);
 ExitStatus report_command(const ReadArguments& arguments);
+ExitStatus graph_command(const ReadArguments& arguments);
+ExitStatus list_command(const ReadArguments& arguments);
+ExitStatus last_command(const ReadArguments& arguments);
 ExitStatus info_command(const ReadArguments& arguments);
 ExitStatus insns_command(const ReadArguments& arguments);
 ExitStatus pack_command(const ReadArguments& arguments);

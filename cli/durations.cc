@@ -29,9 +29,13 @@ uint64_t parse_duration(std::string_view text, std::string_view option) {
 TimeWindow parse_period(std::string_view text, std::string_view option) {
   const std::string_view from = text.substr(0, text.find(','));
   const std::string_view to = text.substr(std::min(text.size(), from.size() + 1));
-  TimeWindow period{.from = from.empty() ? 0 : parse_duration(from, option)};
-  if (!to.empty()) period.to = parse_duration(to, option);
-  if (period.to && *period.to < period.from)
+  TimeWindow period{.from_counts_back = from.starts_with('-'),
+                    .to_counts_back = to.starts_with('-')};
+  if (!from.empty())
+    period.from = parse_duration(from.substr(period.from_counts_back ? 1 : 0), option);
+  if (!to.empty()) period.to = parse_duration(to.substr(period.to_counts_back ? 1 : 0), option);
+  if (period.to && period.from_counts_back == period.to_counts_back &&
+      (period.to_counts_back ? *period.to > period.from : *period.to < period.from))
     throw Error("{} {}: the period ends before it begins", option, text);
   return period;
 }

@@ -9,7 +9,7 @@ namespace pt2calls {
 // These throw an Error that names `option`.
 uint64_t parse_duration(std::string_view text,
                         std::string_view option);  // "1.5ms", as nanoseconds.
-TimeWindow parse_period(std::string_view text,
-                        std::string_view option);  // "FROM,TO"; either may be left out.
+// "FROM,TO". Either may be left out, or count back from the end with a minus sign.
+TimeWindow parse_period(std::string_view text, std::string_view option);
 
 }  // namespace pt2calls

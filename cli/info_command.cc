@@ -7,7 +7,7 @@ namespace {
 
 struct InfoFormat {
   FormatName name;
-  void (*write)(const RecordingFacts&, const Shortfall&, const Balance&, OutputFile&);
+  void (*write)(const RecordingFacts&, const Shortfall&, const Balance&, uint64_t, OutputFile&);
 };
 
 constexpr std::array<InfoFormat, 2> kInfoFormats{{
@@ -23,7 +23,8 @@ ExitStatus info_command(const ReadArguments& arguments) {
   const auto out = reading.open_output(arguments.output);
   Profile profile(reading.context(), {});
   reading.read(profile);
-  format.write(reading.facts(), reading.shortfall(), profile.balance(), *out);
+  format.write(reading.facts(), reading.shortfall(), profile.balance(),
+               reading.trace().ends().duration_ns(), *out);
   out->commit();
   return reading.conclude();
 }

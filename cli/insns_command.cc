@@ -6,7 +6,11 @@ namespace pt2calls {
 ExitStatus insns_command(const ReadArguments& arguments) {
   Reading reading(arguments);
   const auto out = reading.open_output(arguments.output);
-  const auto view = make_instructions_view(reading.facts(), arguments.view.shows_source, *out);
+  const auto view =
+      make_instructions_view(reading.facts(),
+                             {.shows_source = arguments.view.shows_source,
+                              .has_inlined_frames = reading.selection().shows_inlined},
+                             *out);
   write_paged(arguments.view, *out, [&] { reading.read_with_instructions(*view); });
   out->commit();
   return reading.conclude();

@@ -9,6 +9,7 @@
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "cli/xray_objects.h"
+#include "filters/partial_names.h"
 #include "filters/selection.h"
 #include "xray/log_records.h"
 
@@ -28,6 +29,7 @@ class LogSource final : public Source {
     } else {
       open_recording();
     }
+    allow_partial_names(function_lists_of(selection_));
   }
 
   [[nodiscard]] const TraceContext& context() const override { return records_->context(); }
@@ -37,6 +39,14 @@ class LogSource final : public Source {
     for (const std::string& log : paths_) out->refuse_to_replace(log);
     for (const Module& module : modules_) out->refuse_to_replace(module.path);
     return out;
+  }
+
+  [[nodiscard]] const RecordSelection& selection() const override { return selection_; }
+  [[nodiscard]] PerfTime origin() const override { return records_->first_time(); }
+
+  std::vector<std::string> with_partial_names(std::vector<std::string> functions) override {
+    allow_partial_names({&functions});
+    return functions;
   }
 
   void read(RecordSink& sink) override {
@@ -52,6 +62,14 @@ class LogSource final : public Source {
   }
 
  private:
+  void allow_partial_names(std::vector<std::vector<std::string>*> lists) {
+    PartialNames names(std::move(lists), context().code, false);
+    if (names.are_all_exact()) return;
+    NoSink nowhere;
+    records_->read(nowhere);
+    names.complete();
+  }
+
   void name_with(Symbolizer& symbolizer, xray::IdNamer::ObjectsOf objects_of) {
     namer_ = std::make_unique<xray::IdNamer>(log_, std::move(objects_of), symbolizer);
     records_ = std::make_unique<xray::LogRecords>(log_, *namer_, symbolizer);

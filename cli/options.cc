@@ -3,23 +3,22 @@
 #include <fmt/ranges.h>
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "cli/durations.h"
+#include "cli/pattern_list.h"
 #include "cli/selection_options.h"
+#include "cli/source.h"
+#include "filters/near_names.h"
 #include "views/report.h"
 namespace pt2calls {
 namespace {
 
 constexpr const char* kFindingCode = "Finding code";
-
-CLI::Option* limit_to(const std::vector<std::string>& choices, CLI::Option* option) {
-  return option->check(CLI::IsMember(choices).description(""))
-      ->type_name(fmt::format("{{{}}}", fmt::join(choices, ",")));
-}
 
 void add_output(CLI::App& command, ReadArguments& arguments,
                 const std::vector<std::string_view>& formats) {
@@ -133,12 +132,69 @@ void add_view_options(CLI::App& command, ViewArguments& view) {
   command.add_flag("--no-pager", view.avoids_pager, "Write straight to the terminal");
 }
 
+void add_name_length(CLI::App& command, ViewArguments& view) {
+  limit_to({"short", "full"}, command.add_option_function<std::string>(
+                                  "--names",
+                                  [&view](const std::string& length) {
+                                    view.names =
+                                        length == "full" ? NameLength::kFull : NameLength::kShort;
+                                  },
+                                  "How text and flame graphs name functions [short]"));
+}
+
+void add_top(CLI::App& command, ViewArguments& view, const char* help) {
+  command.add_option("--top", view.top, help)
+      ->check(CLI::Range(1, 1'000'000'000).description(""))
+      ->type_name("N");
+}
+
+void add_columns(const std::string& list, std::vector<std::string>& columns) {
+  const std::vector<std::string> known = column_names();
+  for (const std::string& name : patterns_in(list, "--columns")) {
+    if (name == "all") {
+      columns.insert(columns.end(), known.begin(), known.end());
+    } else if (std::ranges::count(known, name) > 0 || name == "name") {
+      columns.push_back(name);
+    } else {
+      const std::vector<std::string> near = near_names(name, {known.begin(), known.end()});
+      throw Error("--columns {}: no such column.{}\nThere are: {}.", name,
+                  near.empty() ? "" : fmt::format(" Did you mean: {}", fmt::join(near, ", ")),
+                  fmt::join(known, ", "));
+    }
+  }
+}
+
+// For graph, list and last.
+void add_question_options(CLI::App& command, ReadArguments& arguments) {
+  add_input(command, arguments);
+  add_output(command, arguments, {"text", "json"});
+  add_period(command, arguments.trace.selection.period);
+  add_selection(command, arguments.trace.selection);
+  add_decoding_options(command, arguments);
+  add_view_options(command, arguments.view);
+  add_name_length(command, arguments.view);
+  command.preparse_callback(
+      [&arguments](size_t) { arguments.trace.selection.nests_tail_calls = true; });
+}
+
+void add_log_names(CLI::App& command, XrayArguments& arguments) {
+  add_program(command, arguments)->excludes("--time", "--seek", "--pt");
+  add_objects(command, arguments);
+}
+
+// An id counts instructions from its thread's start, so nothing before the period can be skipped.
+void decode_from_start(RecordSelection& selection) {
+  if (selection.period) selection.period->skips_earlier = false;
+}
+
 CLI::Option* add_calls_output(CLI::App& command, ReadArguments& arguments) {
   add_output(command, arguments, calls_formats());
   add_decoding_options(command, arguments);
   add_selection(command, arguments.trace.selection);
   add_view_options(command, arguments.view);
-  command.add_flag("--no-fold", arguments.view.keeps_repeats, "Give repeated calls a line each");
+  add_name_length(command, arguments.view);
+  command.add_flag("--no-fold", arguments.view.keeps_repeats,
+                   "Give every call a line, also the repeated ones and the loader's");
   limit_to({"auto", "always", "never"}, command.add_option_function<std::string>(
                                             "--color",
                                             [&](const std::string& when) {
@@ -178,10 +234,16 @@ void add_report_options(CLI::App& command, ReadArguments& arguments) {
   add_output(command, arguments, report_formats());
   add_period(command, arguments.trace.selection.period);
   add_selection(command, arguments.trace.selection);
-  add_program(command, arguments.xray)->excludes("--time", "--seek", "--pt");
-  add_objects(command, arguments.xray);
+  add_log_names(command, arguments.xray);
   add_decoding_options(command, arguments);
   add_view_options(command, arguments.view);
+  add_name_length(command, arguments.view);
+  add_top(command, arguments.view, "Only the first N rows");
+  command
+      .add_option_function<std::string>(
+          "--columns", [&report](const std::string& list) { add_columns(list, report.columns); },
+          "The text's columns, or all [percent,total,self,calls]")
+      ->type_name("COLUMN,...");
   CLI::Option* order = limit_to(
       row_orders(), command.add_option("--sort", report.order, "The column to sort by [total]"));
   CLI::Option* callers =
@@ -192,12 +254,51 @@ void add_report_options(CLI::App& command, ReadArguments& arguments) {
   command
       .add_flag("--coverage", report.shows_coverage,
                 "List the functions of the program, or of --module, that ran and that did not")
-      ->excludes(order, callers, callees, "--exe");
+      ->excludes(order, callers, callees, "--exe", "--top", "--columns", "--inline");
   // A library function's caller would always be its stub.
   command.final_callback([&command, &arguments, callers, callees] {
     if (callers->count() + callees->count() > 0 && command.count("--plt") == 0)
       arguments.trace.selection.hides_plt = true;
   });
+}
+
+void add_graph_options(CLI::App& command, ReadArguments& arguments) {
+  add_question_options(command, arguments);
+  add_log_names(command, arguments.xray);
+  add_patterns(command, "--callers", arguments.report.callers_of,
+               "Go from FUNC up through its callers");
+  command
+      .add_option("--min-percent", arguments.report.min_percent,
+                  "Leave out the paths with less of the time [1]")
+      ->check(CLI::Range(0.0, 100.0).description(""))
+      ->type_name("P");
+}
+
+void add_list_options(CLI::App& command, ReadArguments& arguments) {
+  CLI::Option* function =
+      command.add_option("FUNC")
+          ->description("The function; without one, those whose slowest call stands out")
+          ->type_name("");
+  add_question_options(command, arguments);
+  add_log_names(command, arguments.xray);
+  add_top(command, arguments.view, "How many rows [10, or in JSON a million]");
+  command.final_callback([&command, &arguments, function] {
+    decode_from_start(arguments.trace.selection);
+    if (function->count() == 0) return;
+    const auto word = function->as<std::string>();
+    const bool has_file = command.count("FILE") + command.count("--pt") > 0;
+    if (!has_file && (word.ends_with(".data") || is_readable_input(word))) {
+      arguments.file = word;
+    } else {
+      arguments.listed_functions = patterns_in(word, "list");
+    }
+  });
+}
+
+void add_last_options(CLI::App& command, ReadArguments& arguments) {
+  add_question_options(command, arguments);
+  add_top(command, arguments.view, "How many of each thread's last calls [8]");
+  command.final_callback([&arguments] { decode_from_start(arguments.trace.selection); });
 }
 
 void add_info_options(CLI::App& command, ReadArguments& arguments) {

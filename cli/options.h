@@ -9,6 +9,9 @@ namespace pt2calls {
 // The options of each command.
 void add_calls_options(CLI::App& command, ReadArguments& arguments);
 void add_report_options(CLI::App& command, ReadArguments& arguments);
+void add_graph_options(CLI::App& command, ReadArguments& arguments);
+void add_list_options(CLI::App& command, ReadArguments& arguments);
+void add_last_options(CLI::App& command, ReadArguments& arguments);
 void add_info_options(CLI::App& command, ReadArguments& arguments);
 void add_insns_options(CLI::App& command, ReadArguments& arguments);
 void add_diff_options(CLI::App& command, ReadArguments& arguments);

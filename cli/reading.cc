@@ -3,12 +3,16 @@
 #include <fmt/ranges.h>
 #include <unistd.h>
 
+#include <array>
 #include <filesystem>
+#include <fstream>
 
 #include "base/error.h"
 #include "cli/messages.h"
+#include "filters/census.h"
 #include "inputs/pack.h"
 #include "pipeline/warnings.h"
+#include "xray/log.h"
 
 namespace pt2calls {
 
@@ -66,6 +70,34 @@ ExitStatus Reading::conclude() {
 
 void warn(const ReadArguments& arguments, const std::string& warning) {
   if (!arguments.is_quiet) tell("warning: " + warning);
+}
+
+std::vector<std::string> read_checking_names(Source& source, RecordSink& sink,
+                                             std::string_view option,
+                                             const std::vector<std::string>& functions) {
+  if (functions.empty()) {
+    source.read(sink);
+    return {};
+  }
+  Census census(source.context(), source.selection().shows_inlined, sink);
+  source.read(census);
+  return census.warnings_about(option, functions);
+}
+
+bool is_readable_input(const std::string& path) {
+  std::error_code absent;
+  if (path == "-" || std::filesystem::is_fifo(path, absent) ||
+      std::filesystem::exists(path + "/" + std::string(kPackIndex), absent))
+    return true;
+  if (!std::filesystem::is_regular_file(path, absent)) return false;
+  std::string magic(8, '\0');
+  std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
+  return magic == "PERFILE2" || xray::is_xray_log(path);
+}
+
+bool wants_json(const ReadArguments& arguments) {
+  static constexpr std::array<FormatName, 2> kFormats{{{"text", ".txt"}, {"json", ".json"}}};
+  return choose_format(arguments, std::span<const FormatName>(kFormats)) == 1;
 }
 
 size_t choose_format(const ReadArguments& arguments, std::span<const FormatName> formats) {

@@ -24,6 +24,14 @@ class Reading final : public Source {
   [[nodiscard]] const TraceContext& context() const override { return trace_.context(); }
   [[nodiscard]] unsigned jobs() const override { return trace_.jobs(); }
   [[nodiscard]] std::unique_ptr<OutputFile> open_output(const std::string& path) const override;
+  [[nodiscard]] const RecordSelection& selection() const override {
+    return trace_.options().selection;
+  }
+  std::vector<std::string> with_partial_names(std::vector<std::string> functions) override {
+    trace_.allow_partial_names(functions);
+    return functions;
+  }
+  [[nodiscard]] PerfTime origin() const override { return trace_.ends().first; }
   void read(RecordSink& sink) override { shortfall_ = trace_.read(sink); }
   void read_with_instructions(RecordSink& sink) {
     shortfall_ = trace_.read_with_instructions(sink);
@@ -48,6 +56,9 @@ struct FormatName {
 
 // The index of the format that -f names, or that the output's ending chooses; else 0.
 size_t choose_format(const ReadArguments& arguments, std::span<const FormatName> formats);
+
+// For a command that writes text or JSON.
+bool wants_json(const ReadArguments& arguments);
 
 template <typename Format, size_t kCount>
 std::vector<std::string_view> names_of(const std::array<Format, kCount>& formats) {

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
-#include "filters/census.h"
 #include "views/coverage.h"
 #include "views/report.h"
 namespace pt2calls {
@@ -75,27 +74,30 @@ void warn_of_nameless_code(const ReadArguments& arguments, const TraceContext& c
 }
 
 ExitStatus report_calls(const ReadArguments& arguments, const ReportFormat& format,
-                        const Focus& focus) {
+                        const Focus& typed) {
   const std::unique_ptr<Source> source = open_source(arguments);
   const auto out = source->open_output(arguments.output);
+  const Focus focus{typed.kind, source->with_partial_names(typed.functions)};
   Profile profile(source->context(), focus);
-  Census census(source->context(), profile);
-  Report report{source->context(), profile, arguments.report.order, "",
-                arguments.view.shows_source};
   const bool shows_callers = focus.kind == Focus::Kind::kCallers;
-  if (focus.kind == Focus::Kind::kAll) {
-    source->read(profile);
-  } else {
-    source->read(census);
+  const std::vector<std::string> unmatched = read_checking_names(
+      *source, profile, shows_callers ? "--callers" : "--callees", focus.functions);
+  Report report{source->context(),
+                profile,
+                arguments.report.order,
+                "",
+                arguments.view.shows_source,
+                arguments.view.names,
+                arguments.report.columns,
+                arguments.view.top,
+                focus.kind};
+  if (focus.kind != Focus::Kind::kAll)
     report.title =
         fmt::format("the calls {} {}, by {}", shows_callers ? "of" : "from",
-                    fmt::join(focus.functions, ", "), shows_callers ? "caller" : "callee");
-  }
+                    fmt::join(typed.functions, ", "), shows_callers ? "caller" : "callee");
   write_paged(arguments.view, *out, [&] { format.write(report, *out); });
   out->commit();
-  for (const std::string& warning :
-       census.warnings_about(shows_callers ? "--callers" : "--callees", focus.functions))
-    warn(arguments, warning);
+  for (const std::string& warning : unmatched) warn(arguments, warning);
   if (focus.kind == Focus::Kind::kAll) warn_of_nameless_code(arguments, source->context(), profile);
   return source->conclude();
 }

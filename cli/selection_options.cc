@@ -1,7 +1,10 @@
 #include "cli/selection_options.h"
 
+#include <fmt/ranges.h>
+
 #include <utility>
 
+#include "base/error.h"
 #include "cli/durations.h"
 #include "cli/pattern_list.h"
 
@@ -13,6 +16,11 @@ constexpr const char* kFilters = "Filters";
 }  // namespace
 
 bool is_filter(const CLI::Option* option) { return option->get_group() == kFilters; }
+
+CLI::Option* limit_to(const std::vector<std::string>& choices, CLI::Option* option) {
+  return option->check(CLI::IsMember(choices).description(""))
+      ->type_name(fmt::format("{{{}}}", fmt::join(choices, ",")));
+}
 
 CLI::Option* add_patterns(CLI::App& command, const std::string& name,
                           std::vector<std::string>& patterns, const std::string& help) {
@@ -31,7 +39,7 @@ void add_period(CLI::App& command, std::optional<TimeWindow>& period) {
           .add_option_function<std::string>(
               "--time",
               [&period](const std::string& text) { period = parse_period(text, "--time"); },
-              "Only this period, from the start of the trace, as in 1.5ms,2ms")
+              "Only this period, as in 1.5ms,2ms, or from the end as in -1ms,")
           ->type_name("FROM,TO")
           ->group(kFilters);
   command
@@ -65,6 +73,30 @@ void add_selection(CLI::App& command, RecordSelection& selection) {
         ->type_name("ID")
         ->group(kFilters);
   };
+  command
+      .add_flag("--inline", selection.shows_inlined, "Give inlined calls frames too, from DWARF")
+      ->group(kFilters);
+  limit_to({"nested", "sibling"}, command.add_option_function<std::string>(
+                                      "--tail-calls",
+                                      [&selection](const std::string& place) {
+                                        selection.nests_tail_calls = place == "nested";
+                                      },
+                                      "Whether a tail callee lies under its jumper or after it "
+                                      "[nested in graph, list and last]"))
+      ->group(kFilters);
+  command
+      .add_option_function<std::string>(
+          "--call",
+          [&selection](const std::string& text) {
+            selection.call = CallId::parse(text);
+            if (!selection.call)
+              throw Error(
+                  "--call {}: this is no call's id. 'pt2calls list FUNC' gives them, as in 1:2048.",
+                  text);
+          },
+          "Only this call, with what it called; 'pt2calls list' gives the ids")
+      ->type_name("ID")
+      ->group(kFilters);
   add_names("--root", selection.roots, "FUNC", "Only FUNC's calls, with what they called");
   add_count("--slowest", selection.slowest, "Only the N longest calls of --root");
   add_names("--only", selection.only, "FUNC", "Only these functions");

@@ -15,6 +15,8 @@ void add_period(CLI::App& command, std::optional<TimeWindow>& period);
 void add_selection(CLI::App& command, RecordSelection& selection);
 bool is_filter(const CLI::Option* option);
 
+CLI::Option* limit_to(const std::vector<std::string>& choices, CLI::Option* option);
+
 // An option that can be repeated, and takes a list with commas or @FILE.
 CLI::Option* add_patterns(CLI::App& command, const std::string& name,
                           std::vector<std::string>& patterns, const std::string& help);

@@ -17,13 +17,27 @@ class Source {
   [[nodiscard]] virtual unsigned jobs() const { return 1; }
   // Refuses a path that would replace an input.
   [[nodiscard]] virtual std::unique_ptr<OutputFile> open_output(const std::string& path) const = 0;
+  // With all that the options imply.
+  [[nodiscard]] virtual const RecordSelection& selection() const = 0;
+  // Returns the names, of which those that no function has exactly may now match partly.
+  virtual std::vector<std::string> with_partial_names(std::vector<std::string> functions) = 0;
   virtual void read(RecordSink& sink) = 0;
+  // What --time counts from. Only after a read.
+  [[nodiscard]] virtual PerfTime origin() const = 0;
   // Says what was lost or stayed nameless, unless told to be quiet.
   virtual ExitStatus conclude() = 0;
 };
 
 // Unless the arguments ask for quiet.
 void warn(const ReadArguments& arguments, const std::string& warning);
+
+// Gives the selected records to the sink, and returns a warning for each name that matches none.
+std::vector<std::string> read_checking_names(Source& source, RecordSink& sink,
+                                             std::string_view option,
+                                             const std::vector<std::string>& functions);
+
+// Whether it is a perf.data, a pack, standard input or an XRay log.
+bool is_readable_input(const std::string& path);
 
 // The logs, if the arguments have any or FILE is one; else the recording.
 std::unique_ptr<Source> open_source(const ReadArguments& arguments);

@@ -35,9 +35,10 @@ class IgnoredSignal {
   void (*before_)(int);
 };
 
-// PAGER is a shell command, as for man and git. FRX: no paging for one screen, and colours pass.
+// PAGER is a shell command, as for man and git. FRSX: no paging for one screen, colours pass, and
+// no line wraps.
 pid_t start_pager(const std::string& command, const Descriptor& input) {
-  std::string script = "export LESS=\"${LESS-FRX}\"; " + command;
+  std::string script = "export LESS=\"${LESS-FRSX}\"; " + command;
   std::string shell = "/bin/sh";
   std::string option = "-c";
   const std::array<char*, 4> words{shell.data(), option.data(), script.data(), nullptr};
@@ -66,7 +67,7 @@ bool wants_colour(ColourChoice choice, const OutputFile& out) {
 
 void write_paged(const ViewArguments& view, OutputFile& out, const std::function<void()>& write) {
   const std::string command = environment_value(
-      "PAGER", "if command -v less >/dev/null; then exec less -R; else exec cat; fi");
+      "PAGER", "if command -v less >/dev/null; then exec less -RS; else exec cat; fi");
   if (view.avoids_pager || command.empty() || !out.is_terminal() || isatty(STDOUT_FILENO) == 0 ||
       is_dumb_terminal()) {
     write();

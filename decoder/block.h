@@ -19,6 +19,7 @@ enum class BlockEnding : uint8_t {
   kJitCall,  // A call in generated code whose callee or return address lies in another region.
   kJitJump,  // Has no instructions, and leads to whatever code is at a fixed address.
   kReportInstruction,  // Has no instructions, and reports the one at next[0].
+  kReportScope,        // Like kOnward, and reports that next[0] may lie in another inlined call.
   kPatchOrProbe,  // A patch site or a probe: next[0] is the file's code, and next[1] the patched
                   // code.
   kUnlinked,      // What a link leads to until somebody has followed it.

@@ -94,13 +94,15 @@ bool BlockGraph::is_marked(Location location, FunctionId function) const {
 
 LinkAddress BlockGraph::end_of_straight_code(Location from, FunctionId function) const {
   if (marks_.lists(function)) return from.address + 1;
-  return std::min(from.image->piece_around(from.address).end, marks_.next_special_place(from + 1));
+  return std::min({from.image->piece_around(from.address).end, marks_.next_special_place(from + 1),
+                   marks_.end_of_scope(from)});
 }
 
 bool BlockGraph::runs_through_jump(const Origin& origin) const {
   const Location target = origin.successor(true);
   return !ends_blocks_at_jumps_ && !origin.beyond_jit_region(true) && !target.code().empty() &&
-         function_at(target) == origin.function && !is_marked(target, origin.function);
+         function_at(target) == origin.function && !is_marked(target, origin.function) &&
+         !marks_.reports_scope_between(origin.last, target);
 }
 
 BlockGraph::Draft BlockGraph::read_code(Location first, FunctionId function) const {
@@ -154,8 +156,13 @@ void BlockGraph::describe_ending(Draft& draft) const {
       if (!origin.beyond_jit_region(flow == Flow::kJump))
         lead_to(origin.successor(flow == Flow::kJump));
       draft.ending = draft.function == origin.function ? Ending::kOnward : Ending::kLeave;
-      if (draft.ending == Ending::kOnward) return;
-      break;
+      if (draft.ending == Ending::kLeave) break;
+      if (const Location next = origin.successor(flow == Flow::kJump);
+          draft.to != kNoSite && marks_.reports_scope_between(origin.last, next)) {
+        draft.ending = Ending::kReportScope;
+        draft.from = loop_branch(origin.last, next);
+      }
+      return;
     case Flow::kCall:
     case Flow::kIndirectCall:
       if (origin.beyond_jit_region(false) ||
@@ -183,9 +190,42 @@ void BlockGraph::describe_ending(Draft& draft) const {
   draft.from = origin.last.site();
 }
 
+BlockId BlockGraph::add_scope_report(const BlockEntry& target, SiteId from) {
+  return add({.ending = Ending::kReportScope,
+              .from = from,
+              .to = target.site,
+              .function = target.function,
+              .next = {target.block, kNoBlock}});
+}
+
+BlockEntry BlockGraph::entry_at(Location location) {
+  BlockEntry entry = code_at(location);
+  if (!marks_.reports_scope_at(location)) return entry;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (scope_reports_[entry.site] != BlockId{})
+      return {scope_reports_[entry.site], entry.site, entry.function};
+  }
+  entry.block = add_scope_report(entry, kNoSite);
+  const std::scoped_lock lock(mutex_);
+  scope_reports_[entry.site] = entry.block;
+  return entry;
+}
+
+// Where a direct branch leads, or the code after a call.
+BlockEntry BlockGraph::entry_after(const Origin& origin, bool is_taken) {
+  const Location next = origin.successor(is_taken);
+  BlockEntry entry = code_at(next);
+  if (entry.function != origin.function || (is_taken && origin.ending.is_call()))
+    return entry_at(next);
+  if (marks_.reports_scope_between(origin.last, next))
+    entry.block = add_scope_report(entry, loop_branch(origin.last, next));
+  return entry;
+}
+
 // Two workers may read the same code at once. The first to finish wins, and the other's blocks are
 // never reached.
-BlockEntry BlockGraph::entry_at(Location location) {
+BlockEntry BlockGraph::code_at(Location location) {
   const SiteId site = location.site();
   const FunctionId function = symbolizer_.tables().sites[site].function;
   {
@@ -220,7 +260,7 @@ BlockId BlockGraph::add_branch(const Origin& origin, bool is_taken, bool reports
                 .from = origin.ending.is_call() ? kNoSite : origin.last.site(),
                 .function = origin.function});
   }
-  const BlockEntry target = entry_at(origin.successor(is_taken));
+  const BlockEntry target = entry_after(origin, is_taken);
   if (!reports_jump || target.function == origin.function) return target.block;
   return add({.ending = Ending::kLeave,
               .from = origin.last.site(),
@@ -233,8 +273,10 @@ BlockId BlockGraph::fill(const BlockLink& link) {
   const Block& block = (*this)[static_cast<BlockId>(slot_of(&link) * sizeof(Block))];
   const size_t index = &link - block.next.data();
   const Origin origin = origin_of(block);
-  const BlockId target = add_branch(origin, index == 1 || origin.ending.flow == Flow::kJump,
-                                    block.ending == Ending::kConditional);
+  const bool is_taken = index == 1 || origin.ending.flow == Flow::kJump;
+  const BlockId target = block.ending == Ending::kReportScope
+                             ? code_at(origin.successor(is_taken)).block
+                             : add_branch(origin, is_taken, block.ending == Ending::kConditional);
   block.next[index].store(target, std::memory_order_release);
   return target;
 }

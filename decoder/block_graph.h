@@ -65,6 +65,10 @@ class BlockGraph {
   [[nodiscard]] Draft read_patch(Location site, FunctionId function) const;
   void describe_ending(Draft& draft) const;
   BlockId add(const Draft& draft);
+  BlockId add_scope_report(const BlockEntry& target, SiteId from);
+  // Like entry_at(), but with no report of the scope.
+  BlockEntry code_at(Location location);
+  BlockEntry entry_after(const Origin& origin, bool is_taken);
   BlockId add_branch(const Origin& origin, bool is_taken, bool reports_jump);
 
   Symbolizer& symbolizer_;
@@ -74,6 +78,7 @@ class BlockGraph {
   SpinningMutex mutex_;  // Guards all below, but not the blocks in the arena.
   Arena arena_;
   PerId<SiteId, BlockId> by_site_;
+  PerId<SiteId, BlockId> scope_reports_;
   std::deque<Origin> origins_;
   std::vector<uint32_t> origin_by_slot_;  // By a block's offset in units of sizeof(Block).
 };

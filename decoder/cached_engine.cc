@@ -239,6 +239,12 @@ class CachedEngine final : public Engine {
         follow(block.next[0]);
         if (is_endless(block)) [[unlikely]]
           break;
+      } else if (ending == Ending::kReportScope) {
+        at.insns += block.insns;
+        write(TransferKind::kScope, block.to, block.function);
+        follow(block.next[0]);
+        if (is_endless(block)) [[unlikely]]
+          break;
       } else {
         break;
       }
@@ -314,7 +320,8 @@ class CachedEngine final : public Engine {
              block.from, with_transfer(block).function);
         return true;
       case Ending::kLeave:
-        add(TransferKind::kJump, block.from,
+      case Ending::kReportScope:
+        add(block.ending == Ending::kLeave ? TransferKind::kJump : TransferKind::kScope, block.from,
             {.site = with_transfer(block).to, .function = with_transfer(block).function});
         [[fallthrough]];
       case Ending::kOnward:
@@ -330,10 +337,12 @@ class CachedEngine final : public Engine {
     return (at_.branches_without_trace += block.direct_branches) <= kMostBranchesWithoutTrace;
   }
 
-  // A branch that leaves its function has a block of its own, which the hot loop may stop before.
+  // A branch that leaves its function or scope has a block of its own, which the hot loop may stop
+  // before.
   void finish_branch() {
     while (at_.block->ending == Ending::kUnlinked || at_.block->ending == Ending::kJitJump ||
-           (at_.block->ending == Ending::kLeave && at_.block->insns == 0)) {
+           ((at_.block->ending == Ending::kLeave || at_.block->ending == Ending::kReportScope) &&
+            at_.block->insns == 0)) {
       follow_without_trace();
     }
   }

@@ -219,6 +219,8 @@ class LibiptEngine final : public Engine {
     if (!now_.previous) {
       if (!here.code().empty()) add(TransferKind::kStart, kNoSite, here.site());
       now_.trusted_transfers = work_->transfers.size();
+      if (work_->options.marks.reports_scope_at(here))
+        add(TransferKind::kScope, kNoSite, here.site());
       return here;
     }
     const auto [from, instruction] = *now_.previous;
@@ -234,7 +236,18 @@ class LibiptEngine final : public Engine {
           here.site());
     }
     note_if_target(ip, instruction, run);
+    report_scope(from, instruction.flow, here, now_.function != left);
     return here;
+  }
+
+  void report_scope(Location last, Flow flow, Location here, bool is_other_function) {
+    const Marks& marks = work_->options.marks;
+    if (is_other_function ||
+        (flow != Flow::kNext && flow != Flow::kJump && flow != Flow::kConditional)) {
+      if (marks.reports_scope_at(here)) add(TransferKind::kScope, kNoSite, here.site());
+    } else if (marks.reports_scope_between(last, here)) {
+      add(TransferKind::kScope, loop_branch(last, here), here.site());
+    }
   }
 
   void note_if_target(Address ip, const Instruction& instruction, const Run& run) {

@@ -27,6 +27,11 @@ struct Location {
   }
 };
 
+// The site of `last`, if it is a backward branch to `next`.
+inline SiteId loop_branch(Location last, Location next) {
+  return next.address <= last.address ? last.site() : kNoSite;
+}
+
 inline Location locate(Address address, const AddressSpace& space, Symbolizer& symbolizer) {
   if (const Mapping* mapping = space.find(address)) {
     Image& image = symbolizer.image(mapping->module);

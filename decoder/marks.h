@@ -12,6 +12,7 @@ struct Marks {
   const CodeOverlay* overlay = nullptr;
   bool reports_patch_sites = false;
   bool reports_probes = false;
+  bool reports_scopes = false;
   // Chooses the functions whose instructions are reported. Empty means none.
   std::function<bool(FunctionId)> reports_instructions_of;
 
@@ -28,6 +29,21 @@ struct Marks {
   }
   [[nodiscard]] bool lists(FunctionId function) const {
     return reports_instructions_of && reports_instructions_of(function);
+  }
+
+  // For an instruction that is reached from another function, or from anywhere.
+  [[nodiscard]] bool reports_scope_at(Location place) const {
+    return reports_scopes && place.image->inlined_stretch_at(place.address).has_neighbours;
+  }
+  // For one that follows `last` in its function.
+  [[nodiscard]] bool reports_scope_between(Location last, Location next) const {
+    if (!reports_scopes) return false;
+    const InlinedStretch stretch = next.image->inlined_stretch_at(next.address);
+    const bool loops_over_calls = next.address <= last.address && stretch.end <= last.address;
+    return loops_over_calls || stretch.call != last.image->inlined_stretch_at(last.address).call;
+  }
+  [[nodiscard]] LinkAddress end_of_scope(Location place) const {
+    return reports_scopes ? place.image->inlined_stretch_at(place.address).end : LinkAddress::max();
   }
 
   // The first patch site or reported probe at or after `from`.

@@ -104,6 +104,7 @@ class ReturnSearch::Trial {
       case Ending::kLeave:
       case Ending::kOnward:
       case Ending::kReportInstruction:
+      case Ending::kReportScope:
       case Ending::kPatchOrProbe:
         return follow(block_->next[0]);
       case Ending::kConditional:

@@ -37,16 +37,6 @@ struct Names {
   }
 };
 
-Names names_of_functions(const PerId<FunctionId, uint8_t>& has_run, const CodeTables& code) {
-  Names names{"function that ran (an inlined one leaves no trace)"};
-  for (uint32_t id = 0; id < has_run.values().size(); ++id) {
-    if (has_run.values()[id] == 0) continue;
-    for (auto& spellings : all_spellings_of(code.functions[FunctionId{id}]))
-      names.spellings.insert(std::move(spellings));
-  }
-  return names;
-}
-
 std::vector<std::string> as_words(const std::vector<int32_t>& ids) {
   std::vector<std::string> words(ids.size());
   std::ranges::transform(ids, words.begin(), [](int32_t id) { return std::to_string(id); });
@@ -64,21 +54,53 @@ void Census::consume(std::span<const Record> records) {
   next_.consume(records);
 }
 
+std::vector<FunctionId> Census::functions_that_ran() const {
+  std::vector<FunctionId> functions;
+  for (uint32_t id = 0; id < has_run_.values().size(); ++id) {
+    if (has_run_.values()[id] != 0) functions.push_back(FunctionId{id});
+  }
+  return functions;
+}
+
+void Census::check_functions(std::string_view option, const std::vector<std::string>& globs,
+                             std::vector<std::string>& warnings) const {
+  const std::vector<FunctionId> ran = functions_that_ran();
+  for (const std::string& glob : globs) {
+    const Patterns pattern({glob});
+    const auto is_match = [&](FunctionId id) {
+      return pattern.match_function(context_.code.functions[id]);
+    };
+    if (std::ranges::any_of(ran, is_match)) continue;
+    Names names{"function that ran"};
+    std::set<FunctionId> inlined;
+    for (const FunctionId id : ran) {
+      for (auto& spellings : all_spellings_of(context_.code.functions[id]))
+        names.spellings.insert(std::move(spellings));
+      if (sees_inlined_ || context_.is_log()) continue;
+      for (const FunctionId callee : context_.notes.functions_inlined_in(id))
+        inlined.insert(callee);
+    }
+    if (std::ranges::any_of(inlined, is_match)) {
+      warnings.push_back(
+          fmt::format("{} {}: this function was inlined, and never called. Add --inline to see it.",
+                      option, printable(as_typed(glob))));
+    } else {
+      names.check(option, {as_typed(glob)}, warnings);
+    }
+  }
+}
+
 std::vector<std::string> Census::warnings_about(std::string_view option,
                                                 const std::vector<std::string>& functions) const {
   std::vector<std::string> warnings;
-  names_of_functions(has_run_, context_.code).check(option, functions, warnings);
+  check_functions(option, functions, warnings);
   return warnings;
 }
 
 std::vector<std::string> Census::warnings_about(const RecordSelection& selection) const {
-  const Names functions = names_of_functions(has_run_, context_.code);
   Names modules{"module that ran"};
-  for (uint32_t id = 0; id < has_run_.values().size(); ++id) {
-    if (has_run_.values()[id] == 0) continue;
-
-    modules.spellings.insert(spellings_of(context_.module_of(FunctionId{id})));
-  }
+  for (const FunctionId id : functions_that_ran())
+    modules.spellings.insert(spellings_of(context_.module_of(id)));
   Names probes{
       "probe that was passed ('pt2calls info' lists all, and marks those that must be enabled)"};
   for (const SiteId site : probes_) probes.add(context_.notes.probe_at(site));
@@ -93,9 +115,9 @@ std::vector<std::string> Census::warnings_about(const RecordSelection& selection
   }
 
   std::vector<std::string> warnings;
-  functions.check("--root", selection.roots, warnings);
-  functions.check("--only", selection.only, warnings);
-  functions.check("--exclude", selection.exclude, warnings);
+  check_functions("--root", selection.roots, warnings);
+  check_functions("--only", selection.only, warnings);
+  check_functions("--exclude", selection.exclude, warnings);
   modules.check("--module", selection.modules, warnings);
   modules.check("--exclude-module", selection.excluded_modules, warnings);
   probes.check("--probes", selection.probes, warnings);

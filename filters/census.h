@@ -13,10 +13,14 @@ namespace pt2calls {
 // Passes all records on, noting the names in them, so as to say which patterns match nothing.
 class Census final : public RecordSink {
  public:
-  Census(const TraceContext& context, RecordSink& next) : context_(context), next_(next) {}
+  Census(const TraceContext& context, bool sees_inlined, RecordSink& next)
+      : context_(context), sees_inlined_(sees_inlined), next_(next) {}
 
   void consume(std::span<const Record> records) override;
   void finish() override { next_.finish(); }
+  [[nodiscard]] bool needs_order_between_threads() const override {
+    return next_.needs_order_between_threads();
+  }
 
   // For a function that ran in spans that were not replayed.
   void add(FunctionId function) { has_run_[function] = 1; }
@@ -26,7 +30,12 @@ class Census final : public RecordSink {
       std::string_view option, const std::vector<std::string>& functions) const;
 
  private:
+  void check_functions(std::string_view option, const std::vector<std::string>& globs,
+                       std::vector<std::string>& warnings) const;
+  [[nodiscard]] std::vector<FunctionId> functions_that_ran() const;
+
   const TraceContext& context_;
+  bool sees_inlined_;
   RecordSink& next_;
   PerId<FunctionId, uint8_t> has_run_;
   std::set<SiteId> probes_;

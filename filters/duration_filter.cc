@@ -8,11 +8,19 @@ void DurationFilter::take(const Record& record) {
   if (record.is_exit()) {
     const OpenFrame frame = open.back();
     open.pop_back();
-    if (now - frame.start < shortest_ns_) return discard(frame.enter);
+    if (now - frame.start < shortest_ns_) {
+      if (frame.enter->via == ViaKind::kInline)
+        uncounted_.emplace(record.moment.thread, frame.enter->call_site);
+      return discard(frame.enter);
+    }
   }
   if (spare_.empty()) spare_.emplace_back();
   held_.splice(held_.end(), spare_, spare_.begin());
   held_.back() = record;
+  if (record.kind == RecordKind::kEnter && code_.functions[record.function].is_inlined &&
+      uncounted_.erase({record.moment.thread, record.call_site}) > 0 &&
+      record.via == ViaKind::kResumed)
+    held_.back().via = ViaKind::kInline;
   if (record.kind == RecordKind::kEnter) open.push_back({now, std::prev(held_.end())});
   release(now);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <list>
+#include <set>
 #include <vector>
 
 #include "filters/filter.h"
@@ -10,8 +11,8 @@ namespace pt2calls {
 // Drops the frames that last less than a given time. It holds records back for at most that long.
 class DurationFilter final : public Filter {
  public:
-  DurationFilter(uint64_t shortest_ns, RecordSink& next)
-      : Filter(next), shortest_ns_(shortest_ns) {}
+  DurationFilter(uint64_t shortest_ns, const CodeTables& code, RecordSink& next)
+      : Filter(next), shortest_ns_(shortest_ns), code_(code) {}
 
  private:
   struct OpenFrame {
@@ -25,6 +26,9 @@ class DurationFilter final : public Filter {
   void discard(std::list<Record>::iterator record) { spare_.splice(spare_.begin(), held_, record); }
 
   uint64_t shortest_ns_;
+  const CodeTables& code_;
+  // The inlined calls of which all pieces so far were dropped. The first that stays has to count.
+  std::set<std::pair<ThreadId, SiteId>> uncounted_;
   std::list<Record> held_;
   std::list<Record> spare_;  // Saves an allocation for each call.
   PerId<ThreadId, std::vector<OpenFrame>> threads_;

@@ -29,6 +29,11 @@ inline bool goes_with_dropped_frame(const Record& record, const std::vector<bool
          !is_dropped.empty() && is_dropped.back();
 }
 
+struct NoSink final : RecordSink {
+  void consume(std::span<const Record> /*records*/) override {}
+  void finish() override {}
+};
+
 // A stage that passes on some of the records, in their order and still balanced.
 class Filter : public RecordSink {
  public:

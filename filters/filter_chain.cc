@@ -1,8 +1,10 @@
 #include "filters/filter_chain.h"
 
 #include "filters/frame_filter.h"
+#include "filters/inlined_frames.h"
 #include "filters/period_filter.h"
 #include "filters/plt_filter.h"
+#include "filters/tail_call_nester.h"
 #include "filters/window_filter.h"
 
 namespace pt2calls {
@@ -28,6 +30,13 @@ void FilterChain::prepend_up_to_roots(const RecordSelection& selection, const Tr
   if (has_window(selection)) prepend<WindowFilter>(selection, context);
   if (selection.hides_plt) prepend<PltFilter>(context.code);
   if (selection.period) prepend<PeriodFilter>(*selection.period, origin);
+  if (selection.call) call_filter_ = &prepend<CallFilter>(*selection.call, context);
+}
+
+void FilterChain::prepend_frame_makers(const RecordSelection& selection,
+                                       const TraceContext& context) {
+  if (selection.shows_inlined) prepend<InlinedFrames>(context);
+  if (selection.nests_tail_calls) prepend<TailCallNester>(context.code);
 }
 
 }  // namespace pt2calls

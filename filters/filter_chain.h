@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "filters/call_filter.h"
 #include "filters/root_filter.h"
 
 namespace pt2calls {
@@ -25,16 +26,21 @@ class FilterChain {
     return added;
   }
 
-  // These two add only the filters that the selection needs.
+  // These three add only the filters that the selection needs.
   void prepend_frame_filter(const RecordSelection& selection, const TraceContext& context);
   // The period counts from `origin`, or else from the first record.
   void prepend_up_to_roots(const RecordSelection& selection, const TraceContext& context,
                            std::optional<PerfTime> origin, RootFilter::Choice choice);
 
+  void prepend_frame_makers(const RecordSelection& selection, const TraceContext& context);
+
   [[nodiscard]] RecordSink& head() const { return *head_; }
+  // Null if the selection names no call.
+  [[nodiscard]] CallFilter* call_filter() const { return call_filter_; }
 
  private:
   RecordSink* head_;
+  CallFilter* call_filter_ = nullptr;
   std::vector<std::unique_ptr<RecordSink>> stages_;
 };
 

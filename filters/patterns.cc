@@ -5,20 +5,49 @@
 #include <algorithm>
 
 #include "base/function_names.h"
+#include "base/short_names.h"
 
 namespace pt2calls {
+
+namespace {
+
+// Whether `word` is the name without some outer scopes, or as text abbreviates it.
+bool is_partial_name(const std::string& word, const Function& function) {
+  const std::string start = word.substr(0, word.find_first_of(":<( "));
+  if (function.shown_name().find(start) == std::string::npos && !start.starts_with('{'))
+    return false;
+  for (const auto& spellings : all_spellings_of(function)) {
+    if (std::ranges::any_of(spellings, [&](const std::string& name) {
+          return name.ends_with("::" + word) ||
+                 (name.ends_with("." + word) && &name == &spellings.back());
+        }))
+      return true;
+  }
+  return std::ranges::count(abbreviations_of(function.shown_name()), word) > 0;
+}
+
+}  // namespace
 
 bool Patterns::match(std::span<const std::string> spellings) const {
   return std::ranges::any_of(globs_, [&](const std::string& glob) {
     return std::ranges::any_of(spellings, [&](const std::string& name) {
-      return name == glob || fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+      return name == glob || fnmatch(glob.c_str() + (glob.starts_with(kPartialNameMark) ? 1 : 0),
+                                     name.c_str(), 0) == 0;
     });
   });
 }
 
 bool Patterns::match_function(const Function& function) const {
-  return !empty() && std::ranges::any_of(all_spellings_of(function),
-                                         [&](const auto& one) { return match(one); });
+  if (empty()) return false;
+  return std::ranges::any_of(all_spellings_of(function),
+                             [&](const auto& one) { return match(one); }) ||
+         std::ranges::any_of(globs_, [&](const std::string& glob) {
+           return glob.starts_with(kPartialNameMark) && is_partial_name(glob.substr(1), function);
+         });
+}
+
+std::string as_typed(const std::string& glob) {
+  return glob.substr(glob.starts_with(kPartialNameMark) ? 1 : 0);
 }
 
 std::vector<std::array<std::string, 3>> all_spellings_of(const Function& function) {

@@ -11,6 +11,10 @@
 
 namespace pt2calls {
 
+// Begins a glob that may also be a function's name without its outer scopes. No argument has it.
+inline constexpr char kPartialNameMark = '\0';
+std::string as_typed(const std::string& glob);
+
 // Globs that a user gave for one kind of name. Each also matches its own text, as `operator[]`.
 class Patterns {
  public:

@@ -4,25 +4,37 @@
 
 namespace pt2calls {
 
+bool RootFilter::begins_or_goes_on(const Record& enter, ThreadState& thread) {
+  const uint64_t now = context_.reading_at(enter.moment);
+  const bool is_inlined = thread.inlined_at != kNoSite;
+  if (is_inlined && !is_root_[enter.function]) return false;
+  if (const std::optional<uint64_t> left_at = std::exchange(thread.left_at, std::nullopt)) {
+    if (!is_inlined && enter.via == ViaKind::kJump) return true;
+    if (is_inlined && enter.via == ViaKind::kResumed && enter.call_site == thread.inlined_at) {
+      thread.start += now - *left_at;
+      return true;
+    }
+    end_call(thread, *left_at);
+  }
+  if (!is_root_[enter.function]) return false;
+  thread.call = {key_of(enter, thread), enter.moment.time, calls_++};
+  thread.start = now;
+  thread.inlined_at = context_.is_inlined(enter.function) ? enter.call_site : kNoSite;
+  thread.is_kept = !choice_.keys || choice_.keys->contains(thread.call.key);
+  return true;
+}
+
 void RootFilter::take(const Record& record) {
   if (record.kind == RecordKind::kThread) return keep(record);
   ThreadState& thread = threads_[record.moment.thread];
-  const uint64_t now = context_.reading_at(record.moment);
-  if (thread.depth == 0) {
-    if (record.kind != RecordKind::kEnter) return;
-    const std::optional<uint64_t> left_at = std::exchange(thread.left_at, std::nullopt);
-    if (!left_at || record.via != ViaKind::kJump) {
-      if (left_at) end_call(thread, *left_at);
-      if (!is_root_[record.function]) return;
-      thread.call = {key_of(record, thread), record.moment.time, calls_++};
-      thread.start = now;
-      thread.is_kept = !choice_.keys || choice_.keys->contains(thread.call.key);
-    }
-  }
+  if (thread.depth == 0 &&
+      (record.kind != RecordKind::kEnter || !begins_or_goes_on(record, thread)))
+    return;
   if (thread.is_kept) keep(record);
   if (record.kind == RecordKind::kEnter) ++thread.depth;
   if (!record.is_exit() || --thread.depth > 0) return;
-  if (record.kind == RecordKind::kTailExit) {
+  const uint64_t now = context_.reading_at(record.moment);
+  if (record.kind == RecordKind::kTailExit || thread.inlined_at != kNoSite) {
     thread.left_at = now;
   } else {
     end_call(thread, now);

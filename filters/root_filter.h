@@ -26,7 +26,7 @@ class RootFilter final : public Filter {
     CallKey key;
     PerfTime time;
     uint64_t number = 0;  // In the order in which they begin.
-    uint64_t length = 0;  // To the end of its last tail callee.
+    uint64_t length = 0;  // To the end of its last tail callee, or of all its pieces.
   };
   struct Choice {
     std::optional<std::set<CallKey>> keys;     // Absent for all.
@@ -47,12 +47,15 @@ class RootFilter final : public Filter {
     uint64_t start = 0;
     std::optional<CallKey> last_dated_key;
     uint64_t inferred_calls = 0;
-    std::optional<uint64_t> left_at;  // If by a tail call, whose target may yet come.
+    // When it was left, if its tail callee or its next piece may yet come.
+    std::optional<uint64_t> left_at;
+    SiteId inlined_at = kNoSite;  // If it is an inlined call.
     bool is_kept = false;
   };
 
   void take(const Record& record) override;
   void end() override;
+  bool begins_or_goes_on(const Record& enter, ThreadState& thread);
   static CallKey key_of(const Record& enter, ThreadState& thread);
   void end_call(ThreadState& thread, uint64_t reading) const;
 

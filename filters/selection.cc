@@ -25,7 +25,7 @@ bool has_names(const RecordSelection& selection) {
 
 bool keeps_all(const RecordSelection& selection) {
   return !has_names(selection) && !selection.period && !selection.hides_plt &&
-         selection.min_duration_ns == 0 && selection.depth == 0;
+         selection.min_duration_ns == 0 && selection.depth == 0 && !selection.call;
 }
 
 void check_selection(const RecordSelection& selection, const TraceContext& context) {
@@ -36,6 +36,8 @@ void check_selection(const RecordSelection& selection, const TraceContext& conte
     throw Error(
         "--between takes a start probe and an end probe, as in libstdcxx:throw,libstdcxx:catch");
   }
+  if (selection.shows_inlined && context.is_log())
+    throw Error("an XRay log has no inlined calls. Leave out --inline, or read a recording.");
   if (!context.has_time && (selection.period || selection.min_duration_ns > 0)) {
     throw Error("the recording has no time stamps, so no {} can be chosen. Record without tsc=0.",
                 selection.period ? "period" : "duration");
@@ -45,13 +47,18 @@ void check_selection(const RecordSelection& selection, const TraceContext& conte
 std::vector<std::string> read_selected(const RecordSelection& selection, const Unfiltered& source,
                                        RecordSink& sink) {
   FilterChain chain(sink);
-  if (has_names(selection) || selection.period || selection.min_duration_ns > 0)
+  if (has_names(selection) || selection.period || selection.min_duration_ns > 0 || selection.call)
     chain.prepend<IdleThreadFilter>();
   chain.prepend_frame_filter(selection, source.context);
-  if (selection.min_duration_ns > 0) chain.prepend<DurationFilter>(selection.min_duration_ns);
+  if (selection.min_duration_ns > 0)
+    chain.prepend<DurationFilter>(selection.min_duration_ns, source.context.code);
   chain.prepend_up_to_roots(selection, source.context, source.origin,
                             choose_root_calls(selection, source));
-  Census* census = has_names(selection) ? &chain.prepend<Census>(source.context) : nullptr;
+  Census* census = has_names(selection)
+                       ? &chain.prepend<Census>(source.context, selection.shows_inlined)
+                       : nullptr;
+  chain.prepend_frame_makers(selection, source.context);
+  if (selection.call) chain.call_filter()->insist();
   source.read(chain.head());
   if (census == nullptr) return {};
   if (source.functions_that_ran) {

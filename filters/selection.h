@@ -19,6 +19,7 @@ struct Unfiltered {
   std::function<std::vector<FunctionId>()> functions_that_ran;
 };
 
+// Whether it drops none of the frames, however it makes them.
 bool keeps_all(const RecordSelection& selection);
 
 // Throws Error if the selection makes no sense, or needs times that there are not.

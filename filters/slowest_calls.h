@@ -16,6 +16,7 @@ class SlowestCalls {
     chain_.prepend_up_to_roots(selection, context, origin,
                                {.keys = std::set<RootFilter::CallKey>{},
                                 .on_call = [this](const RootFilter::Call& call) { rank(call); }});
+    chain_.prepend_frame_makers(selection, context);
   }
   SlowestCalls(const SlowestCalls&) = delete;
   SlowestCalls& operator=(const SlowestCalls&) = delete;
@@ -37,10 +38,6 @@ class SlowestCalls {
   }
 
  private:
-  struct Nowhere final : RecordSink {
-    void consume(std::span<const Record> /*records*/) override {}
-    void finish() override {}
-  };
   struct Ranked {
     RootFilter::CallKey key;
     RangeId range = kNoRange;
@@ -55,7 +52,7 @@ class SlowestCalls {
   }
 
   uint64_t count_;
-  Nowhere nowhere_;
+  NoSink nowhere_;
   FilterChain chain_{nowhere_};
   RangeId range_ = kNoRange;
   std::map<Rank, Ranked> slowest_;

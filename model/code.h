@@ -26,6 +26,10 @@ inline std::string without_deleted_mark(const std::string& path) {
 // The simulator's name for anonymous memory that replaces a file's code with other code.
 inline constexpr std::string_view kRewrittenTextPath = "//anon:rewritten";
 
+inline bool is_loader(const Module& module) {
+  return module.name.starts_with("ld-") || module.name.starts_with("ld.so");
+}
+
 // What a function does to the stack, where that is not the usual.
 enum class Role : uint8_t {
   kOrdinary,
@@ -77,7 +81,13 @@ enum class StackExit : uint8_t {
   kRaises,  // It goes to the innermost of a list of handlers, as OCaml's exceptions do.
 };
 
-// A range of code, with its cold parts and the padding after it.
+struct SourceLine {
+  std::string file;
+  uint32_t line = 0;
+};
+
+// A range of code, with its cold parts and the padding after it; or all inlined copies of a
+// function.
 struct Function {
   std::string name;
   ModuleId module{};
@@ -85,8 +95,10 @@ struct Function {
   Role role = Role::kOrdinary;
   bool has_symbol = false;  // Otherwise the name is made up, and a PLT stub may supply a better.
   RuntimePart part = RuntimePart::kNone;
-  bool is_copy = false;       // It may have run from a copy in memory, which we cannot check.
-  std::string readable_name;  // For text, if the language spells it otherwise.
+  bool is_copy = false;     // It may have run from a copy in memory, which we cannot check.
+  bool is_inlined = false;  // Then it has no entry, and only its declaration tells it from others.
+  uint32_t declaration_line = 0;
+  std::string readable_name;         // For text, if the language spells it otherwise.
   std::vector<std::string> aliases;  // All its other names.
   // Those of them that seem to be other functions, which the linker has folded into this one.
   std::vector<std::string> folded_names;
@@ -109,16 +121,21 @@ struct Site {
   [[nodiscard]] bool leaves_frame() const { return exit >= StackExit::kSwitches; }
 };
 
+// A place in a function at which the compiler has put the body of another.
+struct InlinedCall {
+  FunctionId function{};
+  InlinedCallId caller = kNotInlined;
+  SiteId site = kNoSite;  // It has the body's lowest address and function, and the call's line.
+  uint32_t depth = 1;
+  uint32_t number = 0;  // Among all that lie in the same function, from 0.
+};
+
 // The code that a trace has reached so far.
 struct CodeTables {
   Table<ModuleId, Module> modules;
   Table<FunctionId, Function> functions;
   Table<SiteId, Site> sites;
-};
-
-struct SourceLine {
-  std::string file;
-  uint32_t line = 0;
+  Table<InlinedCallId, InlinedCall> inlined_calls;
 };
 
 // What a file's notes and debug information say of its code, for display.
@@ -130,6 +147,9 @@ class CodeNotes {
   virtual const std::string& probe_at(SiteId site) = 0;
   virtual std::optional<SourceLine> source_of(FunctionId function) = 0;
   virtual std::optional<SourceLine> source_at(SiteId site) = 0;
+  // The innermost one that the instruction belongs to.
+  virtual InlinedCallId inlined_call_at(SiteId site) = 0;
+  virtual std::vector<FunctionId> functions_inlined_in(FunctionId function) = 0;
 };
 
 // Facts about code that are too dear to work out for every site, and seldom needed.

@@ -2,11 +2,14 @@
 
 // What a user can ask for. The public header has twins of these, which `Reader` converts.
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "model/call_id.h"
 
 namespace pt2calls {
 
@@ -20,11 +23,22 @@ struct SearchPaths {
   std::function<void(const std::string&)> announce;
 };
 
-// In nanoseconds from the first traced instruction.
+// In nanoseconds from the first traced instruction, or back from the last.
 struct TimeWindow {
   uint64_t from = 0;
   std::optional<uint64_t> to;
   bool skips_earlier = false;  // Without decoding it, so that stacks at `from` are inferred.
+  bool from_counts_back = false;
+  bool to_counts_back = false;
+
+  [[nodiscard]] TimeWindow counted_from_start(uint64_t length) const {
+    const auto place = [&](uint64_t time, bool counts_back) {
+      return counts_back ? length - std::min(length, time) : time;
+    };
+    TimeWindow window{place(from, from_counts_back), to, skips_earlier};
+    if (to) window.to = std::max(window.from, place(*to, to_counts_back));
+    return window;
+  }
 };
 
 // Which records to keep. Names are globs, and an empty list or a zero keeps all.
@@ -44,6 +58,10 @@ struct RecordSelection {
   std::vector<std::string> modules;
   std::vector<std::string> excluded_modules;
   uint64_t depth = 0;
+  std::optional<CallId> call;
+  // These two make the frames that the others choose among.
+  bool nests_tail_calls = false;
+  bool shows_inlined = false;
 };
 
 // What a trace needs that comes without perf's container, spelled as ptxed spells it.

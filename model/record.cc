@@ -5,16 +5,16 @@
 namespace pt2calls {
 
 std::string_view name_of(RecordKind kind) {
-  static constexpr std::array<std::string_view, 9> kNames{"enter",      "exit",        "tail-exit",
-                                                          "gap",        "thread",      "probe",
-                                                          "patch-site", "instruction", "skipped"};
+  static constexpr std::array<std::string_view, 11> kNames{
+      "enter",      "exit",        "tail-exit", "gap",   "thread", "probe",
+      "patch-site", "instruction", "skipped",   "scope", "loop"};
   return kNames[index_of(kind)];
 }
 
 std::string_view name_of(ViaKind via) {
   static constexpr std::array<std::string_view, kViaKinds> kNames{
       "call",   "jump",   "signal",  "start", "inferred", "inherited", "resumed",
-      "return", "unwind", "suspend", "exec",  "gap",      "end"};
+      "return", "unwind", "suspend", "exec",  "gap",      "end",       "inline"};
   return kNames[index_of(via)];
 }
 

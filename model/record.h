@@ -2,7 +2,9 @@
 
 #include <span>
 #include <string_view>
+#include <tuple>
 
+#include "model/call_id.h"
 #include "model/code.h"
 #include "model/options.h"
 #include "model/thread.h"
@@ -20,6 +22,10 @@ enum class RecordKind : uint8_t {
   kPatchSite,
   kInstruction,
   kSkipped,  // Code that ran in the top frame and is not spelled out. Only filters see it.
+  // The top frame goes on at `call_site`, perhaps in another inlined call; the second says that it
+  // got there by a backward branch. InlinedFrames turns both into enters and exits.
+  kScope,
+  kLoop,
 };
 
 // How a frame is entered or left.
@@ -39,13 +45,14 @@ enum class ViaKind : uint8_t {
   kExec,
   kGap,
   kEnd,
+  // The first piece of an inlined call enters so, and each piece exits so.
+  kInline,
 };
-
-inline constexpr size_t kViaKinds = 13;
+inline constexpr size_t kViaKinds = 14;
 
 constexpr bool counts_as_call(ViaKind via) {
   return via == ViaKind::kCall || via == ViaKind::kJump || via == ViaKind::kSignal ||
-         via == ViaKind::kStart;
+         via == ViaKind::kStart || via == ViaKind::kInline;
 }
 
 // Where and when a thread is.
@@ -113,6 +120,28 @@ struct TraceContext {
   [[nodiscard]] const Module& module_of(FunctionId function) const {
     return code.modules[code.functions[function].module];
   }
+  // For sorting by name, with no ties.
+  [[nodiscard]] auto order_of(FunctionId id) const {
+    const Function& function = code.functions[id];
+    return std::tuple(std::string_view(function.name), function.module, function.entry,
+                      function.declaration_line);
+  }
+  [[nodiscard]] bool is_inlined(FunctionId function) const {
+    return code.functions[function].is_inlined;
+  }
+  // Whether it goes on with an inlined call that an earlier piece began.
+  [[nodiscard]] bool is_later_piece(const Record& enter) const {
+    return enter.via == ViaKind::kResumed && is_inlined(enter.function);
+  }
+  [[nodiscard]] uint64_t position_at(const Moment& moment) const {
+    return is_log() ? moment.time.value : moment.insns;
+  }
+  [[nodiscard]] CallId id_of(const Record& enter) const {
+    return {enter.moment.thread, position_at(enter.moment), enter.via == ViaKind::kSignal,
+            is_inlined(enter.function)
+                ? code.inlined_calls[notes.inlined_call_at(enter.call_site)].depth
+                : 0};
+  }
 };
 
 class SpanAnalysis;
@@ -127,6 +156,8 @@ class RecordSink {
   [[nodiscard]] virtual bool needs_order_between_threads() const { return true; }
   // Not null if the sink can take whole spans of calls, added up by workers, in place of records.
   virtual SpanAnalysis* span_analysis() { return nullptr; }
+  // If it is not zero, the sink needs no more than this many of each thread's last finished calls.
+  [[nodiscard]] virtual size_t last_calls_needed() const { return 0; }
 };
 
 inline constexpr std::string_view kSimulatedNotice =

@@ -55,6 +55,8 @@ class SpanAnalysis {
   // Whether a span can be added up only when its stack is known. The workers then start after
   // take_span() has seen all spans, which costs a second pass over the trace.
   [[nodiscard]] virtual bool needs_stacks() const { return false; }
+  // Whether it puts a tail callee under its jumper. Its records then have to come that way too.
+  [[nodiscard]] virtual bool nests_tail_calls() const { return false; }
   // For one of this many workers.
   virtual std::unique_ptr<SpanSummarizer> make_summarizer(unsigned workers) = 0;
   // Comes in time order among the records, in place of those of the span.

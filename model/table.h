@@ -18,8 +18,9 @@ class Table {
   Id add(Row row) {
     const std::scoped_lock lock(mutex_);
     if (size_ % kPageRows == 0) pages_.at(size_ / kPageRows) = std::make_unique<Page>();
-    const Id id{size_++};
+    const Id id{size_.load()};
     (*this)[id] = std::move(row);
+    ++size_;
     return id;
   }
 

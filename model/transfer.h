@@ -30,10 +30,13 @@ enum class TransferKind : uint8_t {
   kPatchSite,     // The instruction at `to`, which an overlay can patch, is about to run.
   kProbe,         // So is the USDT probe there.
   kInstruction,   // So is the instruction there.
-  kStart,         // User code runs from `to`.
-  kStop,          // A system call at `from`; `to` is the instruction after it.
-  kInterrupt,     // Stopped before the instruction at `to`.
-  kTsxBegin,      // These three also stop before `to`.
+  // So is one that may belong to another inlined call than the last. If a backward branch has led
+  // to it, `from` is that branch.
+  kScope,
+  kStart,      // User code runs from `to`.
+  kStop,       // A system call at `from`; `to` is the instruction after it.
+  kInterrupt,  // Stopped before the instruction at `to`.
+  kTsxBegin,   // These three also stop before `to`.
   kTsxCommit,
   kTsxAbort,
   kGap,
@@ -65,6 +68,10 @@ struct Transfer {
 
   [[nodiscard]] bool moves_between_functions() const { return kind <= TransferKind::kIndirectJump; }
 
+  // Only some readings of a trace have these, so nothing else may depend on them.
+  [[nodiscard]] bool is_detail() const {
+    return kind == TransferKind::kInstruction || kind == TransferKind::kScope;
+  }
   // Of a gap: it begins with the return at `from`, whose target the trace does not give.
   [[nodiscard]] bool is_lost_at_return() const { return from != kNoSite; }
 

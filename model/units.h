@@ -38,6 +38,7 @@ enum class ModuleId : uint32_t {};
 enum class FunctionId : uint32_t {};
 enum class SiteId : uint32_t {};
 enum class ThreadId : uint32_t {};
+enum class InlinedCallId : uint32_t {};
 // A piece of a stream that a worker decodes by itself. They are numbered stream by stream.
 enum class RangeId : uint32_t {};
 // A module as one process has it in memory, from one loading or rewriting of its code to the next.
@@ -45,6 +46,7 @@ enum class CodeVersionId : uint32_t {};
 
 inline constexpr SiteId kNoSite{std::numeric_limits<uint32_t>::max()};
 inline constexpr RangeId kNoRange{std::numeric_limits<uint32_t>::max()};
+inline constexpr InlinedCallId kNotInlined{std::numeric_limits<uint32_t>::max()};
 inline constexpr int32_t kNoCpu = -1;
 
 template <typename Id>

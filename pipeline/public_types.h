@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "base/error.h"
 #include "model/record.h"
 #include "pt2calls/pt2calls.h"
 
@@ -31,7 +32,7 @@ inline RecordSelection from_public(const Selection& selection) {
           .depth = selection.depth};
 }
 
-inline TraceOptions from_public(const Options& given) {
+inline TraceOptions from_public(const Options& given, const FrameOptions& frames) {
   const SearchOptions& search = given.search;
   TraceOptions options{
       .search = {search.vdso_files, search.symfs, search.build_id_cache, search.debug_folder},
@@ -39,6 +40,11 @@ inline TraceOptions from_public(const Options& given) {
       .jobs = given.jobs,
       .engine = given.engine == EngineKind::kLibipt ? EngineChoice::kLibipt : EngineChoice::kCached,
       .patched_functions = given.xray_patched};
+  options.selection.shows_inlined = frames.inlined;
+  options.selection.nests_tail_calls = frames.nested_tail_calls;
+  options.selection.call = CallId::parse(frames.call);
+  if (!frames.call.empty() && !options.selection.call)
+    throw Error("'{}' is no call's id", frames.call);
   if (given.raw) options.raw = {given.raw->elf_files, given.raw->raw_files, given.raw->cpu_model};
   if (given.on_progress) {
     options.on_progress = [report = given.on_progress](const DecodeProgress& progress) {
@@ -96,6 +102,8 @@ constexpr Via to_public(ViaKind via) {
       return Via::kGap;
     case ViaKind::kEnd:
       return Via::kEnd;
+    case ViaKind::kInline:
+      return Via::kInline;
   }
   return Via::kCall;
 }

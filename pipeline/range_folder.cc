@@ -10,12 +10,11 @@ namespace pt2calls {
 
 namespace {
 
-// A range has to leave the same residue whether or not its instructions are listed.
-size_t count_without_instructions(std::span<const Transfer> transfers,
-                                  const RangeFolder::Job& job) {
-  if (!job.decoding.options.marks.reports_instructions_of) return transfers.size();
-  return transfers.size() -
-         std::ranges::count(transfers, TransferKind::kInstruction, &Transfer::kind);
+// A range has to leave the same residue whether or not it is read in detail.
+size_t count_without_details(std::span<const Transfer> transfers, const RangeFolder::Job& job) {
+  const Marks& marks = job.decoding.options.marks;
+  if (!marks.reports_instructions_of && !marks.reports_scopes) return transfers.size();
+  return transfers.size() - std::ranges::count_if(transfers, &Transfer::is_detail);
 }
 
 // Only dated switches show that a thread ran on another CPU between two of its runs on this one.
@@ -86,7 +85,7 @@ void RangeFolder::fold(const Job& job, TransferList& transfers, Residue& residue
     if (seeks && end_time_of(*segment, recording_.config) < start_.from) continue;
     has_decoded = true;
     decoder.decode(*segment, *job.range.stream, decoded);
-    if (count_without_instructions(decoded.transfers.from(folded), job) < kEnoughToFold) continue;
+    if (count_without_details(decoded.transfers.from(folded), job) < kEnoughToFold) continue;
     fold_parts(job, decoded, folded, dropped, residue);
     if (!job.keeps_transfers) {
       dropped += decoded.transfers.size();

@@ -66,14 +66,16 @@ class EventMaker final : public RecordSink {
 }  // namespace
 
 struct [[gnu::visibility("hidden")]] Reader::State {
-  State(const std::string& path, const Options& options) : trace(path, from_public(options)) {}
+  State(const std::string& path, const Options& options, const FrameOptions& frames)
+      : trace(path, from_public(options, frames)) {}
 
   Trace trace;
   FunctionNumbers functions;
 };
 
-Reader::Reader(const std::string& path, const Options& options)
-    : state_(std::make_unique<State>(path, options)) {}
+Reader::Reader(const std::string& path, const Options& options) : Reader(path, options, {}) {}
+Reader::Reader(const std::string& path, const Options& options, const FrameOptions& frames)
+    : state_(std::make_unique<State>(path, options, frames)) {}
 Reader::Reader(Reader&& other) noexcept = default;
 Reader& Reader::operator=(Reader&& other) noexcept = default;
 Reader::~Reader() = default;

@@ -1,6 +1,7 @@
 #include "pipeline/replay_plan.h"
 
 #include <algorithm>
+#include <deque>
 #include <utility>
 
 #include "analysis/longest_calls.h"
@@ -83,7 +84,8 @@ bool ReplayPlan::wants(RangeId range, const Residue& residue) const {
   const auto [first, last] = std::ranges::minmax(residue.transfers, {}, &Transfer::time);
   if (last.time < from_ || first.time > until_) return false;
   if (std::ranges::none_of(residue.parts, [&](const Part& part) {
-        return has_chosen_ids(selection_, context_.thread(part.thread));
+        return has_chosen_ids(selection_, context_.thread(part.thread)) &&
+               (!selection_.call || selection_.call->thread == part.thread);
       }))
     return false;
   if (!chosen_ || chosen_->contains(range)) return true;
@@ -183,6 +185,20 @@ void ReplayPlan::send_sample_of_span(std::string_view note, const Moment& end,
   filters.consume(records);
 }
 
+// Each span has at least one call.
+void ReplayPlan::choose_last_ranges(const Walk& walk, size_t calls) {
+  PerId<ThreadId, std::deque<RangeId>> of_last_spans;
+  NoSink nowhere;
+  chosen_.emplace();
+  walk_into(walk, nowhere, [&](RangeId range, const Moment& end, std::string_view, RecordSink&) {
+    std::deque<RangeId>& ranges = of_last_spans[end.thread];
+    ranges.push_back(range);
+    if (ranges.size() > calls) ranges.pop_front();
+  });
+  for (const std::deque<RangeId>& ranges : of_last_spans.values())
+    chosen_->insert(ranges.begin(), ranges.end());
+}
+
 void ReplayPlan::choose_ranges_that_show(const Walk& walk, const RootFilter::Choice& roots) {
   std::set<RangeId> ranges =
       std::exchange(chosen_, std::set<RangeId>{}).value_or(std::set<RangeId>{});
@@ -190,12 +206,19 @@ void ReplayPlan::choose_ranges_that_show(const Walk& walk, const RootFilter::Cho
   FilterChain chain(watcher);
   chain.prepend_frame_filter(selection_, context_);
   chain.prepend_up_to_roots(selection_, context_, origin_, roots);
+  chain.prepend_frame_makers(selection_, context_);
+  // A call that begins in a span also ends there.
+  bool is_past_call = !selection_.call;
   const auto note_if_shown = [&](RangeId range) {
     if (std::exchange(watcher.has_seen_some, false)) ranges.insert(range);
   };
   walk_into(
       walk, chain.head(),
       [&](RangeId range, const Moment& end, std::string_view note, RecordSink& filters) {
+        if (!is_past_call && end.thread == selection_.call->thread) {
+          is_past_call = end.insns >= selection_.call->position;
+          if (is_past_call) ranges.insert(range);
+        }
         send_sample_of_span(note, end, filters);
         note_if_shown(range);
       },

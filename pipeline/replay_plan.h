@@ -24,6 +24,7 @@ class ReplayPlan {
   // Each costs a walk or two over the residues of an index whose summarizers come from here.
   RootFilter::Choice choose_slowest_calls(const Walk& walk);
   void choose_ranges_that_show(const Walk& walk, const RootFilter::Choice& roots);
+  void choose_last_ranges(const Walk& walk, size_t calls);
 
   // Gives all records of the chosen ranges, and enough of the others for the filters to be right.
   void read(const Walk& walk, RecordSink& filters) const;

@@ -7,8 +7,10 @@
 
 #include "base/error.h"
 #include "filters/frame_filter.h"
+#include "filters/partial_names.h"
 #include "filters/patterns.h"
 #include "filters/selection.h"
+#include "filters/tail_call_nester.h"
 #include "pipeline/replay_plan.h"
 
 namespace pt2calls {
@@ -17,6 +19,7 @@ namespace {
 // A listing holds a transfer for each instruction, so a byte of trace can take kilobytes.
 constexpr unsigned kMostJobsOfListing = 4;
 constexpr uint64_t kLongestRangeOfListing = 8 << 10;
+constexpr uint64_t kLongestRangeWithScopes = 16 << 10;
 
 unsigned available_cores() {
   cpu_set_t cores;
@@ -35,10 +38,23 @@ PerfTime start_time(DecodeContext& decoding) {
   return start;
 }
 
+// That of the last, in the whole trace or else in the last segment of each stream.
+PerfTime end_time(DecodeContext& decoding, IndexOptions indexing, bool reads_all) {
+  PerfTime end;
+  if (!reads_all) indexing.start.from = PerfTime::max() - 1;
+  TraceWalks(decoding, indexing).merge({}, [&](const MergeStep& step) {
+    const Transfer& last = step.transfers.back();
+    if (last.kind <= TransferKind::kGap) end = std::max(end, step.moment_of(last).time);
+    return true;
+  });
+  return end;
+}
+
 // An instruction is shown or dropped with its frame. Most code runs in a frame of its own function,
 // so it need not be listed if the selection drops that function.
 std::function<bool(FunctionId)> functions_to_list(const RecordSelection& selection,
                                                   const TraceContext& context) {
+  if (selection.shows_inlined) return [](FunctionId) { return true; };
   return [is_shown = frame_test(selection, context), &context](FunctionId id) {
     const Function& function = context.code.functions[id];
     return !function.has_symbol || !is_plain(function.role) || is_shown(id);
@@ -62,6 +78,10 @@ Trace::Trace(Input input, const TraceOptions& options)
                .simulated = recording_.provenance.simulated},
       entered_(symbolizer_.tables()) {
   check_selection(options.selection, context_);
+  RecordSelection& selection = options_.selection;
+  // An id counts instructions from the start of its thread, and says if it is an inlined call's.
+  if (selection.call && selection.period) selection.period->skips_earlier = false;
+  if (selection.call && selection.call->inline_depth > 0) selection.shows_inlined = true;
 }
 
 void Trace::suggest_patched(PatchHint hint) { hint_ = std::move(hint); }
@@ -92,14 +112,60 @@ IndexOptions Trace::index_options() const {
   return {.jobs = jobs_, .on_progress = options_.on_progress};
 }
 
-Shortfall Trace::read_selection(RecordSink& sink, bool lists_instructions) {
+// Decoding stops as soon as each name has turned out to be exact, which is usually early.
+void Trace::allow_partial_names(std::vector<std::vector<std::string>*> lists) {
+  PartialNames names(std::move(lists), context_.code, options_.selection.shows_inlined);
+  if (names.are_all_exact()) return;
   find_patches();
+  DecodeOptions options = decode_options();
+  options.marks.reports_scopes = options_.selection.shows_inlined;
+  DecodeContext decoding(recording_, symbolizer_, std::move(options));
+  IndexOptions indexing = index_options();
+  const std::optional<TimeWindow>& period = options_.selection.period;
+  if (period && period->skips_earlier) indexing.start.from = start_time(decoding) + period->from;
+  TraceWalks(decoding, indexing).merge({}, [&](const MergeStep&) {
+    return !names.are_all_exact();
+  });
+  names.complete();
+}
+
+void Trace::allow_partial_names(std::vector<std::string>& functions) {
+  settle_selection();
+  allow_partial_names({&functions});
+}
+
+// Works out what the selection leaves to the trace: times that count from its end, and names.
+void Trace::settle_selection() {
+  if (std::exchange(is_selection_settled_, true)) return;
+  find_patches();
+  if (std::optional<TimeWindow>& period = options_.selection.period;
+      period && (period->from_counts_back || period->to_counts_back)) {
+    DecodeContext decoding(recording_, symbolizer_, decode_options());
+    const PerfTime start = start_time(decoding);
+    PerfTime end = period->skips_earlier ? end_time(decoding, index_options(), false) : PerfTime{};
+    if (end <= start) end = end_time(decoding, index_options(), true);
+    period = period->counted_from_start(end - start);
+  }
+  allow_partial_names(function_lists_of(options_.selection));
+}
+
+Shortfall Trace::conclude(JoinResult result, std::vector<std::string> unmatched) {
+  ends_ = std::move(result.ends);
+  return {std::move(result.losses), result.gaps, std::move(result.unexplained),
+          std::move(unmatched)};
+}
+
+Shortfall Trace::read_selection(RecordSink& sink, bool lists_instructions) {
+  settle_selection();
   const RecordSelection& selection = options_.selection;
   DecodeOptions options = decode_options();
   options.marks.reports_probes = !selection.probes.empty() || !selection.between.empty();
+  options.marks.reports_scopes = selection.shows_inlined;
   DecodeContext decoding(recording_, symbolizer_, std::move(options));
   SpanAnalysis* const analysis = sink.span_analysis();
-  if (analysis != nullptr && keeps_all(selection) && sleds_.patched.functions.empty())
+  if (analysis != nullptr && keeps_all(selection) && !selection.shows_inlined &&
+      analysis->nests_tail_calls() == selection.nests_tail_calls &&
+      sleds_.patched.functions.empty())
     return add_up_spans(decoding, sink, *analysis);
   return replay_selection(decoding, sink, lists_instructions);
 }
@@ -109,14 +175,16 @@ Shortfall Trace::add_up_spans(DecodeContext& decoding, RecordSink& sink, SpanAna
   summarizing.make_summarizer = std::bind_front(&SpanAnalysis::make_summarizer, &analysis);
   std::optional<TraceWalks> walks;
   walks.emplace(decoding, analysis.needs_stacks() ? index_options() : summarizing);
+  TailCallNester nester(context_.code, sink);
+  RecordSink& head = analysis.nests_tail_calls() ? nester : sink;
   JoinResult result =
-      walks->join({}, entered_, {sink, std::bind_front(&SpanAnalysis::take_span, &analysis)});
+      walks->join({}, entered_, {head, std::bind_front(&SpanAnalysis::take_span, &analysis)});
   if (analysis.needs_stacks())
     walks.emplace(decoding, summarizing).merge({}, [](const MergeStep&) { return true; });
   walks->finish();
   walks.reset();
-  sink.finish();
-  return {std::move(result.losses), result.gaps, std::move(result.unexplained)};
+  head.finish();
+  return conclude(std::move(result));
 }
 
 Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink,
@@ -127,7 +195,14 @@ Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink,
   ReplayPlan plan(selection, context_, origin,
                   !sleds_.patched.functions.empty() && !lists_instructions);
   // Planning costs a pass of its own. That pays where a replay costs far more, or needs one anyway.
-  const bool is_planned = selection.slowest > 0 || (lists_instructions && !keeps_all(selection));
+  // What the workers note of a span holds only for its real calls, with tail callees as siblings.
+  const bool is_span_known =
+      !selection.shows_inlined &&
+      (selection.slowest == 0 || (!selection.nests_tail_calls && !selection.call));
+  const bool is_planned = is_span_known && (selection.slowest > 0 || selection.call ||
+                                            (lists_instructions && !keeps_all(selection)));
+  const bool needs_only_ends = sink.last_calls_needed() > 0 && keeps_all(selection) &&
+                               !selection.shows_inlined && sleds_.patched.functions.empty();
 
   std::optional<DecodeContext> listing;
   if (lists_instructions) {
@@ -141,7 +216,9 @@ Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink,
     indexing.longest_range = kLongestRangeOfListing;
   }
   if (period && period->skips_earlier) indexing.start = {origin + period->from, true};
-  indexing.is_walked_again = is_planned;
+  if (selection.shows_inlined)
+    indexing.longest_range = std::min(indexing.longest_range, kLongestRangeWithScopes);
+  indexing.is_walked_again = is_planned || needs_only_ends;
   if (is_planned) indexing.make_summarizer = [&](unsigned) { return plan.make_summarizer(); };
   TraceWalks walks(decoding, std::move(indexing),
                    period && period->to ? origin + *period->to : PerfTime::max());
@@ -160,14 +237,16 @@ Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink,
                         },
                     .origin = origin,
                     .functions_that_ran = [this] { return entered_.all(); }};
-  if (selection.slowest > 0) source.slowest_calls = plan.choose_slowest_calls(walk_with(decoding));
+  if (needs_only_ends) plan.choose_last_ranges(walk_with(decoding), sink.last_calls_needed());
+  if (is_planned && selection.slowest > 0)
+    source.slowest_calls = plan.choose_slowest_calls(walk_with(decoding));
   if (is_planned) {
     plan.choose_ranges_that_show(walk_with(decoding),
                                  source.slowest_calls.value_or(RootFilter::Choice{}));
   }
   std::vector<std::string> unmatched = read_selected(selection, source, sink);
-  return {std::move(result.losses), result.gaps, std::move(result.unexplained),
-          std::move(unmatched)};
+  if (period) result.ends.first = origin;
+  return conclude(std::move(result), std::move(unmatched));
 }
 
 Shortfall Trace::read_with_patch_sites(RecordSink& sink) {
@@ -177,7 +256,7 @@ Shortfall Trace::read_with_patch_sites(RecordSink& sink) {
       {.engine = options_.engine, .marks = {.overlay = &sleds_, .reports_patch_sites = true}});
   JoinResult result = TraceWalks(decoding, index_options()).join({&decoding}, entered_, {sink});
   sink.finish();
-  return {std::move(result.losses), result.gaps, std::move(result.unexplained)};
+  return conclude(std::move(result));
 }
 
 }  // namespace pt2calls

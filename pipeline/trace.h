@@ -7,9 +7,12 @@
 #include "calltree/entered_functions.h"
 #include "inputs/input.h"
 #include "model/record.h"
+#include "model/trace_ends.h"
 #include "pipeline/patch_solver.h"
 
 namespace pt2calls {
+
+struct JoinResult;
 
 inline constexpr unsigned kMostJobs = 256;
 
@@ -36,6 +39,12 @@ class Trace {
   // All records, whatever the selection, with the trampolines and a record for each XRay sled.
   Shortfall read_with_patch_sites(RecordSink& sink);
 
+  // As the last read found them.
+  [[nodiscard]] const TraceEnds& ends() const { return ends_; }
+
+  // Lets the names in a list that the options do not have match as the selection's own do.
+  void allow_partial_names(std::vector<std::string>& functions);
+
   // Before the first read, and only if the options name no patched functions.
   void suggest_patched(PatchHint hint);
   // Whether the options name this function of XRay's as patched.
@@ -45,6 +54,9 @@ class Trace {
   Trace(Input input, const TraceOptions& options);
 
   void find_patches();
+  void allow_partial_names(std::vector<std::vector<std::string>*> lists);
+  void settle_selection();
+  Shortfall conclude(JoinResult result, std::vector<std::string> unmatched = {});
   [[nodiscard]] DecodeOptions decode_options() const;
   [[nodiscard]] IndexOptions index_options() const;
   Shortfall read_selection(RecordSink& sink, bool lists_instructions);
@@ -61,6 +73,8 @@ class Trace {
   SledOverlay sleds_;
   PatchHint hint_;
   bool knows_patches_ = false;
+  bool is_selection_settled_ = false;
+  TraceEnds ends_;
 };
 
 }  // namespace pt2calls

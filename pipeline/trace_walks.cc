@@ -20,7 +20,8 @@ MergeSetting TraceWalks::merge_setting() const {
                                        : std::vector<uint64_t>{};
               },
           .until = until_,
-          .takes_spans_whole = takes_spans_whole_};
+          .takes_spans_whole = takes_spans_whole_,
+          .may_begin_with_call = recording.provenance.simulated && !seeks_};
 }
 
 JoinResult TraceWalks::join(ReplayChoice replay, EnteredFunctions& entered,

@@ -13,7 +13,10 @@ class TraceWalks {
  public:
   // A walk stops with the first step after `until`.
   TraceWalks(DecodeContext& decoding, IndexOptions options, PerfTime until = PerfTime::max())
-      : decoding_(decoding), index_(decoding, std::move(options)), until_(until) {}
+      : decoding_(decoding),
+        seeks_(options.start.from != PerfTime{}),
+        index_(decoding, std::move(options)),
+        until_(until) {}
 
   // For sinks to which the order between threads does not matter.
   void take_spans_whole() { takes_spans_whole_ = true; }
@@ -29,6 +32,7 @@ class TraceWalks {
   [[nodiscard]] MergeSetting merge_setting() const;
 
   DecodeContext& decoding_;
+  bool seeks_;
   TraceIndex index_;
   PerfTime until_;
   bool takes_spans_whole_ = false;

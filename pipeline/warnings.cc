@@ -140,6 +140,28 @@ void add_warnings_about_files(Trace& trace, std::vector<std::string>& warnings) 
   }
 }
 
+// Few users have DWARF for the system's libraries, so only that of programs is missed.
+void add_warnings_about_dwarf(Trace& trace, std::vector<std::string>& warnings) {
+  for (uint32_t id = 0; id < trace.recording().modules.size(); ++id) {
+    if (trace.symbolizer().image_if_opened(ModuleId{id}) == nullptr) continue;
+    Image& image = trace.symbolizer().image(ModuleId{id});
+    if (!image.file().elf || image.file().made != nullptr) continue;
+    const std::string path = printable(trace.recording().modules[id].path);
+    const std::string split_file = image.source_map().with_inlined_calls(
+        [](const InlinedCalls& calls) { return calls.missing_split_file(); });
+    if (!split_file.empty()) {
+      warnings.push_back(
+          fmt::format("{}: its split DWARF was not found, so some inlined calls cannot be "
+                      "shown.\nPut {} back where it was built; a .dwp file is not read.",
+                      path, printable(split_file)));
+    } else if (image.source_map().empty() && image.file().elf->is_program()) {
+      warnings.push_back(path +
+                         ": it has no DWARF, so its inlined calls cannot be shown.\nBuild it with "
+                         "-g, or give its debug file with --debug-dir DIR.");
+    }
+  }
+}
+
 }  // namespace
 
 LossSummary summarize(Trace& trace, const Shortfall& shortfall) {
@@ -156,6 +178,7 @@ LossSummary summarize(Trace& trace, const Shortfall& shortfall) {
                     counted(recording.lost_records, "record")));
   }
   add_warnings_about_files(trace, warnings);
+  if (trace.options().selection.shows_inlined) add_warnings_about_dwarf(trace, warnings);
   if (!shortfall.unexplained.empty())
     warn(unexplained_warning(trace.context(), shortfall.unexplained));
   for (const auto& [module, bytes] : shortfall.losses.missing_code) {

@@ -75,14 +75,19 @@ std::vector<FunctionId> Image::all_functions() {
   return ids;
 }
 
+SourceMap& Image::source_map() {
+  std::call_once(has_source_map_, [this] {
+    source_map_ = std::make_unique<SourceMap>(file_.debug_elf ? file_.debug_path : file_.path,
+                                              module_, tables_);
+  });
+  return *source_map_;
+}
+
 std::optional<SourceLine> Image::source_at(LinkAddress address, LineTable::Row row) {
-  const std::scoped_lock lock(mutex_);
-  LineTable& lines =
-      lines_ ? *lines_ : lines_.emplace(file_.debug_elf ? file_.debug_path : file_.path);
   if (code_from(address).empty()) return std::nullopt;
-  const std::optional<SourceLine> line =
-      lines.line_at(address, row, functions().piece_at(address).start);
-  return line ? line : functions().go_table().line_at(address);
+  if (auto line = source_map().line_at(address, row, piece_around(address).start)) return line;
+  const std::scoped_lock lock(mutex_);
+  return functions().go_table().line_at(address);
 }
 
 FunctionMap& Image::functions() {

@@ -13,9 +13,9 @@
 #include "symbolizer/call_graph.h"
 #include "symbolizer/file_finder.h"
 #include "symbolizer/function_map.h"
-#include "symbolizer/line_table.h"
 #include "symbolizer/probes.h"
 #include "symbolizer/sled_map.h"
+#include "symbolizer/source_map.h"
 
 namespace pt2calls {
 
@@ -58,6 +58,12 @@ class Image {
   // All that have a symbol or an unwind entry, but for the PLT.
   std::vector<FunctionId> all_functions();
   std::optional<SourceLine> source_at(LinkAddress address, LineTable::Row row);
+  SourceMap& source_map();
+  InlinedStretch inlined_stretch_at(LinkAddress address) {
+    if (code_from(address).empty()) return {};
+    return source_map().with_inlined_calls(
+        [&](InlinedCalls& calls) { return calls.stretch_at(address); });
+  }
   // The call instruction that ends at `address`.
   std::optional<LinkAddress> call_before(LinkAddress address);
   // As in CallGraph, and only for a caller that has code.
@@ -82,11 +88,13 @@ class Image {
   SledMap sleds_;
   std::vector<Probe> probes_;
   CodeTables& tables_;
+  std::once_flag has_source_map_;
+  std::unique_ptr<SourceMap> source_map_;
 
   SpinningMutex mutex_;  // Guards all below.
   std::optional<FunctionMap> functions_;
   std::optional<CallGraph> calls_;
-  std::optional<LineTable> lines_;
+
   absl::flat_hash_map<LinkAddress, SiteId> site_ids_;
   absl::flat_hash_map<LinkAddress, FunctionId> function_ids_;
   absl::flat_hash_map<const UnwindEntry*, std::vector<GuardedRange>> guarded_ranges_;

@@ -25,6 +25,38 @@ Image& Symbolizer::image_of(SiteId site) {
   return image(tables_.functions[tables_.sites[site].function].module);
 }
 
+std::optional<SourceLine> Symbolizer::source_of(FunctionId id) {
+  const Function& function = tables_.functions[id];
+  Image& file = image(function.module);
+  if (function.is_inlined)
+    return file.source_map().with_inlined_calls(
+        [&](InlinedCalls& calls) { return calls.declaration_of(id); });
+  return file.source_at(function.entry, LineTable::Row::kFirst);
+}
+
+std::optional<SourceLine> Symbolizer::source_at(SiteId site) {
+  Image& file = image_of(site);
+  if (!tables_.functions[tables_.sites[site].function].is_inlined)
+    return file.source_at(tables_.sites[site].address, LineTable::Row::kLast);
+  return file.source_map().with_inlined_calls(
+      [&](InlinedCalls& calls) { return calls.line_of_call(calls.call_with_site(site)); });
+}
+
+InlinedCallId Symbolizer::inlined_call_at(SiteId site) {
+  Image& file = image_of(site);
+  if (!tables_.functions[tables_.sites[site].function].is_inlined)
+    return file.inlined_stretch_at(tables_.sites[site].address).call;
+  return file.source_map().with_inlined_calls(
+      [&](InlinedCalls& calls) { return calls.call_with_site(site); });
+}
+
+std::vector<FunctionId> Symbolizer::functions_inlined_in(FunctionId id) {
+  const Function& function = tables_.functions[id];
+  return image(function.module).source_map().with_inlined_calls([&](InlinedCalls& calls) {
+    return calls.functions_inlined_around(function.entry);
+  });
+}
+
 bool Symbolizer::is_landing_pad(SiteId site) {
   return image_of(site).is_landing_pad(tables_.sites[site].address);
 }

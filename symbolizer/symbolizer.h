@@ -39,13 +39,10 @@ class Symbolizer final : public CodeFacts, public CodeNotes {
   const std::string& probe_at(SiteId site) override {
     return image_of(site).probe_from(tables_.sites[site].address)->name;
   }
-  std::optional<SourceLine> source_of(FunctionId id) override {
-    const Function& function = tables_.functions[id];
-    return image(function.module).source_at(function.entry, LineTable::Row::kFirst);
-  }
-  std::optional<SourceLine> source_at(SiteId site) override {
-    return image_of(site).source_at(tables_.sites[site].address, LineTable::Row::kLast);
-  }
+  std::optional<SourceLine> source_of(FunctionId id) override;
+  std::optional<SourceLine> source_at(SiteId site) override;
+  InlinedCallId inlined_call_at(SiteId site) override;
+  std::vector<FunctionId> functions_inlined_in(FunctionId id) override;
 
  private:
   struct Slot {

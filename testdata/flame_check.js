@@ -19,11 +19,11 @@ const seen = {
   before: share(hostile)
 };
 point(hostile, 'click');
-seen.zoomed = [share(hostile), share('operator<(A, A)'), share('main')];
+seen.zoomed = [share(hostile), share('operator<'), share('main')];
 seen.isText = drawn(hostile).lastChild.textContent === hostile;
 document.dispatchEvent(new KeyboardEvent('keydown', {key: 'Escape'}));
 seen.after = share(hostile);
-point('operator<(A, A)', 'mouseover');
+point('operator<', 'mouseover');
 seen.hovered = document.getElementById('hovered').textContent;
 document.getElementById('search').value = 'OPERATOR<';
 document.getElementById('search').dispatchEvent(new Event('input'));

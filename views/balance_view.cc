@@ -37,6 +37,8 @@ std::string balance_text(const Balance& balance, const TraceContext& context) {
         text += fmt::format("{} {} {}", std::exchange(sign, " +"), count, kExitWords[i]);
       }
     }
+    if (const uint64_t count = account.exits[index_of(ViaKind::kInline)]; count > 0)
+      text += fmt::format("{} {} inlined", sign, count);
     if (account.gaps > 0) text += "; " + counted(account.gaps, "gap");
     if (account.guesses > 0)
       text += "; " + counted(account.guesses, "frame") + " marked as a guess";
@@ -49,6 +51,8 @@ Json balance_json(const Balance& balance, const TraceContext& context) {
   const auto by_via = [](const Balance::Counts& counts, std::span<const ViaKind> vias) {
     Json object;
     for (const ViaKind via : vias) object[std::string(name_of(via))] = counts[index_of(via)];
+    if (const uint64_t inlined = counts[index_of(ViaKind::kInline)]; inlined > 0)
+      object["inline"] = inlined;
     return object;
   };
   Json threads = Json::array();

@@ -6,6 +6,7 @@
 
 #include "base/output_file.h"
 #include "model/record.h"
+#include "views/shown_names.h"
 
 namespace pt2calls {
 
@@ -14,6 +15,11 @@ struct ViewOptions {
   bool folds = true;        // Whether the tree gives repeated calls one line.
   bool folds_roots = true;  // Also those of the top level.
   bool has_colour = false;
+  NameLength names = NameLength::kShort;
+  // What the records are like.
+  bool has_inlined_frames = false;
+  bool has_nested_tail_calls = false;
+  bool lacks_loaders_calls = false;
   unsigned jobs = 1;  // How many threads the view may keep busy.
   std::function<void(const std::string&)> warn;
 };

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <memory>
 #include <string>
@@ -18,11 +19,31 @@ namespace {
 constexpr size_t kMostFrames = 20'000;
 constexpr size_t kHeaderHeight = 88;
 constexpr size_t kRowHeight = 18;
+// A frame's shade differs from those of its caller and of its left neighbour.
+struct Shade {
+  int hue_offset;
+  int lightness;
+};
+constexpr std::array<Shade, 4> kShades{{{-12, 66}, {10, 78}, {-4, 85}, {16, 60}}};
+
+// For a viewer that runs no script, in a window of 1,000 pixels.
+std::string fitted(std::string_view label, double percent) {
+  constexpr double kPixelsPerPercent = 10;
+  constexpr double kPixelsPerLetter = 7.3;
+  const auto room =
+      static_cast<size_t>(std::max(0.0, ((percent * kPixelsPerPercent) - 6) / kPixelsPerLetter));
+  if (label.size() <= room) return std::string(label);
+  if (room < 3) return "";
+  size_t end = room - 1;
+  while ((label[end] & 0xc0) == 0x80) --end;
+  return std::string(label.substr(0, end)) + "…";
+}
 
 constexpr std::string_view kFlameHead = R"svg(<?xml version="1.0" encoding="UTF-8"?>
 <svg xmlns="http://www.w3.org/2000/svg" width="100%" height="{}" font-family="sans-serif" font-size="12">
 <style>
 #frames svg {{ cursor: pointer }}
+#frames text {{ font-family: monospace }}
 #frames rect {{ stroke: white; stroke-width: 0.5 }}
 #frames svg:hover rect {{ stroke: black; stroke-width: 2 }}
 #frames .match rect {{ fill: #f0f }}
@@ -64,6 +85,7 @@ class FlameView final : public PathsView {
     PathId id;
     uint64_t left;
     size_t depth;
+    size_t shade = 0;
   };
 
   // Paths of this total or less are left out.
@@ -81,7 +103,12 @@ class FlameView final : public PathsView {
     for (size_t next = 0; next < frames.size(); ++next) {
       Frame place = frames[next];
       for (const PathId child : children_by_name(place.id)) {
-        if (at(child).total > too_narrow) frames.push_back({child, place.left, place.depth + 1});
+        if (at(child).total > too_narrow) {
+          size_t shade = context().code.functions[at(child).function].name.size() % kShades.size();
+          while (shade == place.shade || shade == frames.back().shade)
+            shade = (shade + 1) % kShades.size();
+          frames.push_back({child, place.left, place.depth + 1, shade});
+        }
         place.left += at(child).total;
       }
     }
@@ -98,20 +125,22 @@ class FlameView final : public PathsView {
   }
 
   // Steps of the golden angle keep any number of hues apart.
-  std::string colour_of(const Path& path) {
-    std::string& colour = colours_[context().code.functions[path.function].module];
-    if (colour.empty()) {
-      colour = fmt::format("hsl({},75%,72%)", (30 + (137 * modules_++)) % 360);
-      legend_ += fmt::format(R"(<tspan fill="{}">■</tspan> {} )", colour,
-                             xml_text(printable(context().module_of(path.function).name)));
+  std::string colour_of(const Frame& frame) {
+    const FunctionId function = at(frame.id).function;
+    std::optional<int>& hue = hues_[context().code.functions[function].module];
+    if (!hue) {
+      hue = (30 + (137 * modules_++)) % 360;
+      legend_ += fmt::format(R"svg(<tspan fill="hsl({},75%,72%)">■</tspan> {} )svg", *hue,
+                             xml_text(printable(context().module_of(function).name)));
     }
-    return colour;
+    return fmt::format("hsl({},75%,{}%)", (*hue + 360 + kShades[frame.shade].hue_offset) % 360,
+                       kShades[frame.shade].lightness);
   }
 
-  std::string draw(const Frame& frame) {
+  std::string draw(const Frame& frame, const ShownNames& names) {
     const Path& path = at(frame.id);
     const bool is_root = frame.id == kEmptyPath;
-    const std::string name = is_root ? "all" : xml_text(label_of(path, true));
+    const std::string label = is_root ? "all" : label_of(path, names[path.function]);
     std::string details = fmt::format("{0}{1}, {0}{2:.2f}%", path.has_guess ? "~" : "",
                                       amount(path.total), percent(path.total));
     if (!is_root)
@@ -119,21 +148,30 @@ class FlameView final : public PathsView {
                              context().module_of(path.function).name);
     if (!is_root && shows_source_)
       details += " " + text_of(context().notes.source_of(path.function));
-    // The script adds a narrow frame's text when a zoom makes room for it.
+    details = xml_text(printable(details));
+    if (const std::string full =
+            is_root ? "" : printable(context().code.functions[path.function].shown_name());
+        !is_root && full != names[path.function])
+      details += "&#10;" + xml_text(full);
+    // The script fits the text to the window, and again after each zoom.
     return fmt::format(
         R"(<svg x="{:.4f}%" y="{}" width="{:.4f}%" height="{}" data-left="{}" data-total="{}"><title>{}&#10;{}</title>)"
         R"(<rect width="100%" height="100%" fill="{}"/><text x="3" y="13">{}</text></svg>)"
         "\n",
         percent(frame.left), kHeaderHeight + (frame.depth * kRowHeight), percent(path.total),
-        kRowHeight, frame.left, path.total, name, xml_text(printable(details)),
-        is_root ? "#ddd" : colour_of(path), percent(path.total) >= 1 ? name : "");
+        kRowHeight, frame.left, path.total, xml_text(label), details,
+        is_root ? "#ddd" : colour_of(frame), xml_text(fitted(label, percent(path.total))));
   }
 
   void write() override {
     const uint64_t narrow = too_narrow();
     const std::vector<Frame> frames = lay_out(narrow);
+    std::vector<FunctionId> functions;
+    for (const Frame& frame : std::span(frames).subspan(1))
+      functions.push_back(at(frame.id).function);
+    const ShownNames names(functions, context().code, options().names);
     std::string drawn;
-    for (const Frame& frame : frames) drawn += draw(frame);
+    for (const Frame& frame : frames) drawn += draw(frame, names);
     std::string title = amount(at(kEmptyPath).total) + " in all threads";
     if (narrow > 0)
       title += fmt::format("; frames of {} or less are not drawn (use --root to see them)",
@@ -147,8 +185,8 @@ class FlameView final : public PathsView {
 
   bool shows_source_;
   OutputFile& out_;
-  PerId<ModuleId, std::string> colours_;
-  size_t modules_ = 0;
+  PerId<ModuleId, std::optional<int>> hues_;
+  int modules_ = 0;
   std::string legend_;
 };
 

@@ -1,20 +1,34 @@
 // Zoom and search for a flame graph. Names are only ever read and written as text.
 'use strict';
 
-/** @typedef {{node: SVGElement, name: string, left: number, total: number, y: number}} Frame */
+/** @typedef {{node: SVGElement, name: string, full: string, left: number, total: number,
+ *     y: number}} Frame */
 
 /** @type {Frame[]} */
 const frames = Array.from(document.getElementById('frames').children, (node) => {
-  const name = node.firstChild.textContent.split('\n')[0];
+  const [name, , full = name] = node.firstChild.textContent.split('\n');
   const {left, total} = node.dataset;
-  return {node, name, left: Number(left), total: Number(total), y: Number(node.getAttribute('y'))};
+  const y = Number(node.getAttribute('y'));
+  return {node, name, full, left: Number(left), total: Number(total), y};
 });
 /** @type {Map<Element, Frame>} */
 const frameOf = new Map(frames.map((frame) => [frame.node, frame]));
 const searchBox = /** @type {HTMLInputElement} */ (document.getElementById('search'));
 
+/** @type {(name: string, percent: number) => string} */
+const fitted = (name, percent) => {
+  const pixelsPerLetter = 7.3;
+  const room = Math.floor((percent * window.innerWidth / 100 - 6) / pixelsPerLetter);
+  const letters = Array.from(name);
+  if (letters.length <= room) return name;
+  return room < 3 ? '' : `${letters.slice(0, room - 1).join('')}…`;
+};
+
+let zoomed = frames[0];
+
 /** @type {(target: Frame) => void} */
 const zoom = (target) => {
+  zoomed = target;
   const scale = 100 / Math.max(target.total, 1);
   for (const {node, name, left, total, y} of frames) {
     const overlaps = left < target.left + target.total && target.left < left + total;
@@ -25,7 +39,7 @@ const zoom = (target) => {
     node.classList.toggle('above', isAbove);
     node.setAttribute('x', `${isAbove ? 0 : (left - target.left) * scale}%`);
     node.setAttribute('width', `${width}%`);
-    node.lastChild.textContent = width >= 1 ? name : '';
+    node.lastChild.textContent = fitted(name, width);
   }
 };
 
@@ -35,7 +49,7 @@ const search = (text) => {
   /** @type {Frame[]} */
   const matches = [];
   for (const frame of frames.slice(1)) {
-    const isMatch = wanted !== '' && frame.name.toLowerCase().includes(wanted);
+    const isMatch = wanted !== '' && `${frame.name}\n${frame.full}`.toLowerCase().includes(wanted);
     frame.node.classList.toggle('match', isMatch);
     if (isMatch) matches.push(frame);
   }
@@ -64,3 +78,5 @@ document.addEventListener('keydown', (event) => {
   if (event.key === 'Escape') zoom(frames[0]);
 });
 searchBox.addEventListener('input', () => search(searchBox.value));
+window.addEventListener('resize', () => zoom(zoomed));
+if (zoomed.total > 0) zoom(zoomed);

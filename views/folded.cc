@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/text.h"
 #include "views/paths_view.h"
 namespace pt2calls {
 namespace {
@@ -26,7 +27,9 @@ class FoldedView final : public PathsView {
       pending.pop_back();
       stack.resize(length);
       if (id != kEmptyPath) {
-        std::string label = label_of(at(id));
+        std::string& name = names_[at(id).function];
+        if (name.empty()) name = printable(context().code.functions[at(id).function].name);
+        std::string label = label_of(at(id), name);
         std::ranges::replace(label, ';', ':');
         stack += (length == 0 ? "" : ";") + label;
       }
@@ -43,6 +46,7 @@ class FoldedView final : public PathsView {
   }
 
   OutputFile& out_;
+  PerId<FunctionId, std::string> names_;
 };
 
 }  // namespace

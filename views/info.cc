@@ -137,7 +137,7 @@ std::string describe_losses(const Recording& recording, const Shortfall& shortfa
 }  // namespace
 
 void write_info_text(const RecordingFacts& facts, const Shortfall& shortfall,
-                     const Balance& balance, OutputFile& out) {
+                     const Balance& balance, uint64_t duration_ns, OutputFile& out) {
   const Recording& recording = facts.recording;
   const Provenance& made = recording.provenance;
   const auto write_fact = [&](std::string_view key, const std::string& value) {
@@ -153,6 +153,7 @@ void write_info_text(const RecordingFacts& facts, const Shortfall& shortfall,
     write_fact("Traced:",
                recording.config.includes_kernel ? "user space and kernel" : "user space");
   write_fact("Options:", fmt::to_string(fmt::join(options_of(recording.config), ", ")));
+  if (facts.context.has_time) write_fact("Duration:", format_duration(duration_ns));
   write_fact("Trace:", fmt::format("{} in {}", format_size(recording.trace_size()),
                                    counted(recording.streams.size(), "buffer")));
   for (const TraceStream& stream : recording.streams) {
@@ -170,7 +171,7 @@ void write_info_text(const RecordingFacts& facts, const Shortfall& shortfall,
 }
 
 void write_info_json(const RecordingFacts& facts, const Shortfall& shortfall,
-                     const Balance& balance, OutputFile& out) {
+                     const Balance& balance, uint64_t duration_ns, OutputFile& out) {
   const Recording& recording = facts.recording;
   Json buffers = Json::array();
   for (const TraceStream& stream : recording.streams) {
@@ -221,6 +222,7 @@ void write_info_json(const RecordingFacts& facts, const Shortfall& shortfall,
                   {"cpu", text_or_null(made.cpu_id)},
                   {"includes_kernel", recording.config.includes_kernel},
                   {"options", options_of(recording.config)},
+                  {"duration_ns", value_if(facts.context.has_time, duration_ns)},
                   {"trace_bytes", recording.trace_size()},
                   {"buffers", buffers},
                   {"files", files},

@@ -14,8 +14,12 @@ namespace {
 
 class InstructionsView final : public RecordSink {
  public:
-  InstructionsView(const RecordingFacts& facts, bool shows_source, OutputFile& out)
-      : facts_(facts), context_(facts.context), shows_source_(shows_source), out_(out) {}
+  InstructionsView(const RecordingFacts& facts, const ViewOptions& options, OutputFile& out)
+      : facts_(facts),
+        context_(facts.context),
+        shows_source_(options.shows_source),
+        has_inlined_frames_(options.has_inlined_frames),
+        out_(out) {}
 
   void consume(std::span<const Record> records) override {
     for (const Record& record : records) {
@@ -55,6 +59,7 @@ class InstructionsView final : public RecordSink {
 
   void begin_function(const Site& site, const Record& record) {
     function_ = site.function;
+    inlined_call_ = kNotInlined;
     const Function& function = context_.code.functions[site.function];
     out_.write(fmt::format("[{} {}]\n", printable(function.name),
                            printable(context_.module_of(site.function).name)));
@@ -66,6 +71,16 @@ class InstructionsView final : public RecordSink {
           image.file_offset(site.address).value_or(FileOffset{}), record.mapping_number);
     mapping_number_ = record.mapping_number;
     bias_ = address.value_or(Address{site.address.value}).value - site.address.value;
+  }
+
+  void begin_inlined_call(InlinedCallId innermost) {
+    inlined_call_ = innermost;
+    std::string chain;
+    for (InlinedCallId id = innermost; id != kNotInlined;
+         id = context_.code.inlined_calls[id].caller)
+      chain.insert(0, context_.code.functions[context_.code.inlined_calls[id].function].name +
+                          (chain.empty() ? "" : " > "));
+    out_.write(fmt::format("[inline: {}]\n", printable(chain)));
   }
 
   std::string disassemble(const Record& record, Address address) {
@@ -87,8 +102,12 @@ class InstructionsView final : public RecordSink {
 
   void write_instruction(const Record& record) {
     const Site& site = context_.code.sites[record.call_site];
-    if (function_ != site.function || mapping_number_ != record.mapping_number)
+    const InlinedCallId call =
+        has_inlined_frames_ ? context_.notes.inlined_call_at(record.call_site) : kNotInlined;
+    const bool leaves_inlined = call == kNotInlined && inlined_call_ != kNotInlined;
+    if (function_ != site.function || mapping_number_ != record.mapping_number || leaves_inlined)
       begin_function(site, record);
+    if (call != inlined_call_) begin_inlined_call(call);
     if (record.guess != std::exchange(is_guessing_, record.guess))
       out_.write(record.guess ? "[guess]\n" : "[end of guess]\n");
     const Address address{site.address.value + bias_};
@@ -101,6 +120,8 @@ class InstructionsView final : public RecordSink {
   RecordingFacts facts_;
   const TraceContext& context_;
   bool shows_source_;
+  bool has_inlined_frames_;
+  InlinedCallId inlined_call_ = kNotInlined;
   OutputFile& out_;
   Disassembler wide_{CodeWidth::k64Bit};
   Disassembler narrow_{CodeWidth::k32Bit};
@@ -114,9 +135,9 @@ class InstructionsView final : public RecordSink {
 
 }  // namespace
 
-std::unique_ptr<RecordSink> make_instructions_view(const RecordingFacts& facts, bool shows_source,
-                                                   OutputFile& out) {
-  return std::make_unique<InstructionsView>(facts, shows_source, out);
+std::unique_ptr<RecordSink> make_instructions_view(const RecordingFacts& facts,
+                                                   const ViewOptions& options, OutputFile& out) {
+  return std::make_unique<InstructionsView>(facts, options, out);
 }
 
 }  // namespace pt2calls

@@ -20,7 +20,10 @@ constexpr int kJsonlVersion = 1;
 class JsonlView final : public RecordSink {
  public:
   JsonlView(const TraceContext& context, const ViewOptions& options, OutputFile& out)
-      : context_(context), shows_source_(options.shows_source), out_(out) {
+      : context_(context),
+        shows_source_(options.shows_source),
+        has_inlined_frames_(options.has_inlined_frames),
+        out_(out) {
     write_line({{"kind", "header"},
                 {"version", kJsonlVersion},
                 {"clock", context.clock_name()},
@@ -128,11 +131,14 @@ class JsonlView final : public RecordSink {
       out_.write({text.data(), end});
     }
     if (shows_source_ && record.kind == RecordKind::kEnter) write_source(record);
+    if (has_inlined_frames_ && context_.is_inlined(record.function))
+      out_.write(R"(,"inline":true)");
     out_.write(record.guess ? ",\"guess\":true}\n" : "}\n");
   }
 
   const TraceContext& context_;
   bool shows_source_;
+  bool has_inlined_frames_;
   OutputFile& out_;
   PerId<FunctionId, std::string> sources_;
   PerId<SiteId, std::string> call_sources_;

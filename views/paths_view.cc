@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "views/source_text.h"
 
 namespace pt2calls {
 
@@ -22,18 +23,14 @@ void PathsView::finish() {
 
 std::vector<PathId> PathsView::children_by_name(PathId id) const {
   std::vector<PathId> children = paths_.tree().children_of(id);
-  std::ranges::sort(children, {}, [&](PathId child) {
-    const Function& function = context_.code.functions[at(child).function];
-    return std::tuple(std::string_view(function.name), function.module, function.entry);
-  });
+  std::ranges::sort(children, {},
+                    [&](PathId child) { return context_.order_of(at(child).function); });
   return children;
 }
 
-std::string PathsView::label_of(const Path& path, bool is_for_people) {
-  std::string& name = names_[path.function];
-  const Function& function = context_.code.functions[path.function];
-  if (name.empty()) name = printable(is_for_people ? function.shown_name() : function.name);
-  return path.has_guess ? name + " (guess)" : name;
+std::string PathsView::label_of(const Path& path, const std::string& name) const {
+  return fmt::format("{}{}{}", name, note_of_inlining(context_.code.functions[path.function]),
+                     path.has_guess ? " (guess)" : "");
 }
 
 }  // namespace pt2calls

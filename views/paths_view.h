@@ -26,17 +26,17 @@ class PathsView : public RecordSink {
   virtual void write() = 0;
 
   [[nodiscard]] const TraceContext& context() const { return context_; }
+  [[nodiscard]] const ViewOptions& options() const { return options_; }
   [[nodiscard]] size_t path_count() const { return paths_.tree().size(); }
   [[nodiscard]] const Path& at(PathId id) const { return paths_.tree()[id]; }
   [[nodiscard]] std::vector<PathId> children_by_name(PathId id) const;
-  // Printable, and marked if any of the path's calls is a guess.
-  [[nodiscard]] std::string label_of(const Path& path, bool is_for_people = false);
+  // The name, marked if it is inlined or if any of the path's calls is a guess.
+  [[nodiscard]] std::string label_of(const Path& path, const std::string& name) const;
 
  private:
   const TraceContext& context_;
   ViewOptions options_;
   CallPaths paths_;
-  PerId<FunctionId, std::string> names_;
 };
 
 }  // namespace pt2calls

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "views/answer_parts.h"
 #include "views/balance_view.h"
 #include "views/csv.h"
 #include "views/json.h"
@@ -73,6 +74,7 @@ std::vector<const FunctionTotals*> sorted_rows(const Report& report) {
     std::ranges::stable_sort(rows, std::greater(),
                              [&](const FunctionTotals* row) { return column->of(*row); });
   }
+  if (report.top > 0 && rows.size() > report.top) rows.resize(report.top);
   return rows;
 }
 
@@ -80,14 +82,39 @@ std::string source_in(const Report& report, Row row) {
   return report.shows_source ? text_of(report.context.notes.source_of(row.function)) : "";
 }
 
-// The text leaves out the columns that would be empty.
-std::string text_cells(const TraceContext& context,
-                       const std::function<std::string(const Column&)>& cell) {
-  std::string cells;
-  for (const Column& column : kColumns) {
-    if (is_measured(column, context)) cells += fmt::format("{:>10} ", cell(column));
+constexpr std::string_view kPercent = "percent";
+
+// Null stands for the percentage. The usual ones include the one that the rows are sorted by.
+std::vector<const Column*> text_columns(const Report& report) {
+  std::vector<std::string> names = report.columns;
+  if (names.empty()) {
+    names = report.context.has_time
+                ? std::vector<std::string>{"percent", "total", "self", "calls"}
+                : std::vector<std::string>{"percent", "insns", "self-insns", "calls"};
+    if (std::ranges::count(names, report.order) == 0) names.push_back(report.order);
   }
-  return cells;
+  std::vector<const Column*> columns;
+  for (const std::string& name : names) {
+    const auto* column = std::ranges::find(kColumns, name, &Column::heading);
+    if (name == kPercent) columns.push_back(nullptr);
+    if (column != kColumns.end() && is_measured(*column, report.context)) columns.push_back(column);
+  }
+  return columns;
+}
+
+uint64_t length_of(const Cost& cost, const TraceContext& context) {
+  return context.has_time ? cost.ns : cost.insns;
+}
+
+bool mostly_tail_calls(Row row, const TraceContext& context) {
+  return 2 * row.tail_exits > row.calls &&
+         context.code.functions[row.function].role != Role::kPltStub;
+}
+
+bool is_amiss(const Balance& balance) {
+  return std::ranges::any_of(balance.threads(), [&](ThreadId id) {
+    return balance.account_of(id).gaps + balance.account_of(id).guesses > 0;
+  });
 }
 
 std::string text_in(const Column& column, Row row) {
@@ -106,33 +133,69 @@ std::vector<std::string> row_orders() {
   return orders;
 }
 
+std::vector<std::string> column_names() {
+  std::vector<std::string> names = row_orders();
+  names.front() = kPercent;
+  return names;
+}
+
 void write_report_text(const Report& report, OutputFile& out) {
   const TraceContext& context = report.context;
   if (context.simulated) out.write(fmt::format("# {}\n", kSimulatedNotice));
   if (!report.title.empty()) out.write(fmt::format("# {}\n", printable(report.title)));
-  out.write(text_cells(context, [](const Column& column) { return std::string(column.heading); }) +
-            " function\n");
+  const std::vector<const Column*> columns = text_columns(report);
+  for (const Column* column : columns)
+    out.write(column == nullptr ? fmt::format("{} ", kPercent)
+                                : fmt::format("{:>10} ", column->heading));
+  out.write(" function\n");
+
+  const std::vector<const FunctionTotals*> all = report.profile.rows();
+  uint64_t whole = 0;
+  for (const FunctionTotals* row : all)
+    whole += length_of(report.focus == Focus::Kind::kAll ? row->self : row->total, context);
+  const std::vector<const FunctionTotals*> rows = sorted_rows(report);
+  std::vector<FunctionId> functions(rows.size());
+  std::ranges::transform(rows, functions.begin(), &FunctionTotals::function);
+  const ShownNames names(functions, context.code, report.names);
   std::string missing_exits;
-  for (const FunctionTotals* row : sorted_rows(report)) {
-    const std::string name = printable(context.code.functions[row->function].shown_name());
+  bool has_tail_calls = false;
+  for (const FunctionTotals* row : rows) {
+    for (const Column* column : columns) {
+      out.write(column == nullptr
+                    ? fmt::format("{:>7} ", percent_text(length_of(report.order.starts_with("self")
+                                                                       ? row->self
+                                                                       : row->total,
+                                                                   context),
+                                                         whole, row->has_guess))
+                    : fmt::format("{:>10} ", text_in(*column, *row)));
+    }
+    const Function& function = context.code.functions[row->function];
     const std::string source = source_in(report, *row);
-    out.write(fmt::format(
-        "{} {}  {}{}{}\n",
-        text_cells(context, [&](const Column& column) { return text_in(column, *row); }), name,
-        bracketed(context.module_of(row->function)) +
-            note_of_folding(context.code.functions[row->function]),
-        source.empty() ? "" : " ", printable(source)));
+    const bool is_marked =
+        report.focus != Focus::Kind::kCallers && mostly_tail_calls(*row, context);
+    has_tail_calls |= is_marked;
+    out.write(fmt::format(" {}{}  {}{}{}{}{}\n", names[row->function], note_of_inlining(function),
+                          bracketed(context.module_of(row->function)), note_of_folding(function),
+                          is_marked ? " =>" : "", source.empty() ? "" : " ", printable(source)));
     if (context.is_log() && row->missing_exits > 0)
-      missing_exits += fmt::format("{:>10}  {}\n", row->missing_exits, name);
+      missing_exits += fmt::format("{:>10}  {}\n", row->missing_exits, names[row->function]);
   }
-  if (std::ranges::any_of(report.profile.rows(), &FunctionTotals::has_guess))
-    out.write("\n~ marks a figure that includes a guess, or a call that a gap touches.\n");
+  if (rows.size() < all.size())
+    out.write(fmt::format("({})\n", counted(all.size() - rows.size(), "more function")));
+  const bool has_guess = std::ranges::any_of(rows, &FunctionTotals::has_guess);
+  if (has_guess || has_tail_calls) out.write("\n");
+  if (has_tail_calls)
+    out.write(
+        "=> most of its calls end in a tail call, whose time it lacks. --tail-calls nested adds "
+        "that.\n");
+  if (has_guess) out.write(kGuessLegend);
   for (bool is_first = true; const auto& [name, count] : report.profile.probes()) {
     out.write(fmt::format("{}{:>10}  {}\n",
                           std::exchange(is_first, false) ? "\nProbes passed:\n" : "", count,
                           printable(name)));
   }
-  out.write("\nBalance:\n" + balance_text(report.profile.balance(), context));
+  if (context.is_log() || is_amiss(report.profile.balance()))
+    out.write("\nBalance:\n" + balance_text(report.profile.balance(), context));
   if (missing_exits.empty()) return;
   out.write("\nExits that the log lacks, as after longjmp, an exception or a call of exit:\n" +
             missing_exits);
@@ -151,7 +214,8 @@ void write_report_csv(const Report& report, OutputFile& out) {
       const Figure figure = figure_in(column, *row, context);
       out.write("," + (figure ? std::to_string(*figure) : ""));
     }
-    out.write(fmt::format(",{},function,{},{}\n", context.clock_name(),
+    out.write(fmt::format(",{},{},{},{}\n", context.clock_name(),
+                          function.is_inlined ? "inline" : "function",
                           csv_field(source_in(report, *row)), row->has_guess));
   }
   for (const auto& [name, count] : report.profile.probes()) {
@@ -174,6 +238,7 @@ void write_report_json(const Report& report, OutputFile& out) {
     }
     entry["missing_exits"] = row->missing_exits;
     entry["guess"] = row->has_guess;
+    if (function.is_inlined) entry["inline"] = true;
     entry["aliases"] = context.code.functions[row->function].aliases;
     if (report.shows_source) entry["source"] = text_or_null(source_in(report, *row));
     functions.push_back(std::move(entry));

@@ -5,6 +5,7 @@
 
 #include "analysis/profile.h"
 #include "base/output_file.h"
+#include "views/shown_names.h"
 
 namespace pt2calls {
 
@@ -14,9 +15,14 @@ struct Report {
   std::string order;  // One of row_orders().
   std::string title;  // For people; may be empty.
   bool shows_source = false;
+  NameLength names = NameLength::kShort;
+  std::vector<std::string> columns;  // Of the text, from column_names(). Empty for the usual ones.
+  size_t top = 0;                    // How many rows; zero for all.
+  Focus::Kind focus = Focus::Kind::kAll;
 };
 
 std::vector<std::string> row_orders();
+std::vector<std::string> column_names();
 
 // A table with a row for each function.
 void write_report_text(const Report& report, OutputFile& out);

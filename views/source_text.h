@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/short_names.h"
 #include "base/text.h"
 #include "model/record.h"
 
@@ -19,11 +20,31 @@ inline std::string text_of(const std::optional<SourceLine>& source) {
   return source ? fmt::format("{}:{}", source->file, source->line) : "";
 }
 
+// Likewise without the file's folder, and printable.
+inline std::string short_text_of(const std::optional<SourceLine>& source) {
+  return source ? printable(fmt::format("{}:{}", base_name(source->file), source->line)) : "";
+}
+
+// The line of an instruction in the frame that runs it. Without inlined frames, that is the line of
+// the outermost inlined call around it.
+inline std::optional<SourceLine> line_in_frame(SiteId site, bool has_inlined_frames,
+                                               const TraceContext& context) {
+  if (site == kNoSite) return std::nullopt;
+  for (InlinedCallId id = has_inlined_frames ? kNotInlined : context.notes.inlined_call_at(site);
+       id != kNotInlined; id = context.code.inlined_calls[id].caller)
+    site = context.code.inlined_calls[id].site;
+  return context.notes.source_at(site);
+}
+
+inline std::string_view note_of_inlining(const Function& function) {
+  return function.is_inlined ? " (inlined)" : "";
+}
+
 // Such as " (also f and 2 more)", for a function into which the linker has folded others.
 inline std::string note_of_folding(const Function& function) {
   const std::vector<std::string>& names = function.folded_names;
   if (names.empty()) return "";
-  return fmt::format(" (also {}{})", printable(names.front()),
+  return fmt::format(" (also {}{})", printable(short_name(names.front())),
                      names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "");
 }
 

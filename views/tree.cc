@@ -19,7 +19,10 @@ namespace {
 class TreeView final : public RecordSink {
  public:
   TreeView(const TraceContext& context, ViewOptions options, OutputFile& out)
-      : context_(context), options_(std::move(options)), out_(out) {}
+      : context_(context),
+        options_(std::move(options)),
+        out_(out),
+        captions_(options_.has_nested_tail_calls) {}
 
   [[gnu::flatten]] void consume(std::span<const Record> records) override {
     for (auto record = records.begin(); record != records.end();) {
@@ -46,23 +49,28 @@ class TreeView final : public RecordSink {
           {{.caption = captions_.of_title(first, titles.empty() && out_.size() == 0)}});
     }
 
+    std::vector<InlinedPiece> pieces;
+    if (options_.has_inlined_frames)
+      pieces = captions_.inlined_pieces(context_, options_.shows_source);
     const TreePrinter printer(captions_.texts(context_, options_), context_.has_time,
                               options_.has_colour);
     TreeWriter writer(printer, options_.jobs, out_);
     TreeFolder folder(options_.folds_roots,
                       [&](std::span<const FoldedLine> lines) { writer.add(lines); });
     std::vector<FoldedLine> unfolded;
+    const PieceJoiner::Receiver fold = [&](std::span<const TreeLine> lines) {
+      if (options_.folds) return folder.add(lines);
+      unfolded.resize(lines.size());
+      for (size_t j = 0; j < lines.size(); ++j) unfolded[j].line = lines[j];
+      writer.add(unfolded);
+    };
+    PieceJoiner joiner(std::move(pieces), fold);
     for (size_t i = 0; i < titles.size(); ++i) {
       writer.add({&titles[i], 1});
       spool_.read(*threads_[first_moments_[i].thread].lines, [&](std::span<const TreeLine> lines) {
-        if (options_.folds) {
-          folder.add(lines);
-          return;
-        }
-        unfolded.resize(lines.size());
-        for (size_t j = 0; j < lines.size(); ++j) unfolded[j].line = lines[j];
-        writer.add(unfolded);
+        options_.has_inlined_frames ? joiner.add(lines) : fold(lines);
       });
+      joiner.flush();
       folder.finish();
     }
     writer.finish();
@@ -93,7 +101,9 @@ class TreeView final : public RecordSink {
   void on_record(const Record& record, ThreadState& thread) {
     if (record.kind == RecordKind::kEnter) {
       // A filter may have dropped the function that jumped here.
-      on_enter(record, thread, record.via == ViaKind::kJump ? ViaKind::kCall : record.via);
+      on_enter(record, thread,
+               record.via == ViaKind::kJump && !options_.has_nested_tail_calls ? ViaKind::kCall
+                                                                               : record.via);
     } else if (record.is_exit()) {
       on_exit(record, thread);
     } else {
@@ -127,6 +137,9 @@ class TreeView final : public RecordSink {
     line.start = context_.reading_at(record.moment);
     line.call.function = line.call.stub = record.function;
     line.call.entered = entered;
+    if (options_.shows_source ||
+        (options_.has_inlined_frames && context_.is_inlined(record.function))) [[unlikely]]
+      line.call.site = record.call_site;
     line.call.is_guess = record.guess;
     line.call.is_resolver = record.is_resolver;
   }

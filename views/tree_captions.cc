@@ -41,8 +41,9 @@ std::string_view note_for(ViaKind via) {
 // Gives each kind of caption its words and colours.
 class TreeCaptions::Speller {
  public:
-  Speller(const TraceContext& context, const ViewOptions& options)
-      : context_(context), options_(options) {}
+  Speller(const TraceContext& context, const ViewOptions& options,
+          const std::vector<FunctionId>& functions)
+      : context_(context), options_(options), names_(functions, context.code, options.names) {}
 
   CaptionText operator()(std::monostate /*none*/) const { return {}; }
 
@@ -53,6 +54,15 @@ class TreeCaptions::Speller {
     const Label& label = label_of(call.function);
     text += label.name;
     text += paint(kFaint, label.place);
+    if (const std::string line =
+            options_.shows_source
+                ? short_text_of(line_in_frame(call.site, options_.has_inlined_frames, context_))
+                : "";
+        !line.empty())
+      text += paint(kFaint, " from " + line);
+    if (options_.lacks_loaders_calls && call.entered == ViaKind::kStart &&
+        is_loader(context_.module_of(call.function)))
+      text += paint(kFaint, " (start-up; --no-fold shows its calls)");
     if (call.is_resolver) text += paint(kHopColour, " (lazy binding)");
     text +=
         paint(call.entered == ViaKind::kSignal ? kSignalColour : kFaint, note_for(call.entered));
@@ -104,16 +114,17 @@ class TreeCaptions::Speller {
     Label& label = labels_[function];
     if (!label.place.empty()) return label;
     const std::string source =
-        options_.shows_source ? text_of(context_.notes.source_of(function)) : "";
-    label = {printable(context_.code.functions[function].shown_name()),
-             fmt::format("  {}{}{}{}", bracketed(context_.module_of(function)),
-                         note_of_folding(context_.code.functions[function]),
-                         source.empty() ? "" : " ", printable(source))};
+        options_.shows_source ? short_text_of(context_.notes.source_of(function)) : "";
+    const Function& known = context_.code.functions[function];
+    label = {names_[function], fmt::format("  {}{}{}{}{}", bracketed(context_.module_of(function)),
+                                           note_of_inlining(known), note_of_folding(known),
+                                           source.empty() ? "" : " ", source)};
     return label;
   }
 
   const TraceContext& context_;
   const ViewOptions& options_;
+  ShownNames names_;
   PerId<FunctionId, Label> labels_;
 };
 
@@ -124,10 +135,12 @@ CaptionId TreeCaptions::add(const Caption& caption, uint32_t flags) {
 
 CaptionId TreeCaptions::look_up(const CallCaption& call) {
   const uint64_t functions = uint64_t{index_of(call.stub)} << 32 | index_of(call.function);
-  const uint32_t marks = index_of(call.entered) << 16 | index_of(call.left) << 8 |
-                         index_of(call.is_guess) << 1 | index_of(call.is_resolver);
+  const uint64_t marks = uint64_t{index_of(call.site)} << 32 | index_of(call.entered) << 16 |
+                         index_of(call.left) << 8 | index_of(call.is_guess) << 1 |
+                         index_of(call.is_resolver);
   CaptionId& id = calls_[{functions, marks}];
-  if (id == CaptionId{}) id = add(call, call.is_tail_call() ? CaptionId::kTailCall : 0);
+  if (id == CaptionId{})
+    id = add(call, call.is_tail_call() && !nests_tail_calls_ ? CaptionId::kTailCall : 0);
   return id;
 }
 
@@ -149,9 +162,33 @@ CaptionId TreeCaptions::of_title(const Moment& first, bool starts_output) {
   return add(Title{first, starts_output}, CaptionId::kNeverFolds);
 }
 
+std::vector<InlinedPiece> TreeCaptions::inlined_pieces(const TraceContext& context,
+                                                       bool shows_source) {
+  std::vector<InlinedPiece> pieces(captions_.size());
+  for (size_t index = 0; index < pieces.size(); ++index) {
+    const auto* const found = std::get_if<CallCaption>(&captions_[index]);
+    if (found == nullptr || !context.is_inlined(found->function)) continue;
+    CallCaption call = *found;
+    InlinedPiece& piece =
+        pieces[index] = {.site = call.site,
+                         .is_later = call.entered == ViaKind::kResumed,
+                         .has_news = call.left != ViaKind::kInline || call.is_guess};
+    if (!shows_source) call.site = kNoSite;
+    piece.alone = look_up(call);
+    call.entered = ViaKind::kInline;
+    piece.joined = look_up(call);
+  }
+  return pieces;
+}
+
 std::vector<CaptionText> TreeCaptions::texts(const TraceContext& context,
                                              const ViewOptions& options) const {
-  Speller speller(context, options);
+  std::vector<FunctionId> functions;
+  for (const Caption& caption : captions_) {
+    if (const auto* call = std::get_if<CallCaption>(&caption))
+      functions.insert(functions.end(), {call->function, call->stub});
+  }
+  Speller speller(context, options, functions);
   std::vector<CaptionText> texts;
   texts.reserve(captions_.size());
   for (const Caption& caption : captions_) texts.push_back(std::visit(speller, caption));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "views/calls_views.h"
+#include "views/piece_joiner.h"
 #include "views/tree_line.h"
 
 namespace pt2calls {
@@ -16,7 +17,8 @@ namespace pt2calls {
 // What a call's line says.
 struct CallCaption {
   FunctionId function{};
-  FunctionId stub{};  // The PLT stub that led to `function`, or that again.
+  FunctionId stub{};      // The PLT stub that led to `function`, or that again.
+  SiteId site = kNoSite;  // Only of an inlined call, or if its line is shown.
   ViaKind entered = ViaKind::kCall;
   ViaKind left = ViaKind::kReturn;
   bool is_guess = false;
@@ -31,7 +33,8 @@ struct CallCaption {
                                     1U << index_of(ViaKind::kJump) |
                                     1U << index_of(ViaKind::kReturn);
     const uint32_t ways = 1U << index_of(entered) | 1U << index_of(left);
-    return (ways & ~kPlainWays) == 0 && stub == function && !is_guess && !is_resolver;
+    return (ways & ~kPlainWays) == 0 && stub == function && site == kNoSite && !is_guess &&
+           !is_resolver;
   }
 };
 
@@ -46,6 +49,8 @@ struct CaptionText {
 // Numbers the distinct captions of a tree, so that a line is small and its text is made only once.
 class TreeCaptions {
  public:
+  explicit TreeCaptions(bool nests_tail_calls) : nests_tail_calls_(nests_tail_calls) {}
+
   CaptionId of_call(const CallCaption& call) {
     if (!call.is_plain()) {
       auto& [last, id] = last_other_calls_[call.function];
@@ -62,6 +67,9 @@ class TreeCaptions {
   // For a probe, a gap or a thread's new name.
   CaptionId of_event(const Record& record);
   CaptionId of_title(const Moment& first, bool starts_output);
+
+  // By the index of their caption. This adds captions for whole inlined calls.
+  std::vector<InlinedPiece> inlined_pieces(const TraceContext& context, bool shows_source);
 
   // The texts by their index. A name can change while decoding goes on, so this comes last.
   [[nodiscard]] std::vector<CaptionText> texts(const TraceContext& context,
@@ -82,7 +90,8 @@ class TreeCaptions {
   CaptionId add(const Caption& caption, uint32_t flags);
 
   std::vector<Caption> captions_{1};
-  absl::flat_hash_map<std::pair<uint64_t, uint32_t>, CaptionId> calls_;
+  absl::flat_hash_map<std::pair<uint64_t, uint64_t>, CaptionId> calls_;
+  bool nests_tail_calls_;
   // Most calls are found in this dense table, by whether a jump entered them and one left them.
   PerId<FunctionId, std::array<std::array<CaptionId, 2>, 2>> plain_calls_;
   // The rest are mostly PLT hops, which say the same as the last to that function.

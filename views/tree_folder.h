@@ -11,7 +11,8 @@ namespace pt2calls {
 
 // Merges a call with the one before it if both made the same calls in the same way, and adds up
 // their lengths. A call and its tail calls are one unit. One that took far longer than its
-// neighbour stays apart: it is what a reader looks for.
+// neighbour stays apart: it is what a reader looks for. A sequence of units that
+// repeats, as in a, b, a, b, is merged in the same way.
 class TreeFolder {
  public:
   using Receiver = std::function<void(std::span<const FoldedLine> lines)>;
@@ -25,6 +26,7 @@ class TreeFolder {
 
  private:
   static constexpr size_t kMostHeldLines = size_t{1} << 16;
+  static constexpr size_t kLongestSequence = 12;
 
   // The last two units of one depth, by the numbers of their first lines.
   struct Level {
@@ -32,11 +34,27 @@ class TreeFolder {
     uint64_t current = 0;
     uint64_t previous_length = 0;
     uint64_t current_length = 0;
+    size_t first_unit = 0;  // In `units_`.
+    // If its first units there are a sequence that has repeated: how many they are, and how often.
+    size_t sequence_size = 0;
+    uint64_t turns = 0;
+  };
+
+  // One that no other can be merged into by itself any more.
+  struct Unit {
+    uint64_t key = 0;  // Of its first caption and its size.
+    uint64_t first_line = 0;
+    uint64_t length = 0;
   };
 
   FoldedLine& held(uint64_t number) { return held_[number % kMostHeldLines]; }
   bool may_repeat(const Level& level, uint64_t end);
   [[gnu::noinline]] bool merge(Level& level, uint64_t end);
+  void end_unit(Level& level, uint64_t& end);
+  void end_level(Level& level, uint64_t& end);
+  void settle(Level& level, uint64_t first_line, uint64_t length, uint64_t& end);
+  [[gnu::noinline]] bool merge_sequence(Level& level, size_t size, uint64_t turns, uint64_t& end);
+  bool are_alike(const Level& level, uint64_t first, uint64_t size, uint64_t turns);
   void release(size_t count);
 
   bool folds_roots_;
@@ -45,7 +63,8 @@ class TreeFolder {
   uint64_t first_ = 0;            // The number of the first line held,
   uint64_t end_ = 0;              // and of the one after the last.
   std::vector<Level> levels_{1};
-  uint32_t depth_ = 0;  // Of the last line. Deeper levels are closed.
+  std::vector<Unit> units_;  // The last few of each open level, up to its previous one.
+  uint32_t depth_ = 0;       // Of the last line. Deeper levels are closed.
 };
 
 }  // namespace pt2calls

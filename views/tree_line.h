@@ -29,10 +29,14 @@ struct TreeLine {
   uint32_t depth = 0;
 };
 
+// Where a line stands in a sequence of calls that repeats.
+enum class Bracket : uint8_t { kNone, kFirst, kMiddle, kLast };
+
 // A line that stands for some like it in a row. Its length is their sum.
 struct FoldedLine {
   TreeLine line;
-  uint64_t repeats = 1;
+  uint64_t repeats : 56 = 1;
+  Bracket bracket : 8 = Bracket::kNone;
 };
 
 }  // namespace pt2calls

@@ -46,6 +46,12 @@ char* put_indent(uint32_t depth, char* to) {
   return put_text("] ", put_number(depth, put_text("[depth ", to)));
 }
 
+// It takes the place of the end of the indentation.
+char* put_bracket(Bracket bracket, uint32_t depth, char* to) {
+  static constexpr std::array<std::string_view, 4> kSigns{"", "┌ ", "│ ", "└ "};
+  return put_text(kSigns[static_cast<size_t>(bracket)], depth <= kDeepestIndent ? to - 2 : to);
+}
+
 }  // namespace
 
 TreePrinter::TreePrinter(const std::vector<CaptionText>& captions, bool has_time, bool has_colour)
@@ -86,7 +92,7 @@ char* TreePrinter::print_repeats(uint64_t repeats, char* to) const {
   const char* const last_start = room.data() + room.size() - room_for_line_;
   char* to = room.data();
   size_t count = 0;
-  for (const auto& [line, repeats] : lines) {
+  for (const auto& [line, repeats, bracket] : lines) {
     if (to > last_start) break;
     const Entry caption = captions[line.caption.index()];
     if (caption.margin == Margin::kLengthAndIndent && line.length < kShortLengths) [[likely]] {
@@ -95,6 +101,8 @@ char* TreePrinter::print_repeats(uint64_t repeats, char* to) const {
     } else {
       to = print_any_margin(line, caption.margin, to);
     }
+    if (bracket != Bracket::kNone) [[unlikely]]
+      to = put_bracket(bracket, line.depth, to);
     size_t done = 0;
     do {
       std::memcpy(to + done, text + caption.offset + done, kCaptionPiece);

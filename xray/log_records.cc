@@ -156,6 +156,7 @@ void LogRecords::read(RecordSink& sink) {
     const __uint128_t ns =
         std::min<__uint128_t>(__uint128_t{ticks} * kNanosecondsPerSecond / frequency, UINT64_MAX);
     now = std::max(now, PerfTime{static_cast<uint64_t>(ns)});
+    first_time_ = std::min(first_time_, now);
     replay.step(now, batch);
     if (!replay.is_done()) heads.emplace(replay.next_ticks(), index);
     if (batch.size() < kBatch && !heads.empty()) continue;

@@ -39,6 +39,8 @@ class LogRecords {
 
   [[nodiscard]] const TraceContext& context() const { return context_; }
   void read(RecordSink& sink);
+  // Only after a read.
+  [[nodiscard]] PerfTime first_time() const { return first_time_; }
 
  private:
   const Log& log_;
@@ -46,6 +48,7 @@ class LogRecords {
   std::vector<Thread> threads_;
   std::vector<std::span<const LogEvent>> events_;
   TraceContext context_;
+  PerfTime first_time_ = PerfTime::max();
 };
 
 }  // namespace pt2calls::xray

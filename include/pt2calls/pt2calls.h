@@ -76,6 +76,13 @@ struct Options {
   std::optional<RawTrace> raw;  // If the file holds packets and nothing else.
 };
 
+// Which frames there are for a selection to choose among.
+struct FrameOptions {
+  bool inlined = false;
+  bool nested_tail_calls = false;
+  std::string call;  // Only the call with this id, as `pt2calls list` gives it. Empty for all.
+};
+
 // How a frame is entered or left.
 enum class Via : uint8_t {
   // Enters that count as calls.
@@ -94,10 +101,13 @@ enum class Via : uint8_t {
   kExec,
   kGap,
   kEnd,
+  // An inlined call comes in pieces. The first enters so, the rest are resumed, and each exits so.
+  kInline,
 };
 
 constexpr bool counts_as_call(Via via) {
-  return via == Via::kCall || via == Via::kJump || via == Via::kSignal || via == Via::kStart;
+  return via == Via::kCall || via == Via::kJump || via == Via::kSignal || via == Via::kStart ||
+         via == Via::kInline;
 }
 
 enum class GapCause : uint8_t {
@@ -137,7 +147,8 @@ struct FunctionInfo {
   std::string name;
   std::string module;  // The recorded file's base name.
   std::string path;
-  uint64_t address = 0;  // At link time.
+  uint64_t address = 0;     // At link time.
+  bool is_inlined = false;  // Then it has no address.
 };
 
 struct Summary {
@@ -149,6 +160,7 @@ class [[gnu::visibility("default")]] Reader {
  public:
   // `path` is a perf.data, a pack, or "-" for standard input.
   explicit Reader(const std::string& path, const Options& options = {});
+  Reader(const std::string& path, const Options& options, const FrameOptions& frames);
   Reader(Reader&& other) noexcept;
   Reader& operator=(Reader&& other) noexcept;
   ~Reader();

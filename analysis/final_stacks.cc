@@ -1,0 +1,53 @@
+#include "analysis/final_stacks.h"
+
+#include <utility>
+
+namespace pt2calls {
+
+void FinalStacks::on_exit(const Record& exit, ThreadState& thread) const {
+  ThreadEnding& ending = thread.ending;
+  Record& enter = ending.stack[--thread.depth];
+  enter.guess |= exit.guess;
+  if (exit.via == ViaKind::kEnd || exit.via == ViaKind::kGap) return;
+  // A hop is over at once, and the call that it leads to says more.
+  const bool is_hop = context_.code.functions[enter.function].role == Role::kPltStub;
+  if (exit.kind == RecordKind::kTailExit && (is_hop || enter.is_resolver)) thread.hop = enter;
+  if (counts_as_call(enter.via) && !is_hop) {
+    if (ending.calls.size() == calls_kept_) ending.calls.pop_front();
+    ending.calls.push_back({enter, thread.depth,
+                            context_.reading_at(exit.moment) - context_.reading_at(enter.moment),
+                            exit.via});
+  }
+  ending.stack.resize(thread.depth);
+  ending.gap.reset();
+}
+
+void FinalStacks::consume(std::span<const Record> records) {
+  for (const Record& record : records) {
+    ThreadState& thread = threads_[record.moment.thread];
+    if (record.kind == RecordKind::kEnter) {
+      thread.ending.stack.resize(thread.depth++);
+      Record& enter = thread.ending.stack.emplace_back(record);
+      if (const std::optional<Record> hop = std::exchange(thread.hop, std::nullopt);
+          hop && record.via == ViaKind::kJump)
+        enter.call_site = hop->call_site;
+      thread.ending.gap.reset();
+      thread.has_had_frame = true;
+    } else if (record.is_exit()) {
+      thread.ending.moment = record.moment;
+      on_exit(record, thread);
+    } else if (record.kind == RecordKind::kGap) {
+      thread.ending.gap = record.cause;
+    }
+  }
+}
+
+std::vector<ThreadEnding> FinalStacks::endings() const {
+  std::vector<ThreadEnding> endings;
+  for (const ThreadState& thread : threads_.values()) {
+    if (thread.has_had_frame) endings.push_back(thread.ending);
+  }
+  return endings;
+}
+
+}  // namespace pt2calls

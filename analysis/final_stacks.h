@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "model/record.h"
+
+namespace pt2calls {
+
+// What a thread was doing when its records ended.
+struct ThreadEnding {
+  struct Call {
+    Record enter;
+    size_t depth = 0;
+    uint64_t length = 0;  // Nanoseconds, or with no clock instructions.
+    ViaKind left = ViaKind::kReturn;
+  };
+
+  Moment moment;               // At which its frames were closed.
+  std::vector<Record> stack;   // The enters, outermost first.
+  std::deque<Call> calls;      // The last that ended by themselves, in that order.
+  std::optional<GapKind> gap;  // If it ends in one.
+};
+
+class FinalStacks final : public RecordSink {
+ public:
+  FinalStacks(const TraceContext& context, size_t calls_kept)
+      : context_(context), calls_kept_(calls_kept) {}
+
+  void consume(std::span<const Record> records) override;
+  void finish() override {}
+  [[nodiscard]] bool needs_order_between_threads() const override { return false; }
+  [[nodiscard]] size_t last_calls_needed() const override { return calls_kept_; }
+
+  // Of the threads that had a frame.
+  [[nodiscard]] std::vector<ThreadEnding> endings() const;
+
+ private:
+  struct ThreadState {
+    ThreadEnding ending;  // Its stack also has the frames that were cut off since the last enter.
+    size_t depth = 0;
+    bool has_had_frame = false;
+    std::optional<Record>
+        hop;  // The enter of a stub that has just jumped. Its target takes its site.
+  };
+
+  void on_exit(const Record& exit, ThreadState& thread) const;
+
+  const TraceContext& context_;
+  size_t calls_kept_;
+  PerId<ThreadId, ThreadState> threads_;
+};
+
+}  // namespace pt2calls

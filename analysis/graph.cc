@@ -1,0 +1,124 @@
+#include "analysis/graph.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace pt2calls {
+namespace {
+
+// A node of the graph, and the merged nodes that it stands for.
+struct Branch {
+  GraphNode node;
+  // Each with the ancestor of it that the branch has reached.
+  std::vector<std::pair<PathId, PathId>> paths;
+};
+
+// A span keeps its own times even if the merger had to move those of the frame below it.
+uint64_t not_below_zero(uint64_t sum) { return static_cast<int64_t>(sum) < 0 ? 0 : sum; }
+
+void add_figures(const MergedCalls::Node& merged, GraphNode& node) {
+  node.calls += merged.calls;
+  node.total_ns += not_below_zero(merged.ns);
+  node.insns += not_below_zero(merged.insns);
+  node.has_guess |= merged.has_guess;
+}
+
+Graph grow(Branch whole, const TraceContext& context, double min_percent,
+           const std::function<std::vector<Branch>(const Branch&)>& branches_of) {
+  const auto size_of = [&](const GraphNode& node) {
+    return context.has_time ? node.total_ns : node.insns;
+  };
+  const double least = static_cast<double>(size_of(whole.node)) * min_percent / 100;
+  std::vector<Branch> shown{std::move(whole)};
+  Graph graph;
+  for (size_t index = 0; index < shown.size(); ++index) {
+    std::vector<Branch> branches = branches_of(shown[index]);
+    std::ranges::sort(branches, {}, [&](const Branch& branch) {
+      return std::tuple(~branch.node.total_ns, ~branch.node.insns,
+                        context.order_of(branch.node.function));
+    });
+    GraphNode& node = graph.emplace_back(std::exchange(shown[index], {}).node);
+    for (Branch& branch : branches) {
+      if (static_cast<double>(size_of(branch.node)) >= least) {
+        node.children.push_back(shown.size());
+        shown.push_back(std::move(branch));
+        continue;
+      }
+      ++node.rest.functions;
+      node.rest.calls += branch.node.calls;
+      node.rest.total_ns += branch.node.total_ns;
+      node.rest.insns += branch.node.insns;
+      node.rest.has_guess |= branch.node.has_guess;
+    }
+  }
+  return graph;
+}
+
+}  // namespace
+
+Graph callee_graph(const MergedCalls& calls, const TraceContext& context, double min_percent) {
+  struct Sums {
+    uint64_t ns = 0;
+    uint64_t insns = 0;
+    PathId child = kEmptyPath;
+    PathId sibling = kEmptyPath;
+  };
+  const auto& nodes = calls.nodes();
+  std::vector<Sums> sums(nodes.size());
+  for (auto index = static_cast<uint32_t>(sums.size()); --index > 0;) {
+    const MergedCalls::Node& node = nodes[PathId{index}];
+    Sums& parent = sums[index_of(node.parent)];
+    parent.ns += sums[index].ns += not_below_zero(node.ns);
+    parent.insns += sums[index].insns += not_below_zero(node.insns);
+    sums[index].sibling = std::exchange(parent.child, PathId{index});
+  }
+  const auto branch_for = [&](PathId id) -> Branch {
+    const MergedCalls::Node& node = nodes[id];
+    const Sums& sum = sums[index_of(id)];
+    return {{node.function, node.calls, sum.ns, not_below_zero(node.ns), sum.insns, node.has_guess,
+             node.recurses},
+            {{id, id}}};
+  };
+  return grow(branch_for(kEmptyPath), context, min_percent, [&](const Branch& branch) {
+    std::vector<Branch> branches;
+    for (PathId child = sums[index_of(branch.paths.front().first)].child; child != kEmptyPath;
+         child = sums[index_of(child)].sibling)
+      branches.push_back(branch_for(child));
+    return branches;
+  });
+}
+
+Graph caller_graph(const MergedCalls& calls, const TraceContext& context, double min_percent) {
+  const auto& nodes = calls.nodes();
+  Branch whole;
+  for (uint32_t index = 1; index < nodes.size(); ++index) {
+    if (!nodes[PathId{index}].is_leaf) continue;
+    add_figures(nodes[PathId{index}], whole.node);
+    whole.paths.emplace_back(PathId{index}, kEmptyPath);
+  }
+  Graph graph = grow(std::move(whole), context, min_percent, [&](const Branch& branch) {
+    std::map<FunctionId, Branch> by_caller;
+    for (const auto& [leaf, reached] : branch.paths) {
+      const PathId next = reached == kEmptyPath ? leaf : nodes[reached].parent;
+      if (next == kEmptyPath) continue;
+      Branch& caller = by_caller[nodes[next].function];
+      caller.node.function = nodes[next].function;
+      add_figures(nodes[leaf], caller.node);
+      caller.node.has_guess |= nodes[next].has_guess;
+      caller.paths.emplace_back(leaf, next);
+    }
+    std::vector<Branch> branches;
+    branches.reserve(by_caller.size());
+    for (auto& [function, caller] : by_caller) branches.push_back(std::move(caller));
+    return branches;
+  });
+  // Here a node's own time is that of the calls with no caller beyond it.
+  for (GraphNode& node : graph) {
+    node.self_ns = node.total_ns - node.rest.total_ns;
+    for (const size_t child : node.children) node.self_ns -= graph[child].total_ns;
+  }
+  return graph;
+}
+
+}  // namespace pt2calls

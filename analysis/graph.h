@@ -1,0 +1,38 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/merged_calls.h"
+
+namespace pt2calls {
+
+// A node of a call graph that is ready to be shown.
+struct GraphNode {
+  FunctionId function{};
+  uint64_t calls = 0;
+  uint64_t total_ns = 0;
+  uint64_t self_ns = 0;
+  uint64_t insns = 0;
+  bool has_guess = false;
+  bool recurses = false;
+  std::vector<size_t> children;  // The largest first.
+
+  // The children that were too small to show.
+  struct Rest {
+    uint64_t functions = 0;
+    uint64_t calls = 0;
+    uint64_t total_ns = 0;
+    uint64_t insns = 0;
+    bool has_guess = false;
+  } rest;
+};
+
+// The first node stands for the whole, and its children are the roots.
+using Graph = std::vector<GraphNode>;
+
+// From the outermost functions down. Nodes under `min_percent` of the whole are cut.
+Graph callee_graph(const MergedCalls& calls, const TraceContext& context, double min_percent);
+// From the leaves up: each node has the figures of the leaf's calls that came by that way.
+Graph caller_graph(const MergedCalls& calls, const TraceContext& context, double min_percent);
+
+}  // namespace pt2calls

@@ -1,0 +1,172 @@
+#include "analysis/merged_calls.h"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+
+namespace pt2calls {
+
+// A worker counts in a cache of its own, and hands an entry in when it has to make room.
+class MergedCalls::Adder final : public SpanSummarizer {
+ public:
+  Adder(MergedCalls& graph, unsigned workers)
+      : graph_(graph),
+        cache_(
+            std::min(kMostEntries, std::bit_floor(kEntriesOfAllWorkers / std::max(workers, 1U)))) {}
+
+  void add(SpanId id, const Span& span, std::string& /*notes*/) override {
+    const std::span<const Transfer> transfers = span.all_transfers();
+    if (frames_.size() <= transfers.size()) frames_.resize(transfers.size() + 1);
+    const PathId caller = graph_.span_callers_.values()[index_of(id.range)][id.number];
+    // The join has given the caller all of the span's time. This entry gives back what is its own.
+    Entry below{.node = caller};
+    Frame* top = frames_.data();
+    *top = {&below, caller};
+    const Transfer* last = transfers.data();
+    for (const Transfer& transfer : transfers) {
+      if (!transfer.moves_between_functions()) [[unlikely]]
+        continue;
+      charge(*top, *last, transfer);
+      last = &transfer;
+      if (transfer.kind == TransferKind::kCall) {
+        top = push(top, transfer.function, false);
+      } else if (transfer.kind == TransferKind::kReturn) {
+        while ((top--)->is_nested) {
+        }
+      } else {
+        top = jump(top, transfer.function);
+      }
+    }
+    graph_.add_to(caller, below.ns - (last->time - transfers.front().time),
+                  below.insns - (last->insns - transfers.front().insns), 0);
+  }
+
+  void finish() override {
+    for (const Entry& entry : cache_) hand_in(entry);
+  }
+
+ private:
+  static constexpr size_t kMostEntries = size_t{1} << 15;
+  static constexpr size_t kEntriesOfAllWorkers = size_t{1} << 20;
+
+  struct alignas(32) Entry {
+    PathId caller = kEmptyPath;
+    FunctionId function{~uint32_t{0}};
+    PathId node = kEmptyPath;
+    uint32_t calls = 0;
+    uint64_t ns = 0;
+    uint64_t insns = 0;
+  };
+
+  struct Frame {
+    Entry* entry = nullptr;
+    PathId node = kEmptyPath;
+    FunctionId function{};
+    bool is_nested = false;  // Under the frame that jumped to it.
+  };
+
+  void charge(const Frame& frame, const Transfer& from, const Transfer& to) {
+    if (frame.entry->node == frame.node) [[likely]] {
+      frame.entry->ns += to.time - from.time;
+      frame.entry->insns += to.insns - from.insns;
+    } else {
+      graph_.add_to(frame.node, to.time - from.time, to.insns - from.insns, 0);
+    }
+  }
+
+  Frame* push(Frame* top, FunctionId function, bool is_nested) {
+    const uint64_t key = uint64_t{index_of(top->node)} << 32 | index_of(function);
+    Entry& entry = cache_[(key * 0x9e3779b97f4a7c15 >> 48) & (cache_.size() - 1)];
+    if (entry.caller != top->node || entry.function != function || entry.calls == UINT32_MAX)
+        [[unlikely]] {
+      hand_in(entry);
+      entry = {top->node, function, graph_.node_for_call(top->node, function)};
+    }
+    ++entry.calls;
+    top[1] = {&entry, entry.node, function, is_nested};
+    return top + 1;
+  }
+
+  // By the same rules as TailCallNester.
+  Frame* jump(Frame* top, FunctionId target) {
+    const bool is_replaced = !graph_.nests_tail_calls_ ||
+                             graph_.context_.code.functions[top->function].role == Role::kPltStub;
+    if (is_replaced && !(top--)->is_nested) return push(top, target, false);
+    Frame* frame = top;
+    while (frame->function != target && frame->is_nested) --frame;
+    return frame->function == target ? frame : push(top, target, true);
+  }
+
+  void hand_in(const Entry& entry) {
+    if (entry.node == kEmptyPath) return;
+    const bool is_own = graph_.nodes_[entry.node].function == entry.function;
+    graph_.add_to(entry.node, entry.ns, entry.insns, is_own ? entry.calls : 0);
+  }
+
+  MergedCalls& graph_;
+  std::vector<Entry> cache_;
+  std::vector<Frame> frames_;  // The first is the one below the span.
+};
+
+MergedCalls::MergedCalls(const TraceContext& context, bool nests_tail_calls,
+                         std::function<bool(FunctionId)> is_leaf)
+    : context_(context), nests_tail_calls_(nests_tail_calls), is_leaf_(std::move(is_leaf)) {
+  nodes_.add({});
+}
+
+std::unique_ptr<SpanSummarizer> MergedCalls::make_summarizer(unsigned workers) {
+  return std::make_unique<Adder>(*this, workers);
+}
+
+PathId MergedCalls::node_for_call(PathId caller, FunctionId function) {
+  if (nodes_[caller].is_leaf) return caller;
+  Shard& shard = shards_[index_of(caller) % shards_.size()];
+  const std::scoped_lock lock(shard.mutex);
+  PathId& callee = shard.callees[std::pair(caller, function)];
+  if (callee != kEmptyPath) return callee;
+  callee = caller;
+  while (callee != kEmptyPath && nodes_[callee].function != function)
+    callee = nodes_[callee].parent;
+  if (callee == kEmptyPath)
+    return callee =
+               nodes_.add({.function = function, .parent = caller, .is_leaf = is_leaf_(function)});
+  nodes_[caller].recurses |= callee != caller;
+  return callee;
+}
+
+void MergedCalls::add_to(PathId id, uint64_t ns, uint64_t insns, uint64_t calls) {
+  Node& node = nodes_[id];
+  std::atomic_ref(node.ns).fetch_add(ns, std::memory_order_relaxed);
+  std::atomic_ref(node.insns).fetch_add(insns, std::memory_order_relaxed);
+  if (calls > 0) std::atomic_ref(node.calls).fetch_add(calls, std::memory_order_relaxed);
+}
+
+void MergedCalls::take_span(SpanId id, const Moment& end, std::string_view /*note*/) {
+  span_callers_[id.range].push_back(threads_[end.thread].top());
+}
+
+// No worker adds anything before the last record has come.
+void MergedCalls::consume(std::span<const Record> records) {
+  for (const Record& record : records) {
+    ThreadState& thread = threads_[record.moment.thread];
+    Node& top = nodes_[thread.top()];
+    top.ns += record.moment.time - thread.last.time;
+    top.insns += record.moment.insns - thread.last.insns;
+    thread.last = record.moment;
+    if (record.kind == RecordKind::kEnter) {
+      Node& node = nodes_[thread.open.emplace_back(node_for_call(thread.top(), record.function))];
+      node.calls += node.function == record.function && counts_as_call(record.via) ? 1 : 0;
+      node.has_guess |= record.guess || (record.via == ViaKind::kInferred && thread.has_had_gap);
+    } else if (record.is_exit()) {
+      top.has_guess |= record.guess;
+      thread.open.pop_back();
+      thread.marked = std::min(thread.marked, thread.open.size());
+    } else if (record.kind == RecordKind::kGap) {
+      thread.has_had_gap = true;
+      for (; thread.marked < thread.open.size(); ++thread.marked)
+        nodes_[thread.open[thread.marked]].has_guess = true;
+    }
+  }
+}
+
+}  // namespace pt2calls

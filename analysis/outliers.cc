@@ -1,0 +1,46 @@
+#include "analysis/outliers.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace pt2calls {
+
+Outliers::Outliers(const TraceContext& context)
+    : CallTimer(context, Verdicts<FunctionId>([&context](FunctionId id) {
+                  return context.code.functions[id].role != Role::kPltStub;
+                })) {}
+
+void Outliers::take(const TimedCall& call) {
+  Tally& tally = functions_[call.enter.function];
+  ++tally.outlier.calls;
+  if (call.is_start_up || !call.has_ended) return;
+  const uint64_t length = context().has_time ? call.ns - call.idle_ns : call.insns;
+  tally.lengths.add(length);
+  const auto rank_of = [](uint64_t its_length, const Moment& start) {
+    return std::tuple(~its_length, start.time, start.thread, start.insns);
+  };
+  if (rank_of(length, call.enter.moment) >=
+      rank_of(tally.outlier.slowest_length, tally.outlier.slowest.enter.moment))
+    return;
+  tally.outlier.slowest = call;
+  tally.outlier.slowest_length = length;
+}
+
+std::vector<Outlier> Outliers::ranked() const {
+  std::vector<Outlier> outliers;
+  for (const Tally& tally : functions_.values()) {
+    Outlier outlier = tally.outlier;
+    outlier.median_length = tally.lengths.percentile(50).value_or(0);
+    if (outlier.slowest_length > 2 * outlier.median_length) outliers.push_back(outlier);
+  }
+  // By the excess alone, a slow call's callers would rank with it. By the ratio alone, any tiny
+  // function that an interrupt has hit would come first.
+  std::ranges::sort(outliers, {}, [&](const Outlier& outlier) {
+    const auto excess = static_cast<double>(outlier.slowest_length - outlier.median_length);
+    return std::tuple(-excess * excess / static_cast<double>(outlier.slowest_length),
+                      context().order_of(outlier.slowest.enter.function));
+  });
+  return outliers;
+}
+
+}  // namespace pt2calls

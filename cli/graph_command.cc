@@ -1,0 +1,47 @@
+#include "cli/reading.h"
+#include "cli/terminal.h"
+#include "filters/census.h"
+#include "filters/filter.h"
+#include "views/graph.h"
+
+namespace pt2calls {
+
+ExitStatus graph_command(const ReadArguments& arguments) {
+  const bool writes_json = wants_json(arguments);
+  const std::unique_ptr<Source> source = open_source(arguments);
+  const auto out = source->open_output(arguments.output);
+  const TraceContext& context = source->context();
+  const std::vector<std::string> leaves = source->with_partial_names(arguments.report.callers_of);
+  MergedCalls calls(context, source->selection().nests_tail_calls,
+                    [&context, patterns = Patterns(leaves)](FunctionId id) {
+                      return patterns.match_function(context.code.functions[id]);
+                    });
+  source->read(calls);
+
+  NoSink nowhere;
+  Census census(context, source->selection().shows_inlined, nowhere);
+  for (uint32_t id = 1; !leaves.empty() && id < calls.nodes().size(); ++id)
+    census.add(calls.nodes()[PathId{id}].function);
+  const std::vector<std::string> unmatched = census.warnings_about("--callers", leaves);
+  if (!leaves.empty() && unmatched.size() == leaves.size()) {
+    source->conclude();
+    throw Error("{}", unmatched.front());
+  }
+
+  const double min_percent = arguments.report.min_percent;
+  const Graph graph = (leaves.empty() ? callee_graph : caller_graph)(calls, context, min_percent);
+  const GraphReport report{context,
+                           graph,
+                           !leaves.empty(),
+                           min_percent,
+                           arguments.view.names,
+                           arguments.view.shows_source};
+  write_paged(arguments.view, *out,
+              [&] { (writes_json ? write_graph_json : write_graph_text)(report, *out); });
+  out->commit();
+
+  for (const std::string& warning : unmatched) warn(arguments, warning);
+  return source->conclude();
+}
+
+}  // namespace pt2calls

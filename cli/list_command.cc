@@ -1,0 +1,47 @@
+#include "cli/reading.h"
+#include "cli/terminal.h"
+#include "views/call_list.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr size_t kRowsInText = 10;
+constexpr size_t kRowsInJson = 1'000'000;
+
+}  // namespace
+
+ExitStatus list_command(const ReadArguments& arguments) {
+  const bool writes_json = wants_json(arguments);
+  const size_t rows = arguments.view.top > 0 ? arguments.view.top
+                      : writes_json          ? kRowsInJson
+                                             : kRowsInText;
+  const std::unique_ptr<Source> source = open_source(arguments);
+  const auto out = source->open_output(arguments.output);
+  const auto write = [&](const auto& writer, const auto& result) {
+    const ListSetting setting{source->context(), source->origin(), arguments.view.names,
+                              arguments.view.shows_source, source->selection().shows_inlined};
+    write_paged(arguments.view, *out, [&] { writer(result, setting, *out); });
+    out->commit();
+  };
+
+  if (arguments.listed_functions.empty()) {
+    Outliers outliers(source->context());
+    source->read(outliers);
+    std::vector<Outlier> ranked = outliers.ranked();
+    ranked.resize(std::min(ranked.size(), rows));
+    write(writes_json ? write_outliers_json : write_outliers_text, ranked);
+    return source->conclude();
+  }
+  const std::vector<std::string> functions = source->with_partial_names(arguments.listed_functions);
+  CallList calls(source->context(), functions, rows);
+  const std::vector<std::string> unmatched = read_checking_names(*source, calls, "list", functions);
+  if (unmatched.size() == functions.size()) {
+    source->conclude();
+    throw Error("{}", unmatched.front());
+  }
+  write(writes_json ? write_call_list_json : write_call_list_text, calls);
+  for (const std::string& warning : unmatched) warn(arguments, warning);
+  return source->conclude();
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,64 @@
+#include "filters/tail_call_nester.h"
+
+#include <utility>
+
+namespace pt2calls {
+
+void TailCallNester::take(const Record& record) {
+  if (const std::optional<Record> left = std::exchange(tail_exit_, std::nullopt)) {
+    if (record.kind == RecordKind::kEnter && record.via == ViaKind::kJump)
+      return jump(*left, record);
+    close_chain(*left);  // XRay's logs do not say where a jump went.
+  }
+  if (record.kind == RecordKind::kEnter) {
+    open(record, false);
+  } else if (record.kind == RecordKind::kTailExit) {
+    tail_exit_ = record;
+  } else if (record.kind == RecordKind::kExit) {
+    close_chain(record);
+  } else {
+    keep(record);
+  }
+}
+
+void TailCallNester::end() {
+  if (tail_exit_) close_chain(*tail_exit_);
+}
+
+void TailCallNester::open(const Record& enter, bool is_nested) {
+  const bool is_hop = enter.is_resolver || code_.functions[enter.function].role == Role::kPltStub;
+  threads_[enter.moment.thread].push_back({enter.function, is_hop, is_nested, enter.guess});
+  keep(enter);
+}
+
+// Returns whether the frame was nested.
+bool TailCallNester::close_top(Record exit) {
+  std::vector<OpenFrame>& frames = threads_[exit.moment.thread];
+  const OpenFrame top = frames.back();
+  frames.pop_back();
+  exit.function = top.function;
+  exit.guess |= top.is_guess;
+  keep(exit);
+  return top.is_nested;
+}
+
+void TailCallNester::close_chain(const Record& exit) {
+  while (close_top(exit)) {
+  }
+}
+
+void TailCallNester::jump(const Record& tail_exit, const Record& enter) {
+  std::vector<OpenFrame>& frames = threads_[enter.moment.thread];
+  frames.back().is_guess |= tail_exit.guess;
+  if (frames.back().is_hop && !close_top(tail_exit)) return open(enter, false);
+
+  size_t index = frames.size() - 1;
+  while (frames[index].function != enter.function && frames[index].is_nested) --index;
+  if (frames[index].function != enter.function) return open(enter, true);
+  Record exit = tail_exit;
+  exit.kind = RecordKind::kExit;
+  exit.via = ViaKind::kReturn;
+  while (frames.size() > index + 1) close_top(exit);
+}
+
+}  // namespace pt2calls

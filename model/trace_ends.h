@@ -1,0 +1,28 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "model/record.h"
+
+namespace pt2calls {
+
+// Where a thread left user code for the last time.
+struct FinalStop {
+  Moment moment;
+  SiteId next = kNoSite;  // The instruction that did not run. None if the thread ends in a gap.
+  bool is_system_call = false;
+  bool has_exited = false;        // Otherwise the recording ended first.
+  bool was_switched_out = false;  // Between the stop and the exit.
+};
+
+struct TraceEnds {
+  // Of the first and the last traced instruction or gap.
+  PerfTime first = PerfTime::max();
+  PerfTime last;
+  std::vector<FinalStop> stops;  // By thread.
+
+  [[nodiscard]] uint64_t duration_ns() const { return last - std::min(first, last); }
+};
+
+}  // namespace pt2calls

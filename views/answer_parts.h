@@ -1,0 +1,46 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <string>
+
+#include "base/output_file.h"
+#include "base/text.h"
+#include "model/record.h"
+#include "views/json.h"
+
+namespace pt2calls {
+
+// What the views that answer one question have in common.
+
+inline constexpr std::string_view kGuessLegend =
+    "~ marks a figure that includes a guess, or a call that a gap touches.\n";
+
+inline void write_notices(const TraceContext& context, OutputFile& out) {
+  if (context.simulated) out.write(fmt::format("# {}\n", kSimulatedNotice));
+  if (!context.has_time) out.write("# the recording has no time: lengths are instruction counts\n");
+}
+
+// Of nanoseconds, or with no clock of instructions.
+inline std::string length_text(uint64_t length, const TraceContext& context,
+                               bool is_guess = false) {
+  return (is_guess ? "~" : "") +
+         (context.has_time ? format_duration(length) : std::to_string(length));
+}
+
+inline std::string percent_text(uint64_t part, uint64_t whole, bool is_guess) {
+  return fmt::format("{}{:.1f}%", is_guess ? "~" : "",
+                     whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
+inline Json json_heading(int version, const TraceContext& context) {
+  return {{"version", version}, {"clock", context.clock_name()}, {"simulated", context.simulated}};
+}
+
+inline Json function_json(FunctionId function, const TraceContext& context) {
+  return {{"function", context.code.functions[function].name},
+          {"module", context.module_of(function).name},
+          {"inline", context.is_inlined(function)}};
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,188 @@
+#include "views/call_list.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "views/answer_parts.h"
+#include "views/source_text.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr int kListVersion = 1;
+
+// A step has one digit that is not zero.
+std::string step_text(uint64_t step, const TraceContext& context) {
+  if (!context.has_time) return std::to_string(step);
+  for (const char* unit : {"ns", "us", "ms"}) {
+    if (step < 1000) return fmt::format("{} {}", step, unit);
+    step /= 1000;
+  }
+  return fmt::format("{} s", step);
+}
+
+void write_histogram(const CallList& calls, const TraceContext& context, OutputFile& out) {
+  constexpr uint64_t kLongestBar = 50;
+  const std::map<uint64_t, uint64_t>& counts = calls.counts_by_step();
+  const uint64_t most = std::ranges::max(counts | std::views::values);
+  out.write(fmt::format("\n{:>8} {:>8} {:>9}\n", "from", "to under", "calls"));
+  for (auto step = counts.begin(); step != counts.end(); ++step) {
+    const auto write_row = [&](uint64_t from, uint64_t to, uint64_t count) {
+      const uint64_t bar = ((count * kLongestBar) + most - 1) / most;
+      out.write(fmt::format("{:>8} {:>8} {:>9}{}{}\n", step_text(from, context),
+                            step_text(to, context), count, bar > 0 ? "  " : "",
+                            std::string(bar, '#')));
+    };
+    const uint64_t end = CallList::step_after(step->first);
+    write_row(step->first, end, step->second);
+    if (const auto next = std::next(step); next != counts.end() && next->first != end)
+      write_row(end, next->first, 0);
+  }
+}
+
+uint64_t offset_of(const TimedCall& call, const ListSetting& setting) {
+  return call.enter.moment.time - std::min(call.enter.moment.time, setting.origin);
+}
+
+Json call_json(const TimedCall& call, const ListSetting& setting) {
+  const TraceContext& context = setting.context;
+  const Thread& thread = context.thread(call.enter.moment.thread);
+  Json object{{"id", context.id_of(call.enter).text()},
+              {"tid", value_if(thread.tid >= 0, thread.tid)},
+              {"start_ns", value_if(context.has_time, call.enter.moment.time.value)},
+              {"offset_ns", value_if(context.has_time, offset_of(call, setting))},
+              {"duration_ns", value_if(context.has_time, call.ns)},
+              {"insns", value_if(!context.is_log(), call.insns)},
+              {"guess", call.is_guess},
+              {"ended", call.has_ended}};
+  object.update(function_json(call.enter.function, context));
+  if (setting.shows_source)
+    object["call_source"] = text_or_null(
+        text_of(line_in_frame(call.enter.call_site, setting.has_inlined_frames, context)));
+  return object;
+}
+
+// A million objects would take a gigabyte at once, so each is written as it is made.
+template <typename Item, typename ToJson>
+void write_with_array(const Json& heading, std::string_view key, const std::vector<Item>& items,
+                      const ToJson& to_json, OutputFile& out) {
+  std::string text = to_text(heading);
+  text.pop_back();
+  out.write(fmt::format("{},\"{}\":[", text, key));
+  for (const Item& item : items)
+    out.write((&item == items.data() ? "\n" : ",\n") + to_text(to_json(item)));
+  out.write("\n]}\n");
+}
+
+void write_next_step(const TimedCall& call, const TraceContext& context, OutputFile& out) {
+  out.write(fmt::format(
+      "\nTo see what the first did, give 'pt2calls graph' or any other command --call {}\n",
+      context.id_of(call.enter).text()));
+}
+
+}  // namespace
+
+void write_call_list_text(const CallList& calls, const ListSetting& setting, OutputFile& out) {
+  const TraceContext& context = setting.context;
+  write_notices(context, out);
+  if (calls.slowest().empty()) return out.write("no calls\n");
+  const ShownNames names({calls.functions().begin(), calls.functions().end()}, context.code,
+                         setting.names);
+  const FunctionId first = calls.slowest().front().enter.function;
+  const bool has_several = calls.functions().size() > 1;
+  const auto at_percentile = [&](uint64_t percent) {
+    return length_text(calls.lengths().percentile(percent).value_or(0), context, calls.has_guess());
+  };
+  out.write(fmt::format(
+      "{}{}  {}{}\n", names[first], note_of_inlining(context.code.functions[first]),
+      bracketed(context.module_of(first)),
+      has_several ? " and " + counted(calls.functions().size() - 1, "other function") : ""));
+  out.write(fmt::format("{}: min {}, median {}, p99 {}, max {}\n",
+                        counted(calls.lengths().count(), "call"), at_percentile(0),
+                        at_percentile(50), at_percentile(99), at_percentile(100)));
+  write_histogram(calls, context, out);
+
+  constexpr std::string_view kRow = "{:>11} {:>11} {:>11} {:>8}  {}\n";
+  out.write("\n" + fmt::format(kRow, "duration", "insns", "start", "thread", "id"));
+  for (const TimedCall& call : calls.slowest()) {
+    std::string rest = context.id_of(call.enter).text();
+    if (has_several) rest += "  " + names[call.enter.function];
+    if (!call.has_ended) rest += "  (did not return)";
+    const std::string source = setting.shows_source
+                                   ? short_text_of(line_in_frame(
+                                         call.enter.call_site, setting.has_inlined_frames, context))
+                                   : "";
+    if (!source.empty()) rest += "  from " + source;
+    out.write(fmt::format(
+        kRow, length_text(context.has_time ? call.ns : call.insns, context, call.is_guess),
+        context.is_log() ? "-" : (call.is_guess ? "~" : "") + std::to_string(call.insns),
+        context.has_time ? format_duration(offset_of(call, setting)) : "-",
+        context.thread(call.enter.moment.thread).tid, rest));
+  }
+  write_next_step(calls.slowest().front(), context, out);
+  if (calls.has_guess()) out.write(kGuessLegend);
+}
+
+void write_call_list_json(const CallList& calls, const ListSetting& setting, OutputFile& out) {
+  const TraceContext& context = setting.context;
+  Json heading = json_heading(kListVersion, context);
+  heading["count"] = calls.lengths().count();
+  heading["histogram"] = Json::array();
+  for (const auto& [step, count] : calls.counts_by_step())
+    heading["histogram"].push_back(
+        {{"from", step}, {"to", CallList::step_after(step)}, {"calls", count}});
+  write_with_array(
+      heading, "calls", calls.slowest(),
+      [&](const TimedCall& call) { return call_json(call, setting); }, out);
+}
+
+void write_outliers_text(const std::vector<Outlier>& outliers, const ListSetting& setting,
+                         OutputFile& out) {
+  const TraceContext& context = setting.context;
+  write_notices(context, out);
+  if (outliers.empty())
+    return out.write(
+        "No call took twice as long as its function's median, apart from waiting and start-up.\n");
+  std::vector<FunctionId> functions;
+  size_t id_width = 0;
+  for (const Outlier& outlier : outliers) {
+    functions.push_back(outlier.slowest.enter.function);
+    id_width = std::max(id_width, context.id_of(outlier.slowest.enter).text().size());
+  }
+  const ShownNames names(functions, context.code, setting.names);
+  out.write(
+      "# the calls that stand out from their function's median, without waiting and start-up\n");
+  constexpr std::string_view kRow = "{:>11} {:>11} {:>9}  {:{}}  {}\n";
+  out.write(fmt::format(kRow, "slowest", "median", "calls", "id", id_width, "function"));
+  for (const Outlier& outlier : outliers) {
+    const Record& enter = outlier.slowest.enter;
+    out.write(fmt::format(kRow,
+                          length_text(outlier.slowest_length, context, outlier.slowest.is_guess),
+                          length_text(outlier.median_length, context), outlier.calls,
+                          context.id_of(enter).text(), id_width,
+                          fmt::format("{}{}  {}", names[enter.function],
+                                      note_of_inlining(context.code.functions[enter.function]),
+                                      bracketed(context.module_of(enter.function)))));
+  }
+  write_next_step(outliers.front().slowest, context, out);
+  if (std::ranges::any_of(outliers,
+                          [](const Outlier& outlier) { return outlier.slowest.is_guess; }))
+    out.write(kGuessLegend);
+}
+
+void write_outliers_json(const std::vector<Outlier>& outliers, const ListSetting& setting,
+                         OutputFile& out) {
+  const TraceContext& context = setting.context;
+  write_with_array(
+      json_heading(kListVersion, context), "calls", outliers,
+      [&](const Outlier& outlier) {
+        Json object = call_json(outlier.slowest, setting);
+        object["count"] = outlier.calls;
+        object["busy_ns"] = value_if(context.has_time, outlier.slowest_length);
+        object[context.has_time ? "median_ns" : "median_insns"] = outlier.median_length;
+        return object;
+      },
+      out);
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,135 @@
+#include "views/graph.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "views/answer_parts.h"
+#include "views/source_text.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr int kGraphVersion = 1;
+
+struct GraphLine {
+  size_t node = 0;
+  size_t depth = 0;
+  bool is_rest = false;       // It stands for the node's children that were cut.
+  bool names_module = false;  // That differs from its parent's.
+};
+
+template <typename Figures>
+uint64_t size_of(const Figures& figures, const TraceContext& context) {
+  return context.has_time ? figures.total_ns : figures.insns;
+}
+
+std::vector<GraphLine> lines_of(const GraphReport& report) {
+  const Graph& graph = report.graph;
+  const auto module_of = [&](size_t node) {
+    return report.context.code.functions[graph[node].function].module;
+  };
+  const double least =
+      static_cast<double>(size_of(graph.front(), report.context)) * report.min_percent / 100;
+  std::vector<GraphLine> lines;
+  for (std::vector<GraphLine> pending{{}}; !pending.empty();) {
+    const GraphLine line = pending.back();
+    pending.pop_back();
+    if (line.depth > 0) lines.push_back(line);
+    if (line.is_rest) continue;
+    const GraphNode& node = graph[line.node];
+    // Under a function of which nothing else is shown, a small rest would only be noise.
+    if (node.rest.functions > 0 &&
+        (!node.children.empty() ||
+         static_cast<double>(size_of(node.rest, report.context)) >= least))
+      pending.push_back({line.node, line.depth + 1, true});
+    for (const size_t child : std::views::reverse(node.children))
+      pending.push_back({child, line.depth + 1, false,
+                         line.depth == 0 || module_of(child) != module_of(line.node)});
+  }
+  return lines;
+}
+
+std::string caption_of(const GraphLine& line, const GraphReport& report, const ShownNames& names) {
+  const GraphNode& node = report.graph[line.node];
+  if (line.is_rest) return fmt::format("({} more)", node.rest.functions);
+  const TraceContext& context = report.context;
+  std::string text = names[node.function];
+  text += note_of_inlining(context.code.functions[node.function]);
+  if (line.names_module) text += "  " + bracketed(context.module_of(node.function));
+  if (node.recurses) text += " (recurses)";
+  const std::string source =
+      report.shows_source ? short_text_of(context.notes.source_of(node.function)) : "";
+  return source.empty() ? text : text + " " + source;
+}
+
+}  // namespace
+
+void write_graph_text(const GraphReport& report, OutputFile& out) {
+  constexpr size_t kDeepestWithWideIndent = 16;
+  const TraceContext& context = report.context;
+  const Graph& graph = report.graph;
+  std::vector<FunctionId> functions;
+  for (const GraphNode& node : graph | std::views::drop(1)) functions.push_back(node.function);
+  const ShownNames names(functions, context.code, report.names);
+  const std::vector<GraphLine> lines = lines_of(report);
+  const bool is_deep = std::ranges::any_of(
+      lines, [](const GraphLine& line) { return line.depth > kDeepestWithWideIndent; });
+
+  write_notices(context, out);
+  out.write(
+      fmt::format("{:>7} {:>11} {:>9}  {}\n", "percent", "total", "calls",
+                  report.shows_callers ? "function, and under each its callers" : "function"));
+  bool has_guess = false;
+  for (const GraphLine& line : lines) {
+    const auto write = [&](const auto& figures) {
+      const uint64_t size = size_of(figures, context);
+      out.write(fmt::format("{:>7} {:>11} {:>9}  {:{}}{}\n",
+                            percent_text(size, size_of(graph.front(), context), figures.has_guess),
+                            length_text(size, context, figures.has_guess),
+                            (figures.has_guess ? "~" : "") + std::to_string(figures.calls), "",
+                            (line.depth - 1) * (is_deep ? 1 : 2), caption_of(line, report, names)));
+      has_guess |= figures.has_guess;
+    };
+    line.is_rest ? write(graph[line.node].rest) : write(graph[line.node]);
+  }
+  if (std::ranges::any_of(graph, &GraphNode::recurses))
+    out.write("(recurses): it calls a function above it, and those calls count there.\n");
+  if (has_guess) out.write(kGuessLegend);
+}
+
+void write_graph_json(const GraphReport& report, OutputFile& out) {
+  const TraceContext& context = report.context;
+  const auto add_figures = [&](const auto& figures, Json& object) {
+    object["calls"] = figures.calls;
+    object["total_ns"] = value_if(context.has_time, figures.total_ns);
+    object["insns"] = value_if(!context.is_log(), figures.insns);
+    object["guess"] = figures.has_guess;
+  };
+  // A child comes after its parent.
+  std::vector<Json> objects(report.graph.size());
+  for (size_t index = objects.size(); index-- > 0;) {
+    const GraphNode& node = report.graph[index];
+    Json& object = objects[index];
+    if (index == 0) {
+      object = json_heading(kGraphVersion, context);
+      object["total_ns"] = value_if(context.has_time, node.total_ns);
+      object["insns"] = value_if(!context.is_log(), node.insns);
+    } else {
+      object = function_json(node.function, context);
+      add_figures(node, object);
+      object["self_ns"] = value_if(context.has_time, node.self_ns);
+      object["recurses"] = node.recurses;
+      if (report.shows_source)
+        object["source"] = text_or_null(text_of(context.notes.source_of(node.function)));
+    }
+    if (node.rest.functions > 0) {
+      object["rest"] = {{"functions", node.rest.functions}};
+      add_figures(node.rest, object["rest"]);
+    }
+    Json& children = object[index == 0 ? "roots" : "children"] = Json::array();
+    for (const size_t child : node.children) children.push_back(std::move(objects[child]));
+  }
+  out.write(to_text(objects.front(), 2) + "\n");
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,255 @@
+#include "views/last.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "views/answer_parts.h"
+#include "views/source_text.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr int kLastVersion = 1;
+
+struct PlacedFrame {
+  const Record* enter = nullptr;
+  SiteId site = kNoSite;  // Where it is, if the trace shows that.
+  size_t repeats = 1;
+};
+
+// Innermost first. A frame is where it made the next one's call, unless a filter has dropped some.
+std::vector<PlacedFrame> placed_frames(const ThreadFate& fate, const TraceContext& context) {
+  const auto frame_at = [&](SiteId site) {
+    const InlinedCallId call = context.notes.inlined_call_at(site);
+    if (context.is_inlined(context.code.sites[site].function)) return std::optional<FunctionId>();
+    return std::optional(call == kNotInlined ? context.code.sites[site].function
+                                             : context.code.inlined_calls[call].function);
+  };
+  std::vector<PlacedFrame> frames;
+  SiteId site = fate.stop.next;
+  for (auto enter = fate.ending.stack.rbegin(); enter != fate.ending.stack.rend(); ++enter) {
+    const bool is_own =
+        site != kNoSite && (context.code.sites[site].function == enter->function ||
+                            frame_at(site).value_or(enter->function) == enter->function);
+    frames.push_back({&*enter, is_own ? site : kNoSite});
+    site = enter->call_site;
+  }
+  return frames;
+}
+
+std::vector<ThreadEnding::Call> calls_by_start(const ThreadEnding& ending) {
+  std::vector<ThreadEnding::Call> calls(ending.calls.begin(), ending.calls.end());
+  std::ranges::stable_sort(calls, {}, [](const ThreadEnding::Call& call) {
+    return std::pair(call.enter.moment.insns, call.depth);
+  });
+  return calls;
+}
+
+std::string_view words_for(FaultSign sign) {
+  switch (sign) {
+    case FaultSign::kJumpedToNowhere:
+      return "it jumped to an address with no code";
+    case FaultSign::kRaisedSignal:
+      return "it raised a signal";
+    case FaultSign::kStoppedBeforeRiskyInstruction:
+      return "it never got past an instruction that can fault";
+    default:
+      return "";
+  }
+}
+
+// The innermost inlined function at the stop, unless that has a frame of its own.
+std::optional<FunctionId> inlined_at_stop(const ThreadFate& fate, const LastReport& report) {
+  if (report.has_inlined_frames || fate.stop.next == kNoSite) return std::nullopt;
+  const InlinedCallId call = report.context.notes.inlined_call_at(fate.stop.next);
+  return call == kNotInlined ? std::nullopt
+                             : std::optional(report.context.code.inlined_calls[call].function);
+}
+
+std::vector<FunctionId> functions_in(const LastReport& report) {
+  std::set<FunctionId> functions;
+  for (const ThreadFate& fate : report.threads) {
+    for (const Record& enter : fate.ending.stack) functions.insert(enter.function);
+    for (const ThreadEnding::Call& call : fate.ending.calls) functions.insert(call.enter.function);
+    if (const std::optional<FunctionId> inlined = inlined_at_stop(fate, report))
+      functions.insert(*inlined);
+  }
+  return {functions.begin(), functions.end()};
+}
+
+class LastText {
+ public:
+  LastText(const LastReport& report, OutputFile& out)
+      : report_(report),
+        context_(report.context),
+        names_(functions_in(report), context_.code, report.names),
+        out_(out) {}
+
+  void write(const ThreadFate& fate) {
+    const Moment& end = fate.ending.moment;
+    const Thread& thread = context_.thread(end.thread);
+    const std::string comm = printable(thread.comm_at(end.time));
+    out_.write(fmt::format(
+        "\n{}{}{}{}\n", thread.tid < 0 ? "unknown thread" : fmt::format("thread {}", thread.tid),
+        comm.empty() ? "" : " (" + comm + ")",
+        fate.fault == FaultSign::kNone ? "" : " seems to have crashed: ", words_for(fate.fault)));
+    write_stop(fate);
+    write_stack(fate);
+    write_calls(fate);
+  }
+
+ private:
+  [[nodiscard]] std::string line_after(std::string_view word, SiteId site) const {
+    const std::string line =
+        short_text_of(line_in_frame(site, report_.has_inlined_frames, context_));
+    return line.empty() ? "" : fmt::format(" {} {}", word, line);
+  }
+
+  [[nodiscard]] std::string caption_of(const Record& enter) const {
+    return fmt::format("{}{}  {}{}{}", names_[enter.function],
+                       note_of_inlining(context_.code.functions[enter.function]),
+                       bracketed(context_.module_of(enter.function)),
+                       enter.via == ViaKind::kSignal ? " (signal handler)" : "",
+                       enter.guess ? " (guess)" : "");
+  }
+
+  void write_stop(const ThreadFate& fate) {
+    if (fate.stop.next == kNoSite) {
+      if (fate.ending.gap && fate.fault == FaultSign::kNone)
+        out_.write(fmt::format("  Its trace ends in a gap: {}\n", name_of(*fate.ending.gap)));
+      return;
+    }
+    out_.write(fmt::format("  Stopped {}before  {} {}\n",
+                           fate.stop.is_system_call ? "in a system call, " : "", fate.instruction,
+                           line_after("at", fate.stop.next)));
+    if (const std::optional<FunctionId> inlined = inlined_at_stop(fate, report_))
+      out_.write(fmt::format("    which is inlined from {}  {}\n", names_[*inlined],
+                             short_text_of(context_.notes.source_at(fate.stop.next))));
+  }
+
+  void write_stack(const ThreadFate& fate) {
+    constexpr size_t kInnermostShown = 16;
+    constexpr size_t kOutermostShown = 6;
+    std::vector<PlacedFrame> frames;
+    for (const PlacedFrame& frame : placed_frames(fate, context_)) {
+      if (!frames.empty() && frames.back().enter->function == frame.enter->function &&
+          frames.back().site == frame.site && frames.back().enter->guess == frame.enter->guess) {
+        ++frames.back().repeats;
+      } else {
+        frames.push_back(frame);
+      }
+    }
+    if (!frames.empty()) out_.write("  Stack, innermost first:\n");
+    size_t left_out = 0;
+    for (size_t index = 0; index < frames.size(); ++index) {
+      const PlacedFrame& frame = frames[index];
+      if (index >= kInnermostShown && index + kOutermostShown < frames.size()) {
+        left_out += frame.repeats;
+        continue;
+      }
+      if (left_out > 0)
+        out_.write(fmt::format("    ({}, which -f json has)\n",
+                               counted(std::exchange(left_out, 0), "more frame")));
+      out_.write(fmt::format("    {}{}{}\n", caption_of(*frame.enter), line_after("at", frame.site),
+                             frame.repeats > 1 ? fmt::format(" ×{}", frame.repeats) : ""));
+    }
+  }
+
+  void write_calls(const ThreadFate& fate) {
+    constexpr size_t kDeepestIndent = 8;
+    const std::vector<ThreadEnding::Call> calls = calls_by_start(fate.ending);
+    if (calls.empty()) return;
+    const size_t least_depth = std::ranges::min(calls, {}, &ThreadEnding::Call::depth).depth;
+    out_.write(fmt::format("  Last calls:\n  {:>12} {:>11}  function\n", "began", "took"));
+    const uint64_t end = context_.reading_at(fate.stop.moment);
+    for (const ThreadEnding::Call& call : calls) {
+      out_.write(fmt::format(
+          "  {:>12} {:>11}  {:{}}{}{}{}\n",
+          "-" + length_text(end - std::min(end, context_.reading_at(call.enter.moment)), context_),
+          length_text(call.length, context_, call.enter.guess), "",
+          2 * std::min(call.depth - least_depth, kDeepestIndent), caption_of(call.enter),
+          call.left == ViaKind::kUnwind ? " (unwound)" : "",
+          line_after("from", call.enter.call_site)));
+    }
+  }
+
+  const LastReport& report_;
+  const TraceContext& context_;
+  ShownNames names_;
+  OutputFile& out_;
+};
+
+Json source_json(SiteId site, const LastReport& report) {
+  return text_or_null(text_of(line_in_frame(site, report.has_inlined_frames, report.context)));
+}
+
+Json stop_json(const ThreadFate& fate, const LastReport& report) {
+  if (fate.stop.next == kNoSite) return {};
+  const TraceContext& context = report.context;
+  const Site& site = context.code.sites[fate.stop.next];
+  Json stop{{"function", context.code.functions[site.function].name},
+            {"module", context.module_of(site.function).name},
+            {"address", fmt::format("{:#x}", site.address.value)},
+            {"instruction", fate.instruction},
+            {"source", source_json(fate.stop.next, report)},
+            {"system_call", fate.stop.is_system_call},
+            {"time_ns", value_if(context.has_time, fate.stop.moment.time.value)}};
+  if (const std::optional<FunctionId> inlined = inlined_at_stop(fate, report))
+    stop["inlined_from"] = {
+        {"function", context.code.functions[*inlined].name},
+        {"source", text_or_null(text_of(context.notes.source_at(fate.stop.next)))}};
+  return stop;
+}
+
+Json thread_json(const ThreadFate& fate, const LastReport& report) {
+  const TraceContext& context = report.context;
+  const auto frame_json = [&](const Record& enter) {
+    Json object = function_json(enter.function, context);
+    object["id"] = counts_as_call(enter.via) ? Json(context.id_of(enter).text()) : Json();
+    object["via"] = name_of(enter.via);
+    object["guess"] = enter.guess;
+    return object;
+  };
+  Json stack = Json::array();
+  for (const PlacedFrame& frame : placed_frames(fate, context)) {
+    stack.push_back(frame_json(*frame.enter));
+    stack.back()["source"] = source_json(frame.site, report);
+  }
+  Json calls = Json::array();
+  for (const ThreadEnding::Call& call : calls_by_start(fate.ending)) {
+    calls.push_back(frame_json(call.enter));
+    calls.back().update({{"depth", call.depth},
+                         {"start_ns", value_if(context.has_time, call.enter.moment.time.value)},
+                         {"duration_ns", value_if(context.has_time, call.length)},
+                         {"call_source", source_json(call.enter.call_site, report)}});
+  }
+  const Thread& thread = context.thread(fate.ending.moment.thread);
+  return {{"pid", value_if(thread.pid >= 0, thread.pid)},
+          {"tid", value_if(thread.tid >= 0, thread.tid)},
+          {"comm", text_or_null(thread.comm_at(fate.ending.moment.time))},
+          {"seems_to_have_faulted", fate.fault != FaultSign::kNone},
+          {"gap", fate.ending.gap ? Json(name_of(*fate.ending.gap)) : Json()},
+          {"stopped_at", stop_json(fate, report)},
+          {"stack", std::move(stack)},
+          {"calls", std::move(calls)}};
+}
+
+}  // namespace
+
+void write_last_text(const LastReport& report, OutputFile& out) {
+  write_notices(report.context, out);
+  LastText text(report, out);
+  for (const ThreadFate& fate : report.threads) text.write(fate);
+  if (report.threads.empty()) out.write("no calls\n");
+}
+
+void write_last_json(const LastReport& report, OutputFile& out) {
+  Json whole = json_heading(kLastVersion, report.context);
+  whole["threads"] = Json::array();
+  for (const ThreadFate& fate : report.threads)
+    whole["threads"].push_back(thread_json(fate, report));
+  out.write(to_text(whole, 2) + "\n");
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,92 @@
+#include "views/thread_fates.h"
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "symbolizer/disassembler.h"
+
+namespace pt2calls {
+namespace {
+
+std::string instruction_at(SiteId site, const RecordingFacts& facts) {
+  const Image& image = facts.symbolizer.image_of(site);
+  const LinkAddress address = facts.context.code.sites[site].address;
+  const Bytes code = image.code_from(address);
+  if (code.empty()) return "";
+  const size_t size =
+      InstructionDecoder::of_this_thread(image.width()).decode(code).value_or(Instruction{1}).size;
+  return Disassembler(image.width())
+      .text_of(code.first(std::min(size, code.size())), Address{address.value});
+}
+
+bool can_fault(std::string_view instruction) {
+  const auto starts_with_any = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(
+        words, [&](std::string_view word) { return instruction.starts_with(word); });
+  };
+  return (instruction.find('[') != std::string_view::npos &&
+          !starts_with_any({"lea", "nop", "prefetch"})) ||
+         starts_with_any({"ud", "div", "idiv", "hlt", "push", "call", "ret", ".byte"});
+}
+
+bool is_inside(const ThreadEnding& ending, std::initializer_list<std::string_view> functions,
+               const CodeTables& code) {
+  return std::ranges::any_of(ending.stack, [&](const Record& enter) {
+    return std::ranges::count(functions, code.functions[enter.function].name) > 0;
+  });
+}
+
+FaultSign sign_of_fault(const ThreadFate& fate, const RecordingFacts& facts) {
+  const CodeTables& code = facts.context.code;
+  if (!fate.stop.has_exited || fate.ending.stack.empty()) return FaultSign::kNone;
+  if (code.functions[fate.ending.stack.back().function].module ==
+      facts.symbolizer.unmapped().module())
+    return FaultSign::kJumpedToNowhere;
+  if (is_inside(fate.ending, {"abort", "raise", "pthread_kill", "tgkill", "runtime.raise"}, code))
+    return FaultSign::kRaisedSignal;
+  return !fate.stop.is_system_call && can_fault(fate.instruction)
+             ? FaultSign::kStoppedBeforeRiskyInstruction
+             : FaultSign::kNone;
+}
+
+}  // namespace
+
+std::vector<ThreadFate> fates_of(std::vector<ThreadEnding> endings, const TraceEnds& ends,
+                                 const RecordingFacts& facts) {
+  const TraceContext& context = facts.context;
+  const auto pid_of = [&](const ThreadFate& fate) {
+    return context.thread(fate.ending.moment.thread).pid;
+  };
+  std::vector<ThreadFate> fates;
+  std::set<int32_t> explained;  // The processes whose end has a cause.
+  for (ThreadEnding& ending : endings) {
+    const FinalStop& stop = ends.stops[index_of(ending.moment.thread)];
+    const bool is_its_end = stop.moment.insns == ending.moment.insns && !ending.stack.empty();
+    const Moment moment = ending.moment;
+    ThreadFate& fate =
+        fates.emplace_back(ThreadFate{std::move(ending), is_its_end ? stop : FinalStop{moment}});
+    if (fate.stop.next != kNoSite) fate.instruction = instruction_at(fate.stop.next, facts);
+    fate.fault = sign_of_fault(fate, facts);
+    // Its other threads are stopped wherever they are.
+    if (fate.stop.is_system_call &&
+        is_inside(fate.ending, {"_exit", "_Exit", "runtime.exit"}, context.code))
+      explained.insert(pid_of(fate));
+  }
+  // The others run on until the kernel has seen to the fault, unless they were switched out.
+  std::ranges::stable_sort(fates, {}, [&](const ThreadFate& fate) {
+    const uint64_t time = fate.stop.moment.time.value;
+    return std::tuple(fate.fault, fate.stop.was_switched_out,
+                      context.has_off_cpu_time && !context.simulated ? time : ~time);
+  });
+  for (ThreadFate& fate : fates) {
+    if (fate.fault != FaultSign::kNone && !explained.insert(pid_of(fate)).second)
+      fate.fault = FaultSign::kNone;
+  }
+  std::ranges::stable_sort(fates, {}, [](const ThreadFate& fate) {
+    return std::pair(fate.fault, ~fate.stop.moment.time.value);
+  });
+  return fates;
+}
+
+}  // namespace pt2calls

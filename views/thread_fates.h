@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/final_stacks.h"
+#include "model/trace_ends.h"
+#include "views/recording_facts.h"
+
+namespace pt2calls {
+
+// A trace has no signals in it, so each of these is a guess. The likeliest comes first.
+enum class FaultSign : uint8_t {
+  kJumpedToNowhere,
+  kRaisedSignal,
+  kStoppedBeforeRiskyInstruction,
+  kNone,
+};
+
+struct ThreadFate {
+  ThreadEnding ending;
+  FinalStop stop;           // It has no instruction if the thread ran on after its records end.
+  std::string instruction;  // The one at `stop.next`.
+  FaultSign fault = FaultSign::kNone;  // Of one thread at most in each process.
+};
+
+// The threads that seem to have faulted come first, and then the others, the latest first.
+std::vector<ThreadFate> fates_of(std::vector<ThreadEnding> endings, const TraceEnds& ends,
+                                 const RecordingFacts& facts);
+
+}  // namespace pt2calls
