@@ -23,7 +23,8 @@ void CallTimer::on_enter(const Record& enter, bool is_loaders, ThreadState& thre
   if (enter.is_resolver && thread.resolver_depth == 0) thread.resolver_depth = thread.depth;
   if (!is_wanted_[enter.function]) return;
   std::optional<TimedCall> call;
-  if (context_.is_inlined(enter.function)) call = thread.paused.take(enter.call_site);
+  if (context_.is_inlined(enter.function))
+    call = std::exchange(thread.paused.at(enter.call_site), std::nullopt);
   if (call && enter.via != ViaKind::kResumed) take(*std::exchange(call, std::nullopt));
   if (counts_as_call(enter.via)) {
     const bool is_first = std::exchange(thread.has_called[enter.function], 1) == 0;
@@ -50,7 +51,8 @@ void CallTimer::on_exit(const Record& exit, ThreadState& thread) {
                    exit.via != ViaKind::kSuspend && exit.via != ViaKind::kExec;
   if (!context_.is_inlined(exit.function)) {
     take(call);
-  } else if (const std::optional<TimedCall> over = thread.paused.put(call.enter.call_site, call)) {
+  } else if (const std::optional<TimedCall> over =
+                 std::exchange(thread.paused.at(call.enter.call_site), call)) {
     take(*over);
   }
   thread.open.pop_back();

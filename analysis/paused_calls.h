@@ -1,9 +1,10 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include "model/units.h"
 
@@ -14,27 +15,35 @@ namespace pt2calls {
 template <typename Call>
 class PausedCalls {
  public:
-  // Returns the one that was paused there, which the caller has to resume or to count as over.
-  std::optional<Call> take(SiteId site) {
-    const auto found = calls_.find(site);
-    return found == calls_.end() ? std::nullopt : std::exchange(found->second, std::nullopt);
-  }
+  using Slot = std::optional<Call>;
 
-  // Returns the one that it replaces, if recursion has left another there.
-  std::optional<Call> put(SiteId site, const Call& call) {
-    return std::exchange(calls_[site], call);
+  PausedCalls() = default;
+  PausedCalls(PausedCalls&&) noexcept = default;
+  PausedCalls& operator=(PausedCalls&&) noexcept = default;
+
+  // It stays in place.
+  Slot& at(SiteId site) {
+    if (recent_.empty()) [[unlikely]]
+      recent_.resize(kRecentSites, {kNoSite, nullptr});
+    auto& [known, slot] = recent_[index_of(site) % kRecentSites];
+    if (std::exchange(known, site) != site) [[unlikely]]
+      slot = &slots_[site];
+    return *slot;
   }
 
   // In no set order.
   template <typename Visit>
   void take_all(const Visit& visit) {
-    for (const auto& [site, call] : std::exchange(calls_, {})) {
-      if (call) visit(*call);
+    for (auto& [site, slot] : slots_) {
+      if (const Slot call = std::exchange(slot, std::nullopt)) visit(*call);
     }
   }
 
  private:
-  absl::flat_hash_map<SiteId, std::optional<Call>> calls_;
+  static constexpr size_t kRecentSites = 1024;
+
+  absl::node_hash_map<SiteId, Slot> slots_;
+  std::vector<std::pair<SiteId, Slot*>> recent_;
 };
 
 }  // namespace pt2calls

@@ -51,10 +51,15 @@ inline void Profile::on_enter(const Record& record, ThreadState& thread) {
 
 void Profile::on_inlined_enter(const Record& record, ThreadState& thread) {
   OpenCall& call = thread.open.back();
-  const auto earlier = thread.paused.take(record.call_site);
-  if (call.is_counted && earlier) durations_.push_back(*earlier);
-  if (!call.is_counted && earlier) call.earlier_pieces_ns = earlier->second;
-  if (call.is_counted || earlier) call.inlined_at = record.call_site;
+  Paused::Slot& earlier = thread.paused.at(record.call_site);
+  if (call.is_counted || earlier) call.pause = &earlier;
+  if (!earlier) return;
+  if (call.is_counted) {
+    functions_[earlier->first].durations.add(earlier->second);
+  } else {
+    call.earlier_pieces_ns = earlier->second;
+  }
+  earlier.reset();
 }
 
 void Profile::end_paused_calls(ThreadState& thread) {
@@ -81,12 +86,12 @@ inline void Profile::on_exit(const Record& record, ThreadState& thread) {
     const bool is_guess = call.is_guess || record.guess;
     // The longest calls are the likeliest to meet a gap, so leaving those out would hide them.
     const bool is_timed = has_ended && (!is_guess || call.spans_gap);
-    if (call.inlined_at == kNoSite) {
+    if (call.pause == nullptr) {
       if (is_timed && call.is_counted) durations_.emplace_back(call.row, cost.ns);
     } else if (is_timed) {
-      if (const auto over =
-              thread.paused.put(call.inlined_at, {call.row, call.earlier_pieces_ns + cost.ns}))
-        durations_.push_back(*over);
+      // Recursion may have left another there.
+      if (const Paused::Slot& over = *call.pause) durations_.push_back(*over);
+      call.pause->emplace(call.row, call.earlier_pieces_ns + cost.ns);
     }
     if (is_guess || record.via == ViaKind::kGap) totals.has_guess = true;
     totals.tail_exits += record.kind == RecordKind::kTailExit ? 1 : 0;

@@ -74,6 +74,9 @@ class Profile final : public RecordSink, private SpanAnalysis {
   [[nodiscard]] const Balance& balance() const { return balance_; }
 
  private:
+  using Paused =
+      PausedCalls<std::pair<FunctionId, uint64_t>>;  // Each with its row and its time so far.
+
   struct OpenCall {
     Cost start;
     Cost of_callees;
@@ -83,13 +86,13 @@ class Profile final : public RecordSink, private SpanAnalysis {
     bool is_counted = false;
     bool is_guess = false;  // Or it began in a gap.
     bool spans_gap = false;
-    SiteId inlined_at = kNoSite;  // If it is a piece of an inlined call that counts.
+    Paused::Slot* pause = nullptr;  // If it is a piece of an inlined call that counts.
     uint64_t earlier_pieces_ns = 0;
   };
   struct ThreadState {
     std::vector<OpenCall> open;
     PerId<FunctionId, uint32_t> open_calls_of;
-    PausedCalls<std::pair<FunctionId, uint64_t>> paused;  // Each with its row and its time so far.
+    Paused paused;
     bool has_had_gap = false;
     std::optional<FunctionId> jumper;  // The function of the last tail-exit,
     uint64_t jumped_at = 0;            // and its instruction count.

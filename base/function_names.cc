@@ -20,7 +20,9 @@ std::string_view without_clone_suffix(std::string_view name) {
 
 std::string_view without_parameters(std::string_view name) {
   const size_t last = name.rfind(')');
-  if (last == kNowhere || name.find_first_of(":>", last) != kNowhere) return name;
+  if (name.ends_with("operator()") || last == kNowhere ||
+      name.find_first_of(":>", last) != kNowhere)
+    return name;
   for (size_t i = last + 1, depth = 0; i-- > 0;) {
     if (name[i] == ')') ++depth;
     if (name[i] == '(' && --depth == 0) return name.substr(0, i);

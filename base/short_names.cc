@@ -51,7 +51,7 @@ std::string shortened_list(std::string_view list, int levels) {
 
 // One part of a qualified name, with so many levels of its template arguments.
 std::string shortened_part(std::string_view part, int levels) {
-  if (part.starts_with("{lambda"))
+  if (part.starts_with("{lambda("))
     return "{lambda" + std::string(part.rfind('#') == std::string_view::npos
                                        ? "}"
                                        : part.substr(part.rfind('#')));
@@ -125,9 +125,15 @@ struct ParsedName {
         parts.back().starts_with("operator()"))
       parts.pop_back();
     size_t first = parts.size() - std::min(parts.size(), scopes + 1);
-    while (first > 0 && parts[first].starts_with('{')) --first;
+    while (first > 0 && (parts[first].starts_with('{') ||
+                         (parts[first] == "operator()" && parts.back().starts_with('{'))))
+      --first;
     std::string text;
-    for (; first < parts.size(); ++first) text += (text.empty() ? "" : "::") + parts[first];
+    for (size_t index = first; index < parts.size(); ++index) {
+      const bool is_between_lambdas =
+          index != first && index + 1 < parts.size() && parts[index] == "operator()";
+      if (!is_between_lambdas) text += (text.empty() ? "" : "::") + parts[index];
+    }
     return text;
   }
 
@@ -142,6 +148,7 @@ bool is_plain_name(std::string_view name) {
   const bool has_parameters = name.find('(') != std::string_view::npos &&
                               name.find(".(") == std::string_view::npos &&
                               name.find(" (") > name.find('(');
+  if (name.starts_with("py::")) return true;
   return name.find("::") == std::string_view::npos && !has_parameters &&
          !(name.ends_with('>') && name.find(':') == std::string_view::npos);
 }

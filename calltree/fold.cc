@@ -27,6 +27,11 @@ bool leaves_stack_alone(const Transfer& transfer) {
   return transfer.is_detail() || transfer.is_uneventful;
 }
 
+// Only replayed ranges need changes of scope, and there are far too many of them for the residue.
+bool stays_out_of_spans(const Transfer& transfer) {
+  return leaves_stack_alone(transfer) && transfer.kind != TransferKind::kScope;
+}
+
 }  // namespace
 
 void Folder::fold(Part part, std::span<const Transfer> transfers, uint32_t first_index,
@@ -178,11 +183,11 @@ void Folder::keep(uint32_t index) {
 // All that is not done before `end` is whole calls, perhaps with harmless transfers around them.
 void Folder::add_span(uint32_t end) {
   Residue& residue = to_->residue;
-  for (; done_ < end && leaves_stack_alone(transfers_[done_]); ++done_)
+  for (; done_ < end && stays_out_of_spans(transfers_[done_]); ++done_)
     residue.transfers.push_back(transfers_[done_]);
   if (done_ == end) return;
   uint32_t last = end - 1;
-  while (leaves_stack_alone(transfers_[last])) --last;
+  while (stays_out_of_spans(transfers_[last])) --last;
 
   if (to_->summarizer != nullptr) {
     // The calls that ended before the span were left by tail calls that are residue.

@@ -54,6 +54,8 @@ class Filter : public RecordSink {
   virtual void take(const Record& record) = 0;
   virtual void end() {}
   void keep(const Record& record) { kept_.push_back(record); }
+  // To be filled in place: a wide copy of what was just stored in parts stalls the processor.
+  Record& keep_new() { return kept_.emplace_back(); }
 
  private:
   void pass_on() {

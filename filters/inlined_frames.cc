@@ -4,13 +4,21 @@
 
 namespace pt2calls {
 
-const InlinedFrames::Place& InlinedFrames::place_of(SiteId site) {
-  Place& place = places_[site];
-  if (place.address_bit != 0) [[likely]]
-    return place;
+void InlinedFrames::look_up(SiteId site, Place& place) {
   const Site& known = context_.code.sites[site];
-  return place = {known.function, context_.notes.inlined_call_at(site),
-                  uint64_t{1} << (known.address.value * 0x9e3779b97f4a7c15 >> 58)};
+  place = {known.function, context_.notes.inlined_call_at(site),
+           uint64_t{1} << (known.address.value * 0x9e3779b97f4a7c15 >> 58)};
+}
+
+Record& InlinedFrames::keep_edge(const InlinedCall& call, ViaKind via, const Moment& moment,
+                                 const RealFrame& frame) {
+  Record& record = keep_new();
+  record.moment = moment;
+  record.function = call.function;
+  record.via = via;
+  record.guess = frame.is_guess;
+  record.stack = frame.stack;
+  return record;
 }
 
 void InlinedFrames::leave_innermost(const Moment& moment, ViaKind via, ThreadState& thread) {
@@ -18,16 +26,11 @@ void InlinedFrames::leave_innermost(const Moment& moment, ViaKind via, ThreadSta
   const InlinedCall& call = calls_[frame.innermost];
   thread.activations[frame.first_activation + call.number].loops_when_left = frame.loops;
   frame.innermost = call.caller;
-  keep({.moment = moment,
-        .function = call.function,
-        .kind = RecordKind::kExit,
-        .via = via,
-        .guess = frame.is_guess,
-        .stack = frame.stack});
+  keep_edge(call, via, moment, frame).kind = RecordKind::kExit;
 }
 
-void InlinedFrames::enter_inlined(InlinedCallId id, SiteId start, const Moment& moment,
-                                  ThreadState& thread) {
+void InlinedFrames::enter_inlined(InlinedCallId id, SiteId start, uint64_t address_bit,
+                                  const Moment& moment, ThreadState& thread) {
   RealFrame& frame = thread.frames.back();
   const InlinedCall& call = calls_[id];
   frame.activations_end = std::max(frame.activations_end, frame.first_activation + call.number + 1);
@@ -37,7 +40,7 @@ void InlinedFrames::enter_inlined(InlinedCallId id, SiteId start, const Moment& 
   Activation& activation = activations[call.number];
   const uint64_t callers_serial =
       call.caller == kNotInlined ? frame.serial : activations[calls_[call.caller].number].serial;
-  const uint64_t address_bit = place_of(start).address_bit;
+
   const bool is_new =
       activation.callers_serial != callers_serial || activation.first_start == start ||
       (activation.loops_when_left != frame.loops && (activation.piece_starts & address_bit) != 0);
@@ -48,16 +51,13 @@ void InlinedFrames::enter_inlined(InlinedCallId id, SiteId start, const Moment& 
   const ViaKind via = !counts_as_call(frame.first_via) ? frame.first_via
                       : is_new                         ? ViaKind::kInline
                                                        : ViaKind::kResumed;
-  keep({.moment = moment,
-        .function = call.function,
-        .call_site = call.site,
-        .via = via,
-        .guess = frame.is_guess,
-        .stack = frame.stack});
+  keep_edge(call, via, moment, frame).call_site = call.site;
 }
 
 void InlinedFrames::move_to(SiteId site, bool is_loop, const Moment& moment, ThreadState& thread) {
-  const Place place = place_of(site);
+  Place& place = places_[site];
+  if (place.address_bit == 0) [[unlikely]]
+    look_up(site, place);
   // Glue such as a retpoline runs in the frame of another function.
   if (thread.frames.empty() || thread.frames.back().function != place.function) return;
   RealFrame& frame = thread.frames.back();
@@ -71,7 +71,8 @@ void InlinedFrames::move_to(SiteId site, bool is_loop, const Moment& moment, Thr
     }
   }
   frame.loops += is_loop ? 1 : 0;
-  for (size_t i = to_enter_.size(); i-- > 0;) enter_inlined(to_enter_[i], site, moment, thread);
+  for (size_t i = to_enter_.size(); i-- > 0;)
+    enter_inlined(to_enter_[i], site, place.address_bit, moment, thread);
   frame.first_via = ViaKind::kCall;
 }
 
@@ -100,7 +101,7 @@ void InlinedFrames::on_exit(const Record& exit, ThreadState& thread) {
   keep(exit);
 }
 
-void InlinedFrames::take(const Record& record) {
+[[gnu::flatten]] void InlinedFrames::take(const Record& record) {
   ThreadState& thread = threads_[record.moment.thread];
   switch (record.kind) {
     case RecordKind::kScope:

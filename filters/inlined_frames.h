@@ -58,10 +58,13 @@ class InlinedFrames final : public Filter {
   void take(const Record& record) override;
   void on_enter(const Record& enter, ThreadState& thread);
   void on_exit(const Record& exit, ThreadState& thread);
-  const Place& place_of(SiteId site);
+  [[gnu::noinline]] void look_up(SiteId site, Place& place);
+  Record& keep_edge(const InlinedCall& call, ViaKind via, const Moment& moment,
+                    const RealFrame& frame);
   void move_to(SiteId site, bool is_loop, const Moment& moment, ThreadState& thread);
   void leave_innermost(const Moment& moment, ViaKind via, ThreadState& thread);
-  void enter_inlined(InlinedCallId id, SiteId start, const Moment& moment, ThreadState& thread);
+  void enter_inlined(InlinedCallId id, SiteId start, uint64_t address_bit, const Moment& moment,
+                     ThreadState& thread);
   [[nodiscard]] uint32_t depth_of(InlinedCallId id) const {
     return id == kNotInlined ? 0 : calls_[id].depth;
   }

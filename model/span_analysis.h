@@ -11,7 +11,8 @@ namespace pt2calls {
 
 // A span is a row of whole calls that one frame made, in which no stack rule is needed. Its first
 // transfer is a call, and its last a return. Those between are calls, tail calls and returns of
-// plain functions, or do not move between functions at all. It lasts under 2^32 ns.
+// plain functions, or do not move between functions at all. It lasts under 2^32 ns. With inlined
+// frames, which no analysis of spans takes, it may also begin or end with a change of scope.
 struct Span {
   // A call from its enter to its return or its tail call. `enter` and `exit` index transfers.
   struct Call {

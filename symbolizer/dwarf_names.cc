@@ -1,6 +1,7 @@
 #include "symbolizer/dwarf_names.h"
 
 #include <dwarf.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
@@ -30,8 +31,12 @@ std::string qualifier_for(Dwarf_Die scope) {
     case DW_TAG_class_type:
     case DW_TAG_structure_type:
     case DW_TAG_union_type:
-    case DW_TAG_subprogram:
-      return std::string(name == nullptr ? "{lambda}" : name) + "::";
+    case DW_TAG_subprogram: {
+      if (name != nullptr) return std::string(name) + "::";
+      int line = 0;
+      return dwarf_decl_line(&scope, &line) == 0 ? fmt::format("{{lambda:{}}}::", line)
+                                                 : "{lambda}::";
+    }
     default:
       return "";
   }

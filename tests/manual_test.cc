@@ -61,7 +61,7 @@ TEST_F(Manual, EachCommandHasAnExampleAndIsInTheManPage) {
       scratch.run("groff -man -ww -Tascii -P-cbou $BUILD/generated/pt2calls.1 2>&1");
   EXPECT_THAT(page, Not(HasSubstr("warning:")));
   for (const std::string command :
-       {"report", "info", "insns", "diff", "symbolize", "pack", "simulate"}) {
+       {"report", "graph", "list", "last", "info", "insns", "diff", "symbolize", "pack", "simulate"}) {
     EXPECT_THAT(scratch.run("pt2calls " + command + " --help"),
                 HasSubstr("Example:\n  pt2calls " + command));
     EXPECT_THAT(page, HasSubstr("  pt2calls " + command + " "));
@@ -75,7 +75,7 @@ TEST_F(Manual, ShellsComplete) {
   };
   EXPECT_EQ(in_bash("in"), "info insns\n");
   EXPECT_EQ(in_bash("perf.data -f f"), "folded flame\n");
-  EXPECT_EQ(in_bash("report --call"), "--callers --callees\n");
+  EXPECT_EQ(in_bash("report --calle"), "--callers --callees\n");
   EXPECT_EQ(in_bash("report --sort m"), "min median max\n");
   // In a real line editor, which zpty gives it.
   scratch.write("complete.zsh", R"(zmodload zsh/zpty; zpty shell zsh -f -i

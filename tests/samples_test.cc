@@ -179,9 +179,7 @@ class Samples : public ProductTest, public ::testing::WithParamInterface<Case> {
     const bool varies = GetParam().stem() == "boost_fibers" || GetParam().stem() == "coroutines" ||
                         (GetParam().stem() == "retpolines" && build.name != "gcc_thunks");
     if (build.is_stripped || varies) return;
-    // main is running already when the recording starts.
-    const std::regex at_start("^main \\(already running\\)");
-    EXPECT_EQ(std::regex_replace(own_tree(scratch.run("pt2calls --no-fold")), at_start, "main"),
+    EXPECT_EQ(own_tree(scratch.run("pt2calls --no-fold --names full")),
               read_file(path));
   }
 

@@ -37,10 +37,8 @@ std::vector<GraphLine> lines_of(const GraphReport& report) {
     if (line.depth > 0) lines.push_back(line);
     if (line.is_rest) continue;
     const GraphNode& node = graph[line.node];
-    // Under a function of which nothing else is shown, a small rest would only be noise.
-    if (node.rest.functions > 0 &&
-        (!node.children.empty() ||
-         static_cast<double>(size_of(node.rest, report.context)) >= least))
+    // Nearly every function has a tiny rest, and lines for those would double the text.
+    if (node.rest.functions > 0 && static_cast<double>(size_of(node.rest, report.context)) >= least)
       pending.push_back({line.node, line.depth + 1, true});
     for (const size_t child : std::views::reverse(node.children))
       pending.push_back({child, line.depth + 1, false,
@@ -92,6 +90,11 @@ void write_graph_text(const GraphReport& report, OutputFile& out) {
     };
     line.is_rest ? write(graph[line.node].rest) : write(graph[line.node]);
   }
+  uint64_t cut = 0;
+  for (const GraphNode& node : graph) cut += node.rest.functions;
+  if (cut > 0)
+    out.write(fmt::format("The rest, {} under {}%, is left out; --min-percent sets that.\n",
+                          counted(cut, "more path"), report.min_percent));
   if (std::ranges::any_of(graph, &GraphNode::recurses))
     out.write("(recurses): it calls a function above it, and those calls count there.\n");
   if (has_guess) out.write(kGuessLegend);

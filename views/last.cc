@@ -115,7 +115,7 @@ class LastText {
   }
 
   void write_stop(const ThreadFate& fate) {
-    if (fate.stop.next == kNoSite) {
+    if (fate.instruction.empty()) {
       if (fate.ending.gap && fate.fault == FaultSign::kNone)
         out_.write(fmt::format("  Its trace ends in a gap: {}\n", name_of(*fate.ending.gap)));
       return;

@@ -35,8 +35,8 @@ enum class Bracket : uint8_t { kNone, kFirst, kMiddle, kLast };
 // A line that stands for some like it in a row. Its length is their sum.
 struct FoldedLine {
   TreeLine line;
-  uint64_t repeats : 56 = 1;
-  Bracket bracket : 8 = Bracket::kNone;
+  uint64_t repeats = 1;
+  Bracket bracket = Bracket::kNone;
 };
 
 }  // namespace pt2calls

@@ -84,9 +84,9 @@ std::string steps_of_requests(size_t count) {
   return steps;
 }
 
-std::map<int32_t, std::vector<uint64_t>> call_sites_by_perf(const std::string& mode) {
+std::map<int32_t, std::vector<uint64_t>> call_sites_in(const PerfDecoding& decoding) {
   std::map<int32_t, std::vector<uint64_t>> sites;
-  for (const auto& [tid, calls] : decode_with_perf(recordings(), mode + ".data").calls_by_tid) {
+  for (const auto& [tid, calls] : decoding.calls_by_tid) {
     for (const PerfCall& call : calls) {
       const bool is_in_kernel = call.from.value >> 63 != 0;
       if (!is_in_kernel) sites[tid].push_back(call.from.value % kPageSize);
@@ -130,7 +130,10 @@ class RealPerf : public ::testing::TestWithParam<Mode> {
  protected:
   static void expect_perf_to_agree(const Threads& threads) {
     if (GetParam().perf == Perf::kFails) return;
-    auto perfs = call_sites_by_perf(GetParam().name);
+    const PerfDecoding decoding = decode_with_perf(recordings(), GetParam().name + ".data");
+    // perf 6.1 crashes now and then on a trace that it cannot follow.
+    if (decoding.has_crashed && GetParam().perf != Perf::kIsRight) return;
+    auto perfs = call_sites_in(decoding);
     size_t our_total = 0;
     size_t perfs_total = 0;
     for (const auto& [tid, thread] : threads) {

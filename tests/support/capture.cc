@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <filesystem>
 #include <sstream>
@@ -83,9 +84,13 @@ std::unique_ptr<TrueStacks> Capture::encode(const std::string& settings,
 // A line reads "TID FLAGS <4 spaces for each frame>[SYMBOL] FROM => TO".
 PerfDecoding decode_with_perf(const Scratch& scratch, const std::string& path) {
   PerfDecoding decoding;
-  for (const std::string& line : lines_of(scratch.run(
-           "perf script --itrace=cre --no-demangle -F tid,flags,callindent,ip,addr -i " +
-           shell_quoted(path)))) {
+  const Outcome outcome =
+      scratch.try_run("perf script --itrace=cre --no-demangle -F tid,flags,callindent,ip,addr -i " +
+                      shell_quoted(path));
+  if (outcome.status == 128 + SIGSEGV) return {.errors = {"perf crashed"}, .has_crashed = true};
+  if (outcome.status != 0)
+    throw Error("status {} from perf script: {}", outcome.status, outcome.err);
+  for (const std::string& line : lines_of(outcome.out)) {
     std::istringstream fields(line);
     int32_t tid = 0;
     std::string flags;

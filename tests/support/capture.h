@@ -37,6 +37,7 @@ struct PerfCall {
 struct PerfDecoding {
   std::map<int32_t, std::vector<PerfCall>> calls_by_tid;
   std::vector<std::string> errors;
+  bool has_crashed = false;
 };
 
 // What `perf script --itrace=cre` makes of a recording.

@@ -29,12 +29,14 @@ enum class Verdict : uint8_t { kExact, kSplit, kGuessed, kWrong };
 
 class Scorer {
  public:
-  Scorer(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols, bool has_losses)
+  Scorer(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols, bool has_losses,
+         bool guesses_threads)
       : context_(trace.context()),
         modules_(trace.recording().modules),
         truth_(truth),
         symbols_(modules_, {all_symbols}),
-        has_losses_(has_losses) {}
+        has_losses_(has_losses),
+        guesses_threads_(guesses_threads) {}
 
   StackScore score(std::vector<Record>& records) {
     for (const TrueStacks::Thread& thread : truth_.threads()) {
@@ -166,7 +168,7 @@ class Scorer {
     Verdict best = Verdict::kWrong;
     const TrueCall* paired = nullptr;
     for (const TrueStacks::Thread& thread : truth_.threads()) {
-      if (thread.tid != context_.thread(enter.moment.thread).tid) continue;
+      if (thread.tid != context_.thread(enter.moment.thread).tid && !guesses_threads_) continue;
       for (const TrueCall& call : candidates(thread.calls, enter.moment)) {
         if (site_of(call.frame->site).address != context_.code.sites[enter.call_site].address)
           continue;
@@ -217,6 +219,7 @@ class Scorer {
   const TrueStacks& truth_;
   Symbolizer symbols_;
   bool has_losses_;
+  bool guesses_threads_;  // A warning says so, and no frame is marked for it.
   StackScore score_;
 };
 
@@ -225,8 +228,8 @@ class Scorer {
 StackScore score_stacks(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols,
                         bool has_losses) {
   RecordList list;
-  trace.read(list);
-  return Scorer(trace, truth, all_symbols, has_losses).score(list.records);
+  const bool guesses_threads = trace.read(list).losses.runs_of_uncertain_thread > 0 && has_losses;
+  return Scorer(trace, truth, all_symbols, has_losses, guesses_threads).score(list.records);
 }
 
 }  // namespace pt2calls::test
