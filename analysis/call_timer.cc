@@ -24,7 +24,7 @@ void CallTimer::on_enter(const Record& enter, bool is_loaders, ThreadState& thre
   if (!is_wanted_[enter.function]) return;
   std::optional<TimedCall> call;
   if (context_.is_inlined(enter.function))
-    call = std::exchange(thread.paused.at(enter.call_site), std::nullopt);
+    call = std::exchange(thread.paused.at(enter.call_site, thread.depth), std::nullopt);
   if (call && enter.via != ViaKind::kResumed) take(*std::exchange(call, std::nullopt));
   if (counts_as_call(enter.via)) {
     const bool is_first = std::exchange(thread.has_called[enter.function], 1) == 0;
@@ -49,11 +49,10 @@ void CallTimer::on_exit(const Record& exit, ThreadState& thread) {
   call.is_guess |= exit.guess || thread.gaps != thread.open.back().gaps_before;
   call.has_ended = exit.via != ViaKind::kEnd && exit.via != ViaKind::kGap &&
                    exit.via != ViaKind::kSuspend && exit.via != ViaKind::kExec;
-  if (!context_.is_inlined(exit.function)) {
+  if (context_.is_inlined(exit.function)) {
+    thread.paused.at(call.enter.call_site, depth) = call;
+  } else {
     take(call);
-  } else if (const std::optional<TimedCall> over =
-                 std::exchange(thread.paused.at(call.enter.call_site), call)) {
-    take(*over);
   }
   thread.open.pop_back();
 }

@@ -1,5 +1,6 @@
 #include "analysis/final_stacks.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace pt2calls {
@@ -12,11 +13,16 @@ void FinalStacks::on_exit(const Record& exit, ThreadState& thread) const {
   // A hop is over at once, and the call that it leads to says more.
   const bool is_hop = context_.code.functions[enter.function].role == Role::kPltStub;
   if (exit.kind == RecordKind::kTailExit && (is_hop || enter.is_resolver)) thread.hop = enter;
-  if (counts_as_call(enter.via) && !is_hop) {
+  const uint64_t length = context_.reading_at(exit.moment) - context_.reading_at(enter.moment);
+  if (context_.is_later_piece(enter)) {
+    const auto first = std::find_if(
+        ending.calls.rbegin(), ending.calls.rend(), [&](const ThreadEnding::Call& call) {
+          return call.enter.call_site == enter.call_site && call.depth == thread.depth;
+        });
+    if (first != ending.calls.rend()) first->length += length;
+  } else if (counts_as_call(enter.via) && !is_hop) {
     if (ending.calls.size() == calls_kept_) ending.calls.pop_front();
-    ending.calls.push_back({enter, thread.depth,
-                            context_.reading_at(exit.moment) - context_.reading_at(enter.moment),
-                            exit.via});
+    ending.calls.push_back({enter, thread.depth, length, exit.via});
   }
   ending.stack.resize(thread.depth);
   ending.gap.reset();

@@ -106,6 +106,7 @@ Graph caller_graph(const MergedCalls& calls, const TraceContext& context, double
       caller.node.function = nodes[next].function;
       add_figures(nodes[leaf], caller.node);
       caller.node.has_guess |= nodes[next].has_guess;
+      caller.node.recurses |= nodes[next].is_reentered;
       caller.paths.emplace_back(leaf, next);
     }
     std::vector<Branch> branches;

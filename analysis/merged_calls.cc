@@ -89,12 +89,12 @@ class MergedCalls::Adder final : public SpanSummarizer {
 
   // By the same rules as TailCallNester.
   Frame* jump(Frame* top, FunctionId target) {
-    const bool is_replaced = !graph_.nests_tail_calls_ ||
-                             graph_.context_.code.functions[top->function].role == Role::kPltStub;
-    if (is_replaced && !(top--)->is_nested) return push(top, target, false);
     Frame* frame = top;
     while (frame->function != target && frame->is_nested) --frame;
-    return frame->function == target ? frame : push(top, target, true);
+    if (graph_.nests_tail_calls_ && frame->function == target) return frame;
+    const bool is_replaced = !graph_.nests_tail_calls_ ||
+                             graph_.context_.code.functions[top->function].role == Role::kPltStub;
+    return is_replaced ? push(top - 1, target, top->is_nested) : push(top, target, true);
   }
 
   void hand_in(const Entry& entry) {
@@ -130,7 +130,10 @@ PathId MergedCalls::node_for_call(PathId caller, FunctionId function) {
   if (callee == kEmptyPath)
     return callee =
                nodes_.add({.function = function, .parent = caller, .is_leaf = is_leaf_(function)});
-  nodes_[caller].recurses |= callee != caller;
+  if (callee != caller) {
+    nodes_[caller].recurses = true;
+    std::atomic_ref(nodes_[callee].is_reentered).store(true, std::memory_order_relaxed);
+  }
   return callee;
 }
 

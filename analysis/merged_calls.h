@@ -27,7 +27,8 @@ class MergedCalls final : public RecordSink, private SpanAnalysis {
     PathId parent = kEmptyPath;  // Always a lower number.
     bool is_leaf = false;
     bool has_guess = false;
-    bool recurses = false;  // Some of its callees count further up.
+    bool recurses = false;      // Some of its callees count further up.
+    bool is_reentered = false;  // Such calls count here.
   };
 
   // All that a leaf's function calls counts as its own. Workers call `is_leaf` too.

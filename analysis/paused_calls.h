@@ -21,20 +21,21 @@ class PausedCalls {
   PausedCalls(PausedCalls&&) noexcept = default;
   PausedCalls& operator=(PausedCalls&&) noexcept = default;
 
-  // It stays in place.
-  Slot& at(SiteId site) {
+  // It stays in place. The depth tells the calls of a recursion apart.
+  Slot& at(SiteId site, size_t depth) {
+    const uint64_t key = uint64_t{depth} << 32 | index_of(site);
     if (recent_.empty()) [[unlikely]]
-      recent_.resize(kRecentSites, {kNoSite, nullptr});
-    auto& [known, slot] = recent_[index_of(site) % kRecentSites];
-    if (std::exchange(known, site) != site) [[unlikely]]
-      slot = &slots_[site];
+      recent_.resize(kRecentSites, {~uint64_t{0}, nullptr});
+    auto& [known, slot] = recent_[(index_of(site) + (depth * 97)) % kRecentSites];
+    if (std::exchange(known, key) != key) [[unlikely]]
+      slot = &slots_[key];
     return *slot;
   }
 
   // In no set order.
   template <typename Visit>
   void take_all(const Visit& visit) {
-    for (auto& [site, slot] : slots_) {
+    for (auto& [key, slot] : slots_) {
       if (const Slot call = std::exchange(slot, std::nullopt)) visit(*call);
     }
   }
@@ -42,8 +43,8 @@ class PausedCalls {
  private:
   static constexpr size_t kRecentSites = 1024;
 
-  absl::node_hash_map<SiteId, Slot> slots_;
-  std::vector<std::pair<SiteId, Slot*>> recent_;
+  absl::node_hash_map<uint64_t, Slot> slots_;
+  std::vector<std::pair<uint64_t, Slot*>> recent_;
 };
 
 }  // namespace pt2calls

@@ -45,13 +45,13 @@ inline void Profile::on_enter(const Record& record, ThreadState& thread) {
   call.is_guess = record.guess || (record.via == ViaKind::kInferred && thread.has_had_gap);
   if (!has_row) return;
   ++thread.open_calls_of[row];
-  if (record.via >= ViaKind::kResumed && context_.is_inlined(record.function))
+  if (record.via == ViaKind::kInline || context_.is_later_piece(record))
     on_inlined_enter(record, thread);
 }
 
 void Profile::on_inlined_enter(const Record& record, ThreadState& thread) {
   OpenCall& call = thread.open.back();
-  Paused::Slot& earlier = thread.paused.at(record.call_site);
+  Paused::Slot& earlier = thread.paused.at(record.call_site, thread.open.size());
   if (call.is_counted || earlier) call.pause = &earlier;
   if (!earlier) return;
   if (call.is_counted) {
@@ -89,8 +89,6 @@ inline void Profile::on_exit(const Record& record, ThreadState& thread) {
     if (call.pause == nullptr) {
       if (is_timed && call.is_counted) durations_.emplace_back(call.row, cost.ns);
     } else if (is_timed) {
-      // Recursion may have left another there.
-      if (const Paused::Slot& over = *call.pause) durations_.push_back(*over);
       call.pause->emplace(call.row, call.earlier_pieces_ns + cost.ns);
     }
     if (is_guess || record.via == ViaKind::kGap) totals.has_guess = true;

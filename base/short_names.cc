@@ -1,5 +1,7 @@
 #include "base/short_names.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -9,7 +11,7 @@
 namespace pt2calls {
 namespace {
 
-constexpr size_t kLongestAbbreviation = 48;
+constexpr size_t kLongestAbbreviation = 40;
 
 // Splits at the separators that lie in no brackets.
 std::vector<std::string_view> split_outside_brackets(std::string_view text,
@@ -172,6 +174,8 @@ std::vector<std::string> abbreviations_of(std::string_view demangled) {
         name.with(1, 1) + name.parameters + name.clone, name.with(1, 2) + name.clone})
     names.push_back(text + name.stub);
   names.emplace_back(demangled);
+  names.push_back(
+      fmt::format("{}#{:04x}", names.front(), std::hash<std::string_view>()(demangled) & 0xffff));
   return names;
 }
 
@@ -191,15 +195,13 @@ std::vector<std::string> distinct_short_names(const std::vector<std::string_view
       const std::vector<std::string>& own = choices[name] = abbreviations_of(name);
       for (const std::string& choice : std::set(own.begin(), own.end())) ++uses[choice];
     }
-    for (size_t number = 0; const auto& [name, own] : choices) {
+    for (const auto& [name, own] : choices) {
       const auto best = std::ranges::find_if(own, [&](const std::string& choice) {
         return uses[choice] == 1 && choice.size() <= kLongestAbbreviation;
       });
       // A function keeps its name beside its own clones and overloads, if it has nothing to add.
       const bool is_whole = name == common;
-      chosen[name] = is_whole            ? common
-                     : best != own.end() ? *best
-                                         : common + " #" + std::to_string(++number);
+      chosen[name] = is_whole ? common : best != own.end() ? *best : own.back();
     }
   }
   std::vector<std::string> result;

@@ -15,7 +15,8 @@ TEST(ShortNames, AreTheFunctionAndItsInnermostScope) {
       {"f.part.0", "f.part.0"},
       {"main.(*Server).handle", "main.(*Server).handle"},
       {"py::<module>:/tmp/a.py", "py::<module>:/tmp/a.py"},
-      {"void std::vector<a::B, std::allocator<a::B> >::_M_realloc_insert<a::B const&>(a::B const&)", "vector::_M_realloc_insert"},
+      {"void std::vector<a::B, std::allocator<a::B> >::_M_realloc_insert<a::B const&>(a::B const&)",
+       "vector::_M_realloc_insert"},
       {"(anonymous namespace)::f(int) [clone .isra.0]", "f"},
       {"operator new(unsigned long)@plt", "operator new@plt"},
       {"bool ns::operator< <int>(int, int)", "ns::operator<"},
@@ -37,9 +38,14 @@ TEST(ShortNames, GrowOnlyWhereTwoWouldLookAlike) {
   const std::string wide(60, 'x');
   const std::string first = "f(" + wide + "1)";
   const std::string second = "f(" + wide + "2)";
-  EXPECT_THAT(distinct_short_names({"a::B::run()", "c::B::run()", "g(int)", "g(std::string const&)", "h(int)", "h(int)",
-                                    "std::vector<a::B, std::allocator<a::B> >::size()", "std::vector<int, std::allocator<int> >::size()", first, second}),
-              ::testing::ElementsAre("a::B::run", "c::B::run", "g(int)", "g(string const&)", "h", "h", "vector<B>::size", "vector<int>::size", "f #1", "f #2"));
+  EXPECT_THAT(
+      distinct_short_names({"a::B::run()", "c::B::run()", "g(int)", "g(std::string const&)",
+                            "h(int)", "h(int)", "std::vector<a::B, std::allocator<a::B> >::size()",
+                            "std::vector<int, std::allocator<int> >::size()", first, second}),
+      ::testing::ElementsAre("a::B::run", "c::B::run", "g(int)", "g(string const&)", "h", "h",
+                             "vector<B>::size", "vector<int>::size",
+                             ::testing::MatchesRegex("f#[0-9a-f]{4}"),
+                             ::testing::Ne(abbreviations_of(first).back())));
 }
 
 }  // namespace

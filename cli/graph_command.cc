@@ -1,7 +1,6 @@
 #include "cli/reading.h"
 #include "cli/terminal.h"
-#include "filters/census.h"
-#include "filters/filter.h"
+#include "filters/patterns.h"
 #include "views/graph.h"
 
 namespace pt2calls {
@@ -18,15 +17,7 @@ ExitStatus graph_command(const ReadArguments& arguments) {
                     });
   source->read(calls);
 
-  NoSink nowhere;
-  Census census(context, source->selection().shows_inlined, nowhere);
-  for (uint32_t id = 1; !leaves.empty() && id < calls.nodes().size(); ++id)
-    census.add(calls.nodes()[PathId{id}].function);
-  const std::vector<std::string> unmatched = census.warnings_about("--callers", leaves);
-  if (!leaves.empty() && unmatched.size() == leaves.size()) {
-    source->conclude();
-    throw Error("{}", unmatched.front());
-  }
+  check_names(*source, arguments, "--callers", leaves);
 
   const double min_percent = arguments.report.min_percent;
   const Graph graph = (leaves.empty() ? callee_graph : caller_graph)(calls, context, min_percent);
@@ -40,7 +31,6 @@ ExitStatus graph_command(const ReadArguments& arguments) {
               [&] { (writes_json ? write_graph_json : write_graph_text)(report, *out); });
   out->commit();
 
-  for (const std::string& warning : unmatched) warn(arguments, warning);
   return source->conclude();
 }
 

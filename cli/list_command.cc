@@ -34,13 +34,10 @@ ExitStatus list_command(const ReadArguments& arguments) {
   }
   const std::vector<std::string> functions = source->with_partial_names(arguments.listed_functions);
   CallList calls(source->context(), functions, rows);
-  const std::vector<std::string> unmatched = read_checking_names(*source, calls, "list", functions);
-  if (unmatched.size() == functions.size()) {
-    source->conclude();
-    throw Error("{}", unmatched.front());
-  }
+  source->read(calls);
+  check_names(*source, arguments, "list", functions);
   write(writes_json ? write_call_list_json : write_call_list_text, calls);
-  for (const std::string& warning : unmatched) warn(arguments, warning);
+
   return source->conclude();
 }
 

@@ -63,7 +63,7 @@ class LogSource final : public Source {
 
  private:
   void allow_partial_names(std::vector<std::vector<std::string>*> lists) {
-    PartialNames names(std::move(lists), context().code, false);
+    PartialNames names(std::move(lists), context(), false);
     if (names.are_all_exact()) return;
     NoSink nowhere;
     records_->read(nowhere);

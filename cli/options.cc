@@ -270,8 +270,11 @@ void add_graph_options(CLI::App& command, ReadArguments& arguments) {
   command
       .add_option("--min-percent", arguments.report.min_percent,
                   "Leave out the paths with less of the time [1]")
-      ->check(CLI::Range(0.0, 100.0).description(""))
       ->type_name("P");
+  command.final_callback([&percent = arguments.report.min_percent] {
+    if (!(percent >= 0 && percent <= 100))
+      throw CLI::ValidationError("--min-percent", "give a number from 0 to 100");
+  });
 }
 
 void add_list_options(CLI::App& command, ReadArguments& arguments) {

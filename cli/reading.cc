@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "cli/messages.h"
 #include "filters/census.h"
+#include "filters/filter.h"
 #include "inputs/pack.h"
 #include "pipeline/warnings.h"
 #include "xray/log.h"
@@ -72,16 +73,22 @@ void warn(const ReadArguments& arguments, const std::string& warning) {
   if (!arguments.is_quiet) tell("warning: " + warning);
 }
 
-std::vector<std::string> read_checking_names(Source& source, RecordSink& sink,
-                                             std::string_view option,
-                                             const std::vector<std::string>& functions) {
-  if (functions.empty()) {
-    source.read(sink);
-    return {};
+void check_names(Source& source, const ReadArguments& arguments, std::string_view option,
+                 const std::vector<std::string>& functions) {
+  if (functions.empty()) return;
+  const TraceContext& context = source.context();
+  const bool sees_inlined = source.selection().shows_inlined;
+  NoSink nowhere;
+  Census census(context, sees_inlined, nowhere);
+  for (uint32_t id = 0; id < context.code.functions.size(); ++id) {
+    if (sees_inlined || !context.is_inlined(FunctionId{id})) census.add(FunctionId{id});
   }
-  Census census(source.context(), source.selection().shows_inlined, sink);
-  source.read(census);
-  return census.warnings_about(option, functions);
+  const std::vector<std::string> unmatched = census.warnings_about(option, functions);
+  if (unmatched.size() == functions.size()) {
+    source.conclude();
+    throw Error("{}", unmatched.front());
+  }
+  for (const std::string& warning : unmatched) warn(arguments, warning);
 }
 
 bool is_readable_input(const std::string& path) {

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
+#include "filters/census.h"
 #include "views/coverage.h"
 #include "views/report.h"
 namespace pt2calls {
@@ -80,8 +81,8 @@ ExitStatus report_calls(const ReadArguments& arguments, const ReportFormat& form
   const Focus focus{typed.kind, source->with_partial_names(typed.functions)};
   Profile profile(source->context(), focus);
   const bool shows_callers = focus.kind == Focus::Kind::kCallers;
-  const std::vector<std::string> unmatched = read_checking_names(
-      *source, profile, shows_callers ? "--callers" : "--callees", focus.functions);
+  Census census(source->context(), source->selection().shows_inlined, profile);
+  source->read(focus.kind == Focus::Kind::kAll ? static_cast<RecordSink&>(profile) : census);
   Report report{source->context(),
                 profile,
                 arguments.report.order,
@@ -97,7 +98,9 @@ ExitStatus report_calls(const ReadArguments& arguments, const ReportFormat& form
                     fmt::join(typed.functions, ", "), shows_callers ? "caller" : "callee");
   write_paged(arguments.view, *out, [&] { format.write(report, *out); });
   out->commit();
-  for (const std::string& warning : unmatched) warn(arguments, warning);
+  for (const std::string& warning :
+       census.warnings_about(shows_callers ? "--callers" : "--callees", focus.functions))
+    warn(arguments, warning);
   if (focus.kind == Focus::Kind::kAll) warn_of_nameless_code(arguments, source->context(), profile);
   return source->conclude();
 }

@@ -31,10 +31,10 @@ class Source {
 // Unless the arguments ask for quiet.
 void warn(const ReadArguments& arguments, const std::string& warning);
 
-// Gives the selected records to the sink, and returns a warning for each name that matches none.
-std::vector<std::string> read_checking_names(Source& source, RecordSink& sink,
-                                             std::string_view option,
-                                             const std::vector<std::string>& functions);
+// After a read, for the functions that a command is about. It warns of each name that matches none,
+// and throws Error if no name matches any.
+void check_names(Source& source, const ReadArguments& arguments, std::string_view option,
+                 const std::vector<std::string>& functions);
 
 // Whether it is a perf.data, a pack, standard input or an XRay log.
 bool is_readable_input(const std::string& path);

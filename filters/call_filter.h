@@ -1,14 +1,14 @@
 #pragma once
 
 #include <optional>
-#include <string>
+#include <vector>
 
 #include "filters/filter.h"
 
 namespace pt2calls {
 
-// Keeps one call, with all that it calls or tail-calls. Of an inlined call it keeps every piece.
-class CallFilter final : public Filter {
+// Keeps the one call that has an id.
+class CallFilter : public Filter {
  public:
   CallFilter(const CallId& id, const TraceContext& context, RecordSink& next)
       : Filter(next), id_(id), context_(context) {}
@@ -16,25 +16,55 @@ class CallFilter final : public Filter {
   // Then finish() throws an Error if there is no such call, which names the nearest ones.
   void insist() { insists_ = true; }
 
- private:
-  enum class State : uint8_t { kBefore, kWithin, kAfterTailExit, kAfterPiece, kAfter };
+ protected:
+  // Takes the records of the call's thread, and says which belong to the call.
+  virtual bool follow(const Record& record, bool begins_call) = 0;
 
-  void take(const Record& record) override;
-  void end() override;
-  bool begins_or_goes_on(const Record& enter);
-  void note_neighbour(const Record& enter);
+  [[nodiscard]] const TraceContext& context() const { return context_; }
+
+ private:
+  void take(const Record& record) final;
+  void end() final;
 
   CallId id_;
   const TraceContext& context_;
   bool insists_ = false;
-  State state_ = State::kBefore;
-  SiteId call_site_ = kNoSite;
-  size_t depth_ = 0;        // Of all the thread's frames.
-  size_t depth_below_ = 0;  // That of the call's caller.
-  size_t real_depth_ = 0;   // These two leave inlined frames out.
-  size_t real_depth_below_ = 0;
+  bool has_begun_ = false;
   std::optional<Record> last_before_;
   std::optional<Record> first_after_;
+};
+
+// For records whose tail callees are siblings. The call takes them with it, and ends as it would
+// if they were nested: at a return, or at a jump back to a function that led to it.
+class RealCallFilter final : public CallFilter {
+ public:
+  using CallFilter::CallFilter;
+
+ private:
+  bool follow(const Record& record, bool begins_call) override;
+  void follow_chains(const Record& record);
+
+  // Until the call begins, for each open frame the functions that have jumped on in it.
+  std::vector<std::vector<FunctionId>> chains_{1};
+  size_t depth_ = 0;
+  std::optional<size_t> own_depth_;
+  bool is_over_ = false;
+};
+
+// Keeps every piece of an inlined call.
+class InlinedCallFilter final : public CallFilter {
+ public:
+  using CallFilter::CallFilter;
+
+ private:
+  bool follow(const Record& record, bool begins_call) override;
+
+  SiteId site_ = kNoSite;  // Until the call is over.
+  size_t depth_ = 0;
+  size_t own_depth_ = 0;
+  size_t real_frames_ = 0;
+  size_t real_frames_below_ = 0;
+  bool is_in_piece_ = false;
 };
 
 }  // namespace pt2calls

@@ -18,9 +18,6 @@ class Census final : public RecordSink {
 
   void consume(std::span<const Record> records) override;
   void finish() override { next_.finish(); }
-  [[nodiscard]] bool needs_order_between_threads() const override {
-    return next_.needs_order_between_threads();
-  }
 
   // For a function that ran in spans that were not replayed.
   void add(FunctionId function) { has_run_[function] = 1; }

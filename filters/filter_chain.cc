@@ -30,13 +30,15 @@ void FilterChain::prepend_up_to_roots(const RecordSelection& selection, const Tr
   if (has_window(selection)) prepend<WindowFilter>(selection, context);
   if (selection.hides_plt) prepend<PltFilter>(context.code);
   if (selection.period) prepend<PeriodFilter>(*selection.period, origin);
-  if (selection.call) call_filter_ = &prepend<CallFilter>(*selection.call, context);
 }
 
 void FilterChain::prepend_frame_makers(const RecordSelection& selection,
                                        const TraceContext& context) {
+  const std::optional<CallId>& call = selection.call;
+  if (call && call->inline_depth > 0) call_filter_ = &prepend<InlinedCallFilter>(*call, context);
   if (selection.shows_inlined) prepend<InlinedFrames>(context);
   if (selection.nests_tail_calls) prepend<TailCallNester>(context.code);
+  if (call && call->inline_depth == 0) call_filter_ = &prepend<RealCallFilter>(*call, context);
 }
 
 }  // namespace pt2calls

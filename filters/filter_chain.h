@@ -32,6 +32,7 @@ class FilterChain {
   void prepend_up_to_roots(const RecordSelection& selection, const TraceContext& context,
                            std::optional<PerfTime> origin, RootFilter::Choice choice);
 
+  // With the filter for one call, whose id must not depend on them.
   void prepend_frame_makers(const RecordSelection& selection, const TraceContext& context);
 
   [[nodiscard]] RecordSink& head() const { return *head_; }

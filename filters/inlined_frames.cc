@@ -92,6 +92,7 @@ void InlinedFrames::on_enter(const Record& enter, ThreadState& thread) {
 }
 
 void InlinedFrames::on_exit(const Record& exit, ThreadState& thread) {
+  // If the real frame is cut off or unwound, so are the inlined calls in it.
   const bool is_usual = exit.via == ViaKind::kReturn || exit.via == ViaKind::kJump;
   thread.frames.back().is_guess |= exit.guess;
   while (thread.frames.back().innermost != kNotInlined)

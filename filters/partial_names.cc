@@ -7,26 +7,33 @@
 
 namespace pt2calls {
 
-PartialNames::PartialNames(std::vector<std::vector<std::string>*> lists, const CodeTables& code,
-                           bool sees_inlined)
-    : lists_(std::move(lists)), code_(code), sees_inlined_(sees_inlined) {
+PartialNames::PartialNames(std::vector<std::vector<std::string>*> lists,
+                           const TraceContext& context, bool sees_inlined)
+    : lists_(std::move(lists)), context_(context), sees_inlined_(sees_inlined) {
   for (const std::vector<std::string>* list : lists_)
     std::ranges::copy(*list, std::back_inserter(unmatched_));
 }
 
-const Function* PartialNames::visible_function(uint32_t index) const {
-  const Function& function = code_.functions[FunctionId{index}];
-  return function.is_inlined && !sees_inlined_ ? nullptr : &function;
+void PartialNames::note(FunctionId function) {
+  if (std::exchange(is_noted_[function], 1) != 0) return;
+  const auto spellings = all_spellings_of(context_.code.functions[function]);
+  std::erase_if(unmatched_, [&](const std::string& word) {
+    return std::ranges::any_of(spellings, std::bind_front(&Patterns::match, Patterns({word})));
+  });
 }
 
 bool PartialNames::are_all_exact() {
-  for (; !unmatched_.empty() && functions_seen_ < code_.functions.size(); ++functions_seen_) {
-    const Function* const function = visible_function(functions_seen_);
-    if (function == nullptr) continue;
-    const auto spellings = all_spellings_of(*function);
-    std::erase_if(unmatched_, [&](const std::string& word) {
-      return std::ranges::any_of(spellings, std::bind_front(&Patterns::match, Patterns({word})));
-    });
+  const CodeTables& code = context_.code;
+  for (; !unmatched_.empty() && functions_seen_ < code.functions.size(); ++functions_seen_) {
+    if (!context_.is_inlined(FunctionId{functions_seen_})) note(FunctionId{functions_seen_});
+  }
+  // The tables also have the inlined functions that did not run, but no site in them.
+  for (; sees_inlined_ && !unmatched_.empty() && sites_seen_ < code.sites.size(); ++sites_seen_) {
+    const SiteId site{sites_seen_};
+    if (context_.is_inlined(code.sites[site].function)) continue;
+    for (InlinedCallId call = context_.notes.inlined_call_at(site); call != kNotInlined;
+         call = code.inlined_calls[call].caller)
+      note(code.inlined_calls[call].function);
   }
   return unmatched_.empty();
 }

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "model/code.h"
 #include "model/options.h"
+#include "model/record.h"
 
 namespace pt2calls {
 
@@ -13,22 +13,24 @@ namespace pt2calls {
 class PartialNames {
  public:
   // The lists must outlive this.
-  PartialNames(std::vector<std::vector<std::string>*> lists, const CodeTables& code,
+  PartialNames(std::vector<std::vector<std::string>*> lists, const TraceContext& context,
                bool sees_inlined);
 
-  // Looks at the functions that are new in the tables. True once each word names one exactly.
+  // Looks at the code that is new in the tables. True once each word names a function exactly.
   bool are_all_exact();
   // Marks the other words as partial names. The tables must have all the code that ran.
   void complete();
 
  private:
-  [[nodiscard]] const Function* visible_function(uint32_t index) const;
+  void note(FunctionId function);
 
   std::vector<std::vector<std::string>*> lists_;
-  const CodeTables& code_;
+  const TraceContext& context_;
   bool sees_inlined_;
   std::vector<std::string> unmatched_;
+  PerId<FunctionId, uint8_t> is_noted_;
   uint32_t functions_seen_ = 0;
+  uint32_t sites_seen_ = 0;
 };
 
 inline std::vector<std::vector<std::string>*> function_lists_of(RecordSelection& selection) {

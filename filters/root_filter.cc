@@ -4,7 +4,8 @@
 
 namespace pt2calls {
 
-bool RootFilter::begins_or_goes_on(const Record& enter, ThreadState& thread) {
+// For an enter outside any root: lets it begin a call or go on with the last, or returns false.
+bool RootFilter::admit(const Record& enter, ThreadState& thread) {
   const uint64_t now = context_.reading_at(enter.moment);
   const bool is_inlined = thread.inlined_at != kNoSite;
   if (is_inlined && !is_root_[enter.function]) return false;
@@ -27,9 +28,7 @@ bool RootFilter::begins_or_goes_on(const Record& enter, ThreadState& thread) {
 void RootFilter::take(const Record& record) {
   if (record.kind == RecordKind::kThread) return keep(record);
   ThreadState& thread = threads_[record.moment.thread];
-  if (thread.depth == 0 &&
-      (record.kind != RecordKind::kEnter || !begins_or_goes_on(record, thread)))
-    return;
+  if (thread.depth == 0 && (record.kind != RecordKind::kEnter || !admit(record, thread))) return;
   if (thread.is_kept) keep(record);
   if (record.kind == RecordKind::kEnter) ++thread.depth;
   if (!record.is_exit() || --thread.depth > 0) return;

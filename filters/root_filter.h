@@ -55,7 +55,7 @@ class RootFilter final : public Filter {
 
   void take(const Record& record) override;
   void end() override;
-  bool begins_or_goes_on(const Record& enter, ThreadState& thread);
+  bool admit(const Record& enter, ThreadState& thread);
   static CallKey key_of(const Record& enter, ThreadState& thread);
   void end_call(ThreadState& thread, uint64_t reading) const;
 

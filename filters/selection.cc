@@ -58,7 +58,7 @@ std::vector<std::string> read_selected(const RecordSelection& selection, const U
                        ? &chain.prepend<Census>(source.context, selection.shows_inlined)
                        : nullptr;
   chain.prepend_frame_makers(selection, source.context);
-  if (selection.call) chain.call_filter()->insist();
+  if (CallFilter* call = chain.call_filter()) call->insist();
   source.read(chain.head());
   if (census == nullptr) return {};
   if (source.functions_that_ran) {

@@ -50,11 +50,12 @@ void TailCallNester::close_chain(const Record& exit) {
 void TailCallNester::jump(const Record& tail_exit, const Record& enter) {
   std::vector<OpenFrame>& frames = threads_[enter.moment.thread];
   frames.back().is_guess |= tail_exit.guess;
-  if (frames.back().is_hop && !close_top(tail_exit)) return open(enter, false);
-
   size_t index = frames.size() - 1;
   while (frames[index].function != enter.function && frames[index].is_nested) --index;
-  if (frames[index].function != enter.function) return open(enter, true);
+  if (frames[index].function != enter.function) {
+    const bool is_nested = frames.back().is_hop ? close_top(tail_exit) : true;
+    return open(enter, is_nested);
+  }
   Record exit = tail_exit;
   exit.kind = RecordKind::kExit;
   exit.via = ViaKind::kReturn;

@@ -114,7 +114,7 @@ IndexOptions Trace::index_options() const {
 
 // Decoding stops as soon as each name has turned out to be exact, which is usually early.
 void Trace::allow_partial_names(std::vector<std::vector<std::string>*> lists) {
-  PartialNames names(std::move(lists), context_.code, options_.selection.shows_inlined);
+  PartialNames names(std::move(lists), context_, options_.selection.shows_inlined);
   if (names.are_all_exact()) return;
   find_patches();
   DecodeOptions options = decode_options();

@@ -12,14 +12,18 @@ class Last : public ProductTest {
   Last() { build("crashes.c", "-O2 -g -pthread -Wl,-z,now"); }
 
   [[nodiscard]] json threads_after(const std::string& how) const {
-    return run_for_json("pt2calls simulate --start-at main -- ./sample " + how + "; pt2calls last -f json")["threads"];
+    return run_for_json("pt2calls simulate --start-at main -- ./sample " + how +
+                        "; pt2calls last -f json")["threads"];
   }
 
   [[nodiscard]] std::string line_with(const std::string& comment) const {
-    return "crashes.c:" + lines_of(scratch.run("grep -nF '// " + comment + "' $TESTDATA/crashes.c | cut -d: -f1")).at(0);
+    return "crashes.c:" +
+           lines_of(scratch.run("grep -nF '// " + comment + "' $TESTDATA/crashes.c | cut -d: -f1"))
+               .at(0);
   }
 
-  void expect_frame(const json& frame, const std::string& function, const std::string& comment) const {
+  void expect_frame(const json& frame, const std::string& function,
+                    const std::string& comment) const {
     EXPECT_EQ(frame["function"], function);
     EXPECT_THAT(frame["source"].get<std::string>(), ::testing::EndsWith(line_with(comment)));
   }
@@ -41,7 +45,9 @@ TEST_F(Last, ABadLoadShowsItsLineAndItsThreadFirst) {
   const json stack = run_for_json("pt2calls last -f json --inline")["threads"][0]["stack"];
   expect_frame(stack[0], "load", "The load.");
   expect_frame(stack[1], "fail", "The call of load.");
-  EXPECT_THAT(scratch.run("pt2calls last"), ::testing::ContainsRegex("seems to have crashed.*\n  Stopped before  mov .* at " + line_with("The call of load.")));
+  EXPECT_THAT(scratch.run("pt2calls last"),
+              ::testing::ContainsRegex("seems to have crashed.*\n  Stopped before  mov .* at " +
+                                       line_with("The call of load.")));
 }
 
 TEST_F(Last, ACallOfNothingAndAnAbortAreFaultsToo) {
@@ -53,6 +59,9 @@ TEST_F(Last, ACallOfNothingAndAnAbortAreFaultsToo) {
   EXPECT_EQ(aborted["seems_to_have_faulted"], true);
   EXPECT_EQ(aborted["stopped_at"]["system_call"], true);
   expect_frame(aborted["stack"].back(), "main", "The call of fail.");
+  EXPECT_EQ(
+      run_for_json("pt2calls last -f json --module sample")["threads"][0]["seems_to_have_faulted"],
+      true);
 }
 
 TEST_F(Last, AnExitIsNoFaultOfTheThreadThatItStops) {

@@ -19,7 +19,8 @@ class Questions : public ProductTest {
   // Each node of a graph, by the names on its path.
   [[nodiscard]] std::map<std::string, json> paths_in(const std::string& options) const {
     std::map<std::string, json> paths;
-    const std::function<void(const json&, const std::string&)> add = [&](const json& nodes, const std::string& above) {
+    const std::function<void(const json&, const std::string&)> add = [&](const json& nodes,
+                                                                         const std::string& above) {
       for (const json& node : nodes) {
         const std::string path = above + node["function"].get<std::string>();
         paths[path] = node;
@@ -37,9 +38,19 @@ class Questions : public ProductTest {
 
 TEST_F(Questions, AGraphNestsTailCallsAndFoldsRecursion) {
   std::map<std::string, uint64_t> calls;
-  for (const auto& [path, node] : paths_in("--min-percent 0 --root main --module sample --plt hide")) calls[path] = node["calls"];
-  EXPECT_EQ(calls, (std::map<std::string, uint64_t>{{"main", 1}, {"main handle", 20}, {"main handle prepare", 20}, {"main handle spin", 20}, {"main warm_up", 5},
-      {"main nap", 5}, {"main descend", 31}, {"main descend prepare", 31}, {"main ping", 1}, {"main ping pong", 50}}));
+  for (const auto& [path, node] :
+       paths_in("--min-percent 0 --root main --module sample --plt hide"))
+    calls[path] = node["calls"];
+  EXPECT_EQ(calls, (std::map<std::string, uint64_t>{{"main", 1},
+                                                    {"main handle", 20},
+                                                    {"main handle prepare", 20},
+                                                    {"main handle spin", 20},
+                                                    {"main warm_up", 5},
+                                                    {"main nap", 5},
+                                                    {"main descend", 31},
+                                                    {"main descend prepare", 31},
+                                                    {"main ping", 1},
+                                                    {"main ping pong", 50}}));
   EXPECT_EQ(paths_in("--root main --tail-calls sibling").at("main spin")["calls"], 20);
 
   // A filter that drops nothing makes the records take the place of the workers' sums.
@@ -51,17 +62,24 @@ TEST_F(Questions, AGraphNestsTailCallsAndFoldsRecursion) {
 
 TEST_F(Questions, AGraphsTimesAreThoseOfFoldedStacks) {
   const std::map<std::string, json> paths = paths_in("--min-percent 0 --root handle");
-  const std::vector<std::string> lines = lines_of(scratch.run("pt2calls -f folded --root handle --tail-calls nested | tr ';' ' '"));
+  const std::vector<std::string> lines =
+      lines_of(scratch.run("pt2calls -f folded --root handle --tail-calls nested | tr ';' ' '"));
   ASSERT_GE(lines.size(), 2);
-  for (const std::string& line : lines) EXPECT_EQ(paths.at(line.substr(0, line.rfind(' ')))["self_ns"], std::stoull(line.substr(line.rfind(' '))));
+  for (const std::string& line : lines)
+    EXPECT_EQ(paths.at(line.substr(0, line.rfind(' ')))["self_ns"],
+              std::stoull(line.substr(line.rfind(' '))));
 }
 
 TEST_F(Questions, AGraphIsCutAndGoesUpThroughCallers) {
   const json handle = paths_in("--root handle --min-percent 30").at("handle");
   ASSERT_EQ(handle["children"].size(), 1);
   EXPECT_EQ(handle["rest"]["calls"], 20);
-  EXPECT_EQ(handle["total_ns"], handle["self_ns"].get<int>() + handle["children"][0]["total_ns"].get<int>() + handle["rest"]["total_ns"].get<int>());
-  EXPECT_THAT(scratch.run("pt2calls graph --root handle --min-percent 30"), ::testing::AllOf(ContainsRegex("100.0% .* 20  handle"), HasSubstr("1 more path"), Not(HasSubstr("prepare"))));
+  EXPECT_EQ(handle["total_ns"], handle["self_ns"].get<int>() +
+                                    handle["children"][0]["total_ns"].get<int>() +
+                                    handle["rest"]["total_ns"].get<int>());
+  EXPECT_THAT(scratch.run("pt2calls graph --root handle --min-percent 30"),
+              ::testing::AllOf(ContainsRegex("100.0% .* 20  handle"), HasSubstr("1 more path"),
+                               Not(HasSubstr("prepare"))));
 
   const std::map<std::string, json> callers = paths_in("--callers prepare --min-percent 0");
   EXPECT_EQ(callers.at("prepare")["calls"], 51);
@@ -75,21 +93,41 @@ TEST_F(Questions, TheSlowCallHasOneIdThatSelectsItEverywhere) {
   const std::string id = call["id"];
   const json all = run_for_json("pt2calls list handle -f json");
   ASSERT_EQ(all["calls"].size(), 20);
-  EXPECT_EQ(std::ranges::count_if(all["calls"], [&](const json& other) { return other["start_ns"] < call["start_ns"]; }), 7);
+  EXPECT_EQ(
+      std::ranges::count_if(
+          all["calls"], [&](const json& other) { return other["start_ns"] < call["start_ns"]; }),
+      7);
   EXPECT_GT(call["insns"], 1200);
   const std::string from = std::to_string(call["offset_ns"].get<uint64_t>() - 1) + "ns";
-  for (const std::string& options : std::vector<std::string>{"--jobs 1", "--plt hide", "--only handle", "--inline", "--time " + from + ",", "--seek " + from, "--min-duration 100ns", "--call " + id})
+  for (const std::string& options : std::vector<std::string>{
+           "--jobs 1", "--plt hide", "--only handle", "--inline", "--time " + from + ",",
+           "--seek " + from, "--min-duration 100ns", "--call " + id})
     EXPECT_EQ(slowest_request(options)["id"], id) << options;
 
   EXPECT_EQ(calls_of("*", "--call " + id), 3);
-  EXPECT_EQ(std::stoi(scratch.run("pt2calls insns --call " + id + " | grep -vc '^\\['")), call["insns"]);
-  expect_same_text(scratch.run("pt2calls -f jsonl --call " + id), scratch.run("pt2calls -f jsonl --root handle --slowest 1"));
-  EXPECT_THAT(scratch.run("pt2calls list handle"), ::testing::AllOf(HasSubstr("20 calls"), HasSubstr("--call " + id), ContainsRegex(" 1  #+\n")));
+  EXPECT_EQ(std::stoi(scratch.run("pt2calls insns --call " + id + " | grep -vc '^\\['")),
+            call["insns"]);
+  expect_same_text(scratch.run("pt2calls -f jsonl --call " + id),
+                   scratch.run("pt2calls -f jsonl --root handle --slowest 1"));
+  EXPECT_THAT(scratch.run("pt2calls list handle"),
+              ::testing::AllOf(HasSubstr("20 calls"), HasSubstr("--call " + id),
+                               ContainsRegex(" 1  #+\n")));
 
-  expect_refusal("pt2calls --call " + id.substr(0, 2) + std::to_string(std::stoi(id.substr(2)) + 1), {"nearest: " + id + " (handle)"});
+  expect_refusal("pt2calls --call " + id.substr(0, 2) + std::to_string(std::stoi(id.substr(2)) + 1),
+                 {"nearest: " + id + " (handle)"});
   expect_refusal("pt2calls report --call 99:1", {"no thread"});
   expect_refusal("pt2calls --call slow", {"no call's id"});
   expect_refusal("pt2calls list handel", {"Did you mean: handle"});
+}
+
+TEST_F(Questions, ACallInAChainThatGoesRoundIsTheSameInEveryCommand) {
+  const json pong = run_for_json("pt2calls list pong -f json")["calls"][9];
+  const std::string call = " --call " + pong["id"].get<std::string>();
+  EXPECT_EQ(calls_of("*", call), 1);
+  EXPECT_EQ(paths_in(call).at("pong")["insns"], pong["insns"]);
+  const std::string ping =
+      run_for_json("pt2calls list ping --tail-calls sibling -f json")["calls"][9]["id"];
+  EXPECT_EQ(paths_in("--call " + ping).at("ping")["calls"], 1);
 }
 
 TEST_F(Questions, WithNoNameTheSlowRequestLeadsAndNotWaitingOrStartUp) {
@@ -97,23 +135,35 @@ TEST_F(Questions, WithNoNameTheSlowRequestLeadsAndNotWaitingOrStartUp) {
   const json outliers = run_for_json("pt2calls list perf.data -f json");
   for (const json& call : outliers["calls"]) names.push_back(call["function"]);
   ASSERT_GE(names.size(), 2);
-  EXPECT_THAT(std::vector(names.begin(), names.begin() + 2), ::testing::UnorderedElementsAre("spin", "handle"));
-  EXPECT_THAT(names, ::testing::Each(::testing::AllOf(::testing::Ne("warm_up"), ::testing::Ne("nap"))));
+  EXPECT_THAT(std::vector(names.begin(), names.begin() + 2),
+              ::testing::UnorderedElementsAre("spin", "handle"));
+  EXPECT_THAT(names,
+              ::testing::Each(::testing::AllOf(::testing::Ne("warm_up"), ::testing::Ne("nap"))));
 }
 
 TEST_F(Questions, TailCallsHideNoTimeWhenNestedAndAreMarkedOtherwise) {
-  const auto longest = [&](const std::string& options) { return run_for_json("pt2calls report -f json --only handle " + options)["functions"][0]["max_ns"].get<int>(); };
+  const auto longest = [&](const std::string& options) {
+    return run_for_json("pt2calls report -f json --only handle " +
+                        options)["functions"][0]["max_ns"]
+        .get<int>();
+  };
   EXPECT_EQ(longest("--tail-calls nested"), slowest_request()["duration_ns"]);
   EXPECT_LT(20 * longest(""), longest("--tail-calls nested"));
-  EXPECT_THAT(scratch.run("pt2calls report"), ::testing::AllOf(HasSubstr("handle  [sample] =>\n"), HasSubstr("prepare  [sample]\n"), HasSubstr("--tail-calls nested")));
-  EXPECT_THAT(scratch.run("pt2calls --root ping --tail-calls nested"), ContainsRegex("s  ping  .sample.\n[^\n]*s    => pong  .sample. ×50\n$"));
-  scratch.run("pt2calls --tail-calls nested -o t.xray; llvm-xray-19 account t.xray --instr_map=t.xray.map");
+  EXPECT_THAT(scratch.run("pt2calls report"),
+              ::testing::AllOf(HasSubstr("handle  [sample] =>\n"), HasSubstr("prepare  [sample]\n"),
+                               HasSubstr("--tail-calls nested")));
+  EXPECT_THAT(scratch.run("pt2calls --root ping --tail-calls nested"),
+              ContainsRegex("s  ping  .sample.\n[^\n]*s    => pong  .sample. ×50\n$"));
+  scratch.run(
+      "pt2calls --tail-calls nested -o t.xray; llvm-xray-19 account t.xray --instr_map=t.xray.map");
 }
 
 TEST_F(Questions, TimesCanCountFromTheEnd) {
   const uint64_t duration = run_for_json("pt2calls info -f json")["duration_ns"];
   for (const std::string option : {"--time", "--seek"}) {
-    expect_same_text(scratch.run("pt2calls -f jsonl " + option + "=-2us,-1us"), scratch.run(fmt::format("pt2calls -f jsonl {} {}ns,{}ns", option, duration - 2000, duration - 1000)));
+    expect_same_text(scratch.run("pt2calls -f jsonl " + option + "=-2us,-1us"),
+                     scratch.run(fmt::format("pt2calls -f jsonl {} {}ns,{}ns", option,
+                                             duration - 2000, duration - 1000)));
   }
   EXPECT_EQ(calls_of("_Exit", "--time=-2us,"), 1);
   EXPECT_EQ(calls_of("handle", "--time=-2us,"), 0);

@@ -3,7 +3,6 @@
 #include <array>
 #include <filesystem>
 #include <memory>
-#include <regex>
 #include <string>
 #include <vector>
 
@@ -179,8 +178,7 @@ class Samples : public ProductTest, public ::testing::WithParamInterface<Case> {
     const bool varies = GetParam().stem() == "boost_fibers" || GetParam().stem() == "coroutines" ||
                         (GetParam().stem() == "retpolines" && build.name != "gcc_thunks");
     if (build.is_stripped || varies) return;
-    EXPECT_EQ(own_tree(scratch.run("pt2calls --no-fold --names full")),
-              read_file(path));
+    EXPECT_EQ(own_tree(scratch.run("pt2calls --no-fold --names full")), read_file(path));
   }
 
  private:

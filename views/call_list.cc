@@ -76,7 +76,7 @@ void write_with_array(const Json& heading, std::string_view key, const std::vect
 
 void write_next_step(const TimedCall& call, const TraceContext& context, OutputFile& out) {
   out.write(fmt::format(
-      "\nTo see what the first did, give 'pt2calls graph' or any other command --call {}\n",
+      "\nTo see what the top one did, give 'pt2calls graph' or any other command --call {}\n",
       context.id_of(call.enter).text()));
 }
 

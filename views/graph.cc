@@ -96,7 +96,10 @@ void write_graph_text(const GraphReport& report, OutputFile& out) {
     out.write(fmt::format("The rest, {} under {}%, is left out; --min-percent sets that.\n",
                           counted(cut, "more path"), report.min_percent));
   if (std::ranges::any_of(graph, &GraphNode::recurses))
-    out.write("(recurses): it calls a function above it, and those calls count there.\n");
+    out.write(
+        report.shows_callers
+            ? "(recurses): it is also called from within itself, by functions that are not shown.\n"
+            : "(recurses): it calls a function above it, and those calls count there.\n");
   if (has_guess) out.write(kGuessLegend);
 }
 

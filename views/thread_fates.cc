@@ -30,20 +30,30 @@ bool can_fault(std::string_view instruction) {
          starts_with_any({"ud", "div", "idiv", "hlt", "push", "call", "ret", ".byte"});
 }
 
-bool is_inside(const ThreadEnding& ending, std::initializer_list<std::string_view> functions,
+// A filter may have dropped the frames, but not the place of the stop.
+bool is_inside(const ThreadFate& fate, std::initializer_list<std::string_view> functions,
                const CodeTables& code) {
-  return std::ranges::any_of(ending.stack, [&](const Record& enter) {
-    return std::ranges::count(functions, code.functions[enter.function].name) > 0;
-  });
+  const auto is_one = [&](FunctionId function) {
+    return std::ranges::count(functions, code.functions[function].name) > 0;
+  };
+  return std::ranges::any_of(fate.ending.stack, is_one, &Record::function) ||
+         (fate.stop.next != kNoSite && is_one(code.sites[fate.stop.next].function));
 }
 
 FaultSign sign_of_fault(const ThreadFate& fate, const RecordingFacts& facts) {
   const CodeTables& code = facts.context.code;
-  if (!fate.stop.has_exited || fate.ending.stack.empty()) return FaultSign::kNone;
-  if (code.functions[fate.ending.stack.back().function].module ==
-      facts.symbolizer.unmapped().module())
+  const auto is_nowhere = [&](FunctionId function) {
+    return code.functions[function].module == facts.symbolizer.unmapped().module();
+  };
+  if (!fate.stop.has_exited) return FaultSign::kNone;
+  if (fate.stop.next != kNoSite
+          ? is_nowhere(code.sites[fate.stop.next].function)
+          : !fate.ending.stack.empty() && is_nowhere(fate.ending.stack.back().function))
     return FaultSign::kJumpedToNowhere;
-  if (is_inside(fate.ending, {"abort", "raise", "pthread_kill", "tgkill", "runtime.raise"}, code))
+  if (is_inside(fate,
+                {"abort", "raise", "pthread_kill", "__pthread_kill_implementation", "tgkill",
+                 "runtime.raise"},
+                code))
     return FaultSign::kRaisedSignal;
   return !fate.stop.is_system_call && can_fault(fate.instruction)
              ? FaultSign::kStoppedBeforeRiskyInstruction
@@ -62,7 +72,8 @@ std::vector<ThreadFate> fates_of(std::vector<ThreadEnding> endings, const TraceE
   std::set<int32_t> explained;  // The processes whose end has a cause.
   for (ThreadEnding& ending : endings) {
     const FinalStop& stop = ends.stops[index_of(ending.moment.thread)];
-    const bool is_its_end = stop.moment.insns == ending.moment.insns && !ending.stack.empty();
+    // If reading has stopped early, a thread that was running has an earlier stop or none.
+    const bool is_its_end = stop.has_exited || stop.moment.insns == ending.moment.insns;
     const Moment moment = ending.moment;
     ThreadFate& fate =
         fates.emplace_back(ThreadFate{std::move(ending), is_its_end ? stop : FinalStop{moment}});
@@ -70,7 +81,7 @@ std::vector<ThreadFate> fates_of(std::vector<ThreadEnding> endings, const TraceE
     fate.fault = sign_of_fault(fate, facts);
     // Its other threads are stopped wherever they are.
     if (fate.stop.is_system_call &&
-        is_inside(fate.ending, {"_exit", "_Exit", "runtime.exit"}, context.code))
+        is_inside(fate, {"_exit", "_Exit", "runtime.exit"}, context.code))
       explained.insert(pid_of(fate));
   }
   // The others run on until the kernel has seen to the fault, unless they were switched out.

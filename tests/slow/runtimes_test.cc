@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "tests/checks.h"
+#include "tests/inline_checks.h"
 
 namespace pt2calls::test {
 namespace {
@@ -35,6 +35,18 @@ TEST_F(Runtimes, RustsPanicsUnwindAndItsEscapesAreDecoded) {
   scratch.run("/usr/bin/rustc -O $TESTDATA/runtimes/panics.rs -o sample");
   expect_no_wrong_stack("./sample");
   EXPECT_EQ(calls_of("panics::größe"), 3);
+}
+
+TEST_F(Runtimes, RustsInlinedFramesAreLlvms) {
+  scratch.write("sums.rs",
+                R"(#[inline(always)] fn twice(n: usize) -> String { format!("{}", 2 * n) }
+    fn main() { let n = std::env::args().count() * 20;
+                let mut v: Vec<_> = (0..n).map(twice).collect(); v.sort(); println!("{}", v[0]); })");
+  scratch.run(
+      "/usr/bin/rustc -O -g -C relocation-model=static sums.rs -o sample; pt2calls simulate "
+      "--start-at main -- ./sample");
+  expect_inlined_frames_as_llvm_has_them(scratch, "sample");
+  EXPECT_THAT(calls_of("twice", "--inline"), ::testing::AnyOf(19, 20));
 }
 
 TEST_F(Runtimes, OcamlsExceptionsUnwindToTheirHandlers) {
