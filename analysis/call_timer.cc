@@ -65,7 +65,7 @@ void CallTimer::consume(std::span<const Record> records) {
                                                   : idle_ns_between(thread.last, record.moment);
     }
     thread.last = record.moment;
-    const bool is_loaders = thread.loader.hides(record, context_);
+    const bool is_loaders = thread.loader.follow(record, context_);
     if (record.kind == RecordKind::kEnter) on_enter(record, is_loaders, thread);
     if (record.is_exit()) on_exit(record, thread);
     if (record.kind == RecordKind::kGap) ++thread.gaps;

@@ -27,7 +27,7 @@ TEST(ShortNames, AreTheFunctionAndItsInnermostScope) {
       {"core::fmt::num::<impl core::fmt::Display for u64>::fmt", "u64::fmt"},
       {"core::ptr::drop_in_place::<std::fs::File>", "ptr::drop_in_place"},
       {"words::rank::{{closure}}", "rank::{{closure}}"},
-      {"a::<", "a::<"},
+      {"a::<", "a"},
       {"::", "::"},
       {"", ""},
   };

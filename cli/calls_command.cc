@@ -79,7 +79,8 @@ ExitStatus write_view(const ReadArguments& arguments, const CallsFormat& format)
   const auto out = open_for(format, *source, arguments.output);
   const RecordSelection& selection = source->selection();
   const bool hides_loader = format.make_view == make_tree_view && out->is_terminal() &&
-                            !arguments.view.keeps_repeats && keeps_all(selection);
+                            !arguments.view.keeps_repeats && keeps_all(selection) &&
+                            !selection.nests_tail_calls;
   const ViewOptions options{.shows_source = arguments.view.shows_source,
                             .folds = !arguments.view.keeps_repeats,
                             .folds_roots = arguments.trace.selection.slowest == 0,

@@ -7,26 +7,34 @@ namespace pt2calls {
 // Tells when a thread is in the dynamic loader's start-up, which ends with a jump to the program.
 class LoaderPhase {
  public:
-  // Takes each record of the thread. True for those of the frames above the loader's first.
-  bool hides(const Record& record, const TraceContext& context) {
-    if (record.kind == RecordKind::kEnter) {
-      if (depth_ == 0) {
-        depth_ =
-            record.via == ViaKind::kStart && is_loader(context.module_of(record.function)) ? 1 : 0;
-        return false;
-      }
-      const bool starts_program = depth_ == 1 && record.via == ViaKind::kJump;
-      depth_ = starts_program ? 0 : depth_ + 1;
-      return !starts_program;
+  // Takes each record of the thread, and says whether it belongs to the start-up.
+  bool follow(const Record& record, const TraceContext& context) {
+    const bool is_enter = record.kind == RecordKind::kEnter;
+    if (!is_on_) {
+      is_on_ = is_enter && record.via == ViaKind::kStart &&
+               is_loader(context.module_of(record.function));
+      return is_on_;
     }
-    return record.is_exit() && depth_ > 0 && --depth_ > 0;
+    if (is_enter && record.via == ViaKind::kJump && calls_ == 0 && !has_left_call_) {
+      is_on_ = is_loader(context.module_of(record.function));
+      return is_on_;
+    }
+    if (is_enter) ++calls_;
+    if (record.is_exit()) is_on_ = calls_ > 0 || record.kind == RecordKind::kTailExit;
+    has_left_call_ = record.kind == RecordKind::kTailExit && calls_ > 0;
+    if (record.is_exit() && calls_ > 0) --calls_;
+    return true;
   }
 
+  [[nodiscard]] bool is_on() const { return is_on_; }
+
  private:
-  size_t depth_ = 0;
+  bool is_on_ = false;
+  size_t calls_ = 0;            // The frames above the loader's outermost code.
+  bool has_left_call_ = false;  // One of them has just made a tail call.
 };
 
-// Drops all that the loader calls before the program starts.
+// Makes the loader's start-up one frame with no callees. Tail callees have to be siblings.
 class LoaderFilter final : public Filter {
  public:
   LoaderFilter(const TraceContext& context, RecordSink& next)
@@ -35,13 +43,30 @@ class LoaderFilter final : public Filter {
   [[nodiscard]] bool needs_order_between_threads() const override { return needs_order_; }
 
  private:
+  struct ThreadState {
+    LoaderPhase phase;
+    Record exit;  // Of the one frame, if the start-up were to end here.
+  };
+
   void take(const Record& record) override {
-    if (!phases_[record.moment.thread].hides(record, context_)) keep(record);
+    ThreadState& thread = threads_[record.moment.thread];
+    const bool was_on = thread.phase.is_on();
+    const bool is_loaders = thread.phase.follow(record, context_);
+    if (!was_on) thread.exit.function = record.function;
+    if (was_on && record.is_exit())
+      thread.exit = {.moment = record.moment,
+                     .function = thread.exit.function,
+                     .kind = record.kind,
+                     .via = record.via,
+                     .guess = record.guess};
+    if (was_on && !thread.phase.is_on()) keep(thread.exit);
+    if (!was_on || !is_loaders || (record.kind != RecordKind::kEnter && !record.is_exit()))
+      keep(record);
   }
 
   const TraceContext& context_;
   bool needs_order_;
-  PerId<ThreadId, LoaderPhase> phases_;
+  PerId<ThreadId, ThreadState> threads_;
 };
 
 }  // namespace pt2calls

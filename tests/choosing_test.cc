@@ -78,7 +78,7 @@ TEST_F(Choosing, CallersCalleesAndOrder) {
   const std::string names =
       "pt2calls report -f csv --only parse,rebuild_index,main --sort {} | cut -d, -f1 | xargs";
   EXPECT_EQ(scratch.run(fmt::format(fmt::runtime(names), "calls")),
-            "function parse rebuild_index main\n");
+            "function parse main rebuild_index\n");
   EXPECT_EQ(scratch.run(fmt::format(fmt::runtime(names), "name")),
             "function main parse rebuild_index\n");
 }
@@ -136,7 +136,8 @@ TEST_F(Choosing, SourceLinesAreAddr2linesAndBadDwarfCostsOnlyThem) {
     ++compared;
   }
   EXPECT_EQ(compared, 4);
-  EXPECT_THAT(scratch.run("pt2calls --source"), ContainsRegex("parse  .sample. /.*/requests.c:"));
+  EXPECT_THAT(scratch.run("pt2calls --source"),
+              ContainsRegex("parse  .sample. requests.c:[0-9]+ from requests.c:"));
   scratch.run(
       "head -c 900 /bin/sh >junk; objcopy --update-section .debug_info=junk --update-section "
       ".debug_line=junk sample");

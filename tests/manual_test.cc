@@ -45,7 +45,7 @@ class Manual : public ProductTest {
     size_t compared = 0;
     for (const std::string& line : blocks_in(page, "```")) {
       if (line.find('[') == std::string::npos) continue;
-      EXPECT_THAT(printed, HasSubstr(line.substr(line.rfind("s  ") + 1)));
+      EXPECT_THAT(printed, HasSubstr(line.substr(line.rfind("  ", line.rfind("  [") - 1))));
       ++compared;
     }
     EXPECT_GE(compared, 5);

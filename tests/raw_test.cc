@@ -34,10 +34,12 @@ class RawTraces : public ProductTest {
 
 TEST_F(RawTraces, WorkInEveryCommand) {
   const std::string raw = " --pt trace.pt --elf sample:0x400000 --cpu-model 6/94";
-  expect_same_text(scratch.run("pt2calls report -f csv" + raw),
-                   scratch.run("pt2calls report -f csv"));
-  expect_same_text(scratch.run("pt2calls" + raw + " | tail -n +4"),
-                   scratch.run("pt2calls | tail -n +5"));
+  // Only the simulator knows that it began with a call of main.
+  expect_same_text(scratch.run("pt2calls report -f csv --exclude main" + raw),
+                   scratch.run("pt2calls report -f csv --exclude main"));
+  expect_same_text(
+      scratch.run("pt2calls" + raw + " | tail -n +4 | sed '/ main /s/ (already running)//'"),
+      scratch.run("pt2calls | tail -n +5"));
   EXPECT_THAT(scratch.run("pt2calls info" + raw), HasSubstr("GenuineIntel,6,94,0"));
   expect_same_text(addresses(raw), stepped());
   scratch.run("pt2calls pack -o run.pack" + raw + "; rm sample trace.pt");

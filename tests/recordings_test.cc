@@ -72,7 +72,7 @@ TEST_F(Recordings, ATraceThatStartsDeepInAStackOpensWithItsCallers) {
               "__libc_start_call_main  [libc.so.6] (already running) (did not return)\n"
               "  main  [sample] (already running)\n"
               "    check  [sample] (already running)\n"
-              "      complain  [sample] (already running)\n");
+              "      complain  [sample]\n");
 }
 
 TEST_F(Recordings, TimesAreTheSimulatedOnes) {
@@ -148,10 +148,10 @@ TEST_F(Recordings, TheReportAddsUp) {
   EXPECT_EQ(rows["recurse"]["calls"], 9);
   EXPECT_EQ(rows["landed"]["calls"], 4);
   EXPECT_EQ(rows["landed"]["insns"], 4);  // It is a bare `ret`.
-  EXPECT_EQ(rows["main"]["calls"], 0);    // It was running already.
+  EXPECT_EQ(rows["main"]["calls"], 1);
   EXPECT_LT(rows["recurse"]["total_ns"], rows["main"]["total_ns"]);
   EXPECT_EQ(report["functions"][0]["insns"], self_insns);
-  EXPECT_THAT(scratch.run("pt2calls report"),
+  EXPECT_THAT(scratch.run("pt2calls info"),
               ::testing::ContainsRegex("[0-9]+ enters = [0-9]+ returned \\+ [0-9]+ left by a tail "
                                        "call \\+ [0-9]+ unwound \\+ [0-9]+ open at the end"));
 }

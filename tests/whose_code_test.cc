@@ -104,7 +104,7 @@ TEST_F(WhoseCode, TheFibersOfOneProcessDoNotAffectAnother) {
   EXPECT_THAT(tree("--only main,outer,inner,landed"),
               ::testing::StartsWith("main  [sample] (already running)\n"
                                     "  outer  [sample] (already running)\n"
-                                    "    inner  [sample] (already running)\n"
+                                    "    inner  [sample]\n"
                                     "      landed  [sample]\n"));
 }
 
