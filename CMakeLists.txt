@@ -27,6 +27,10 @@ option(PT2CALLS_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
+# One program for all folders, so that GoogleTest's headers are compiled and linted once.
+if(PT2CALLS_TESTS)
+  add_test_program(unit_test USES simulator)
+endif()
 foreach(folder base model sideband symbolizer inputs decoder calltree filters analysis xray pipeline views
                simulator cli)
   add_subdirectory(${folder})

@@ -11,7 +11,7 @@
 namespace pt2calls {
 namespace {
 
-constexpr size_t kLongestAbbreviation = 40;
+constexpr size_t kLongestAbbreviation = 36;
 
 // Splits at the separators that lie in no brackets.
 std::vector<std::string_view> split_outside_brackets(std::string_view text,

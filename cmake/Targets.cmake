@@ -31,18 +31,16 @@ function(add_test_program name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 endfunction()
 
-add_custom_target(unit-tests)
-
-# Makes the current folder a library, and its *_test.cc files a test program.
+# Makes the current folder a library, and adds its *_test.cc files to the unit tests.
 function(add_folder name)
-  cmake_parse_arguments(ARG "" "" "USES;TESTS_USE;EXCEPT" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "USES;EXCEPT" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc runtimes/*.cc)
   file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cc)
   list(REMOVE_ITEM sources ${tests} ${ARG_EXCEPT} "")
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC project_options ${ARG_USES})
   if(PT2CALLS_TESTS AND tests)
-    add_test_program(${name}_test SOURCES ${tests} USES ${name} ${ARG_TESTS_USE})
-    add_dependencies(unit-tests ${name}_test)
+    target_sources(unit_test PRIVATE ${tests})
+    target_link_libraries(unit_test PRIVATE ${name})
   endif()
 endfunction()

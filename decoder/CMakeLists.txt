@@ -1,1 +1,1 @@
-add_folder(decoder USES sideband symbolizer Threads::Threads TESTS_USE simulator)
+add_folder(decoder USES sideband symbolizer Threads::Threads)
