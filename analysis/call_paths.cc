@@ -1,21 +1,17 @@
 #include "analysis/call_paths.h"
 
 #include <algorithm>
-#include <bit>
 #include <memory>
 #include <utility>
 
+#include "analysis/path_cache.h"
+
 namespace pt2calls {
 
-// A worker counts in a cache of its own, because workers that shared a hot path's counters would
-// spend their time passing them to and fro. An entry goes to the tree when it has to make room.
 class CallPaths::Adder final : public SpanSummarizer {
  public:
   Adder(CallPaths& paths, unsigned workers)
-      : paths_(paths),
-        has_time_(paths.context_.has_time),
-        cache_(
-            std::min(kMostEntries, std::bit_floor(kEntriesOfAllWorkers / std::max(workers, 1U)))) {}
+      : paths_(paths), has_time_(paths.context_.has_time), cache_(workers) {}
 
   void add(SpanId id, const Span& span, std::string& /*notes*/) override {
     const SpanBase base = paths_.span_bases_.values()[index_of(id.range)][id.number];
@@ -42,13 +38,10 @@ class CallPaths::Adder final : public SpanSummarizer {
   }
 
   void finish() override {
-    for (const Entry& entry : cache_) hand_in(entry);
+    for (const Entry& entry : cache_.entries()) hand_in(entry);
   }
 
  private:
-  static constexpr size_t kMostEntries = size_t{1} << 15;
-  static constexpr size_t kEntriesOfAllWorkers = size_t{1} << 20;
-
   struct alignas(32) Entry {
     PathId parent = kEmptyPath;
     FunctionId function{~uint32_t{0}};
@@ -63,8 +56,7 @@ class CallPaths::Adder final : public SpanSummarizer {
   };
 
   Entry& entry_for(PathId parent, FunctionId function) {
-    const uint64_t key = uint64_t{index_of(parent)} << 32 | index_of(function);
-    Entry& entry = cache_[(key * 0x9e3779b97f4a7c15 >> 48) & (cache_.size() - 1)];
+    Entry& entry = cache_.place_for(parent, function);
     if (entry.parent != parent || entry.function != function) [[unlikely]] {
       hand_in(entry);
       entry = {parent, function, paths_.tree_.child_of(parent, function)};
@@ -86,7 +78,7 @@ class CallPaths::Adder final : public SpanSummarizer {
 
   CallPaths& paths_;
   bool has_time_;
-  std::vector<Entry> cache_;
+  PathCache<Entry> cache_;
   std::array<Frame, PathTree::kDeepestPath + 1> frames_;  // The first is the one below the span.
 };
 

@@ -2,19 +2,16 @@
 
 #include <algorithm>
 #include <atomic>
-#include <bit>
+
+#include "analysis/path_cache.h"
 
 namespace pt2calls {
 
-// A worker counts in a cache of its own, and hands an entry in when it has to make room.
 class MergedCalls::Adder final : public SpanSummarizer {
  public:
-  Adder(MergedCalls& graph, unsigned workers)
-      : graph_(graph),
-        cache_(
-            std::min(kMostEntries, std::bit_floor(kEntriesOfAllWorkers / std::max(workers, 1U)))) {}
+  Adder(MergedCalls& graph, unsigned workers) : graph_(graph), cache_(workers) {}
 
-  void add(SpanId id, const Span& span, std::string& /*notes*/) override {
+  [[gnu::flatten]] void add(SpanId id, const Span& span, std::string& /*notes*/) override {
     const std::span<const Transfer> transfers = span.all_transfers();
     if (frames_.size() <= transfers.size()) frames_.resize(transfers.size() + 1);
     const PathId caller = graph_.span_callers_.values()[index_of(id.range)][id.number];
@@ -42,13 +39,10 @@ class MergedCalls::Adder final : public SpanSummarizer {
   }
 
   void finish() override {
-    for (const Entry& entry : cache_) hand_in(entry);
+    for (const Entry& entry : cache_.entries()) hand_in(entry);
   }
 
  private:
-  static constexpr size_t kMostEntries = size_t{1} << 15;
-  static constexpr size_t kEntriesOfAllWorkers = size_t{1} << 20;
-
   struct alignas(32) Entry {
     PathId caller = kEmptyPath;
     FunctionId function{~uint32_t{0}};
@@ -75,8 +69,7 @@ class MergedCalls::Adder final : public SpanSummarizer {
   }
 
   Frame* push(Frame* top, FunctionId function, bool is_nested) {
-    const uint64_t key = uint64_t{index_of(top->node)} << 32 | index_of(function);
-    Entry& entry = cache_[(key * 0x9e3779b97f4a7c15 >> 48) & (cache_.size() - 1)];
+    Entry& entry = cache_.place_for(top->node, function);
     if (entry.caller != top->node || entry.function != function || entry.calls == UINT32_MAX)
         [[unlikely]] {
       hand_in(entry);
@@ -87,24 +80,31 @@ class MergedCalls::Adder final : public SpanSummarizer {
     return top + 1;
   }
 
+  bool is_stub(FunctionId function) {
+    std::optional<bool>& known = stubs_[function];
+    if (!known) [[unlikely]]
+      known = graph_.context_.code.functions[function].role == Role::kPltStub;
+    return *known;
+  }
+
   // By the same rules as TailCallNester.
   Frame* jump(Frame* top, FunctionId target) {
     Frame* frame = top;
     while (frame->function != target && frame->is_nested) --frame;
     if (graph_.nests_tail_calls_ && frame->function == target) return frame;
-    const bool is_replaced = !graph_.nests_tail_calls_ ||
-                             graph_.context_.code.functions[top->function].role == Role::kPltStub;
+    const bool is_replaced = !graph_.nests_tail_calls_ || is_stub(top->function);
     return is_replaced ? push(top - 1, target, top->is_nested) : push(top, target, true);
   }
 
-  void hand_in(const Entry& entry) {
+  [[gnu::noinline]] void hand_in(const Entry& entry) {
     if (entry.node == kEmptyPath) return;
     const bool is_own = graph_.nodes_[entry.node].function == entry.function;
     graph_.add_to(entry.node, entry.ns, entry.insns, is_own ? entry.calls : 0);
   }
 
   MergedCalls& graph_;
-  std::vector<Entry> cache_;
+  PathCache<Entry> cache_;
+  PerId<FunctionId, std::optional<bool>> stubs_;
   std::vector<Frame> frames_;  // The first is the one below the span.
 };
 
@@ -118,7 +118,7 @@ std::unique_ptr<SpanSummarizer> MergedCalls::make_summarizer(unsigned workers) {
   return std::make_unique<Adder>(*this, workers);
 }
 
-PathId MergedCalls::node_for_call(PathId caller, FunctionId function) {
+[[gnu::noinline]] PathId MergedCalls::node_for_call(PathId caller, FunctionId function) {
   if (nodes_[caller].is_leaf) return caller;
   Shard& shard = shards_[index_of(caller) % shards_.size()];
   const std::scoped_lock lock(shard.mutex);

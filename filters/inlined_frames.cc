@@ -76,6 +76,14 @@ void InlinedFrames::move_to(SiteId site, bool is_loop, const Moment& moment, Thr
   frame.first_via = ViaKind::kCall;
 }
 
+// The changes of scope in code that was skipped are unknown.
+void InlinedFrames::forget_place(const Moment& moment, ThreadState& thread) {
+  if (thread.frames.empty()) return;
+  while (thread.frames.back().innermost != kNotInlined)
+    leave_innermost(moment, ViaKind::kEnd, thread);
+  thread.frames.back().first_via = ViaKind::kInferred;
+}
+
 void InlinedFrames::on_enter(const Record& enter, ThreadState& thread) {
   // A frame that was open already shows where it is only by the call that it has made.
   if (enter.via != ViaKind::kJump && enter.call_site != kNoSite)
@@ -115,6 +123,9 @@ void InlinedFrames::on_exit(const Record& exit, ThreadState& thread) {
     case RecordKind::kExit:
     case RecordKind::kTailExit:
       return on_exit(record, thread);
+    case RecordKind::kSkipped:
+      forget_place(record.moment, thread);
+      return keep(record);
     case RecordKind::kGap:
       for (; thread.frames_in_gap < thread.frames.size(); ++thread.frames_in_gap)
         thread.frames[thread.frames_in_gap].is_guess = true;

@@ -50,6 +50,14 @@ PerfTime end_time(DecodeContext& decoding, IndexOptions indexing, bool reads_all
   return end;
 }
 
+// Planning costs a pass of its own. That pays where a replay costs far more, or needs one anyway.
+// What the workers note of a span holds only for all its real calls, with tail callees as siblings.
+bool is_worth_planning(const RecordSelection& selection, bool lists_instructions) {
+  if (selection.shows_inlined) return false;
+  if (selection.slowest > 0) return !selection.nests_tail_calls && !selection.call;
+  return selection.call || (lists_instructions && !keeps_all(selection));
+}
+
 // An instruction is shown or dropped with its frame. Most code runs in a frame of its own function,
 // so it need not be listed if the selection drops that function.
 std::function<bool(FunctionId)> functions_to_list(const RecordSelection& selection,
@@ -194,13 +202,7 @@ Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink,
   const PerfTime origin = period ? start_time(decoding) : PerfTime{};
   ReplayPlan plan(selection, context_, origin,
                   !sleds_.patched.functions.empty() && !lists_instructions);
-  // Planning costs a pass of its own. That pays where a replay costs far more, or needs one anyway.
-  // What the workers note of a span holds only for its real calls, with tail callees as siblings.
-  const bool is_span_known =
-      !selection.shows_inlined &&
-      (selection.slowest == 0 || (!selection.nests_tail_calls && !selection.call));
-  const bool is_planned = is_span_known && (selection.slowest > 0 || selection.call ||
-                                            (lists_instructions && !keeps_all(selection)));
+  const bool is_planned = is_worth_planning(selection, lists_instructions);
   const bool needs_only_ends = sink.last_calls_needed() > 0 && keeps_all(selection) &&
                                !selection.shows_inlined && sleds_.patched.functions.empty();
 

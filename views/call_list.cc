@@ -107,7 +107,7 @@ void write_call_list_text(const CallList& calls, const ListSetting& setting, Out
   for (const TimedCall& call : calls.slowest()) {
     std::string rest = context.id_of(call.enter).text();
     if (has_several) rest += "  " + names[call.enter.function];
-    if (!call.has_ended) rest += "  (did not return)";
+    if (!call.has_ended) rest += "  (cut short)";
     const std::string source = setting.shows_source
                                    ? short_text_of(line_in_frame(
                                          call.enter.call_site, setting.has_inlined_frames, context))

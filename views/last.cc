@@ -18,21 +18,21 @@ struct PlacedFrame {
   size_t repeats = 1;
 };
 
+// The site of an inlined call does not say which function made it.
+bool may_lie_in(SiteId site, FunctionId function, const TraceContext& context) {
+  if (site == kNoSite) return false;
+  const FunctionId holder = context.code.sites[site].function;
+  if (holder == function || context.is_inlined(holder)) return true;
+  const InlinedCallId call = context.notes.inlined_call_at(site);
+  return call != kNotInlined && context.code.inlined_calls[call].function == function;
+}
+
 // Innermost first. A frame is where it made the next one's call, unless a filter has dropped some.
 std::vector<PlacedFrame> placed_frames(const ThreadFate& fate, const TraceContext& context) {
-  const auto frame_at = [&](SiteId site) {
-    const InlinedCallId call = context.notes.inlined_call_at(site);
-    if (context.is_inlined(context.code.sites[site].function)) return std::optional<FunctionId>();
-    return std::optional(call == kNotInlined ? context.code.sites[site].function
-                                             : context.code.inlined_calls[call].function);
-  };
   std::vector<PlacedFrame> frames;
   SiteId site = fate.stop.next;
   for (auto enter = fate.ending.stack.rbegin(); enter != fate.ending.stack.rend(); ++enter) {
-    const bool is_own =
-        site != kNoSite && (context.code.sites[site].function == enter->function ||
-                            frame_at(site).value_or(enter->function) == enter->function);
-    frames.push_back({&*enter, is_own ? site : kNoSite});
+    frames.push_back({&*enter, may_lie_in(site, enter->function, context) ? site : kNoSite});
     site = enter->call_site;
   }
   return frames;
