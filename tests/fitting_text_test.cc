@@ -13,12 +13,16 @@ using FittingText = ProductTest;
 
 TEST_F(FittingText, NamesAreShortOnlyForPeopleAndFiltersTakeThem) {
   record("inlined.cc", "-O2 -g");
-  for (const std::string view : {"report", "graph --min-percent 0", "list std::__insertion_sort", "last"}) {
-    for (const std::string& line : lines_of(scratch.run("pt2calls " + view + " --inline --module sample"))) EXPECT_LE(line.size(), 100) << line;
+  for (const std::string view :
+       {"report", "graph --min-percent 0", "list std::__insertion_sort", "last"}) {
+    for (const std::string& line :
+         lines_of(scratch.run("pt2calls " + view + " --inline --module sample")))
+      EXPECT_LE(line.size(), 100) << line;
   }
   for (const std::string view : {"report", "graph", "-f tree"}) {
     EXPECT_THAT(scratch.run("pt2calls " + view), Not(HasSubstr("shop::fill()"))) << view;
-    EXPECT_THAT(scratch.run("pt2calls " + view + " --names full"), HasSubstr("shop::fill()")) << view;
+    EXPECT_THAT(scratch.run("pt2calls " + view + " --names full"), HasSubstr("shop::fill()"))
+        << view;
   }
   EXPECT_THAT(scratch.run("pt2calls report -f csv"), HasSubstr("shop::fill()"));
   EXPECT_EQ(calls_of("record"), 25);
@@ -26,7 +30,9 @@ TEST_F(FittingText, NamesAreShortOnlyForPeopleAndFiltersTakeThem) {
 }
 
 TEST_F(FittingText, AnExactNameBeatsAPartialOne) {
-  scratch.write("two.cc", "namespace ex { void parse() {} } void parse() {} int main() { ex::parse(); ex::parse(); parse(); }");
+  scratch.write("two.cc",
+                "namespace ex { void parse() {} } void parse() {} int main() { ex::parse(); "
+                "ex::parse(); parse(); }");
   scratch.run("g++ two.cc -o two; pt2calls simulate --start-at main -- ./two");
   EXPECT_EQ(calls_of("parse"), 1);
   EXPECT_EQ(calls_of("ex::parse"), 2);
@@ -34,7 +40,9 @@ TEST_F(FittingText, AnExactNameBeatsAPartialOne) {
 
 TEST_F(FittingText, AReportHasFewColumnsUnlessAsked) {
   record("requests.c");
-  const auto heading = [&](const std::string& options) { return scratch.run("pt2calls report " + options + " | sed -n 2p | tr -s ' '"); };
+  const auto heading = [&](const std::string& options) {
+    return scratch.run("pt2calls report " + options + " | sed -n 2p | tr -s ' '");
+  };
   EXPECT_EQ(heading(""), "percent total self calls function\n");
   EXPECT_EQ(heading("--sort max"), "percent total self calls max function\n");
   EXPECT_EQ(heading("--columns p99,calls"), " p99 calls function\n");
@@ -50,7 +58,9 @@ TEST_F(FittingText, AReportHasFewColumnsUnlessAsked) {
 TEST_F(FittingText, OnATerminalMainIsOnTheFirstScreenAndNothingWraps) {
   build("hello.c");
   scratch.run("qemu-x86_64 -plugin $BUILD/libpt2calls-qemu.so ./sample");
-  const auto on_terminal = [&](const std::string& command) { return scratch.run("unset LESS; TERM=xterm script -qec '" + command + "' /dev/null"); };
+  const auto on_terminal = [&](const std::string& command) {
+    return scratch.run("unset LESS; TERM=xterm script -qec '" + command + "' /dev/null");
+  };
   const std::string tree = on_terminal("pt2calls --no-pager --color never");
   const std::string start = tree.substr(0, tree.find(" main  [sample]"));
   EXPECT_LT(lines_of(start).size(), 24);
@@ -62,7 +72,8 @@ TEST_F(FittingText, OnATerminalMainIsOnTheFirstScreenAndNothingWraps) {
 
 TEST_F(FittingText, AFlameGraphsLabelsFitAndItsNeighboursDiffer) {
   record("requests.c");
-  const std::regex frame(R"re(<svg x="[^"]*" y="(\d+)" width="([\d.]+)%".*fill="([^"]*)"/><text[^>]*>(.*)</text>)re");
+  const std::regex frame(
+      R"re(<svg x="[^"]*" y="(\d+)" width="([\d.]+)%".*fill="([^"]*)"/><text[^>]*>(.*)</text>)re");
   std::string previous;
   size_t frames = 0;
   for (const std::string& line : lines_of(scratch.run("pt2calls -f flame | sed 's/…/./'"))) {

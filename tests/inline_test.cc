@@ -19,20 +19,26 @@ void PrintTo(const InlineBuild& build, std::ostream* out) { *out << build.name; 
 class InlinedFramesOf : public ProductTest, public ::testing::WithParamInterface<InlineBuild> {};
 
 TEST_P(InlinedFramesOf, AreLlvmsAtEachInstructionAndCountOnce) {
-  scratch.run(fmt::format("{} -std=c++20 -O2 -no-pie -Wl,-z,now $TESTDATA/inlined.cc -o sample\ncp sample plain\n{}\n"
-                          "pt2calls simulate --start-at main --encoding psb_bytes=100 -- ./sample", GetParam().command, GetParam().afterwards));
+  scratch.run(fmt::format(
+      "{} -std=c++20 -O2 -no-pie -Wl,-z,now $TESTDATA/inlined.cc -o sample\ncp sample plain\n{}\n"
+      "pt2calls simulate --start-at main --encoding psb_bytes=100 -- ./sample",
+      GetParam().command, GetParam().afterwards));
   expect_inlined_frames_as_llvm_has_them(scratch, "plain");
   EXPECT_EQ(calls_of("shop::Basket::add", "--inline"), 12);
   EXPECT_EQ(calls_of("shop::price", "--inline"), 12);
 }
 
-INSTANTIATE_TEST_SUITE_P(Builds, InlinedFramesOf,
-    ::testing::Values(InlineBuild{"gcc_dwarf5", "g++ -gdwarf-5"}, InlineBuild{"gcc_dwarf4", "g++ -gdwarf-4"},
-                      InlineBuild{"gcc_lto", "g++ -g -flto"}, InlineBuild{"gcc_split", "g++ -g -gsplit-dwarf"},
-                      InlineBuild{"gcc_dwz", "g++ -g", "cp sample twin; dwz -m common.debug sample twin; test -s common.debug"},
-                      InlineBuild{"clang_dwarf5", "clang++-19 -gdwarf-5"}, InlineBuild{"clang_dwarf4", "clang++-19 -gdwarf-4"},
-                      InlineBuild{"clang_lto", "clang++-19 -g -flto=thin -fuse-ld=lld"},
-                      InlineBuild{"clang_split", "clang++-19 -g -gsplit-dwarf"}),
+INSTANTIATE_TEST_SUITE_P(
+    Builds, InlinedFramesOf,
+    ::testing::Values(
+        InlineBuild{"gcc_dwarf5", "g++ -gdwarf-5"}, InlineBuild{"gcc_dwarf4", "g++ -gdwarf-4"},
+        InlineBuild{"gcc_lto", "g++ -g -flto"}, InlineBuild{"gcc_split", "g++ -g -gsplit-dwarf"},
+        InlineBuild{"gcc_dwz", "g++ -g",
+                    "cp sample twin; dwz -m common.debug sample twin; test -s common.debug"},
+        InlineBuild{"clang_dwarf5", "clang++-19 -gdwarf-5"},
+        InlineBuild{"clang_dwarf4", "clang++-19 -gdwarf-4"},
+        InlineBuild{"clang_lto", "clang++-19 -g -flto=thin -fuse-ld=lld"},
+        InlineBuild{"clang_split", "clang++-19 -g -gsplit-dwarf"}),
     ::testing::PrintToStringParamName());
 
 using Inlined = ProductTest;
@@ -48,35 +54,56 @@ TEST_F(Inlined, CallsAreWholeInEveryViewAndFilter) {
   const json row = run_for_json("pt2calls report --inline --only add -f json")["functions"][0];
   EXPECT_EQ(row["insns"], insns);
   EXPECT_EQ(row["max_ns"], calls[0]["duration_ns"]);
-  for (const std::string& filter : {"--call " + calls[0]["id"].get<std::string>(), std::string("--inline --root add --slowest 1")}) {
+  for (const std::string& filter : {"--call " + calls[0]["id"].get<std::string>(),
+                                    std::string("--inline --root add --slowest 1")}) {
     const json root = run_for_json("pt2calls graph -f json " + filter)["roots"][0];
     EXPECT_EQ(root["calls"], 1) << filter;
     EXPECT_EQ(root["insns"], calls[0]["insns"]) << filter;
   }
-  EXPECT_EQ(scratch.run("pt2calls --inline --no-fold | grep -c 'Basket::add  .sample. (inlined)$'"), "12\n");
-  EXPECT_EQ(scratch.run("pt2calls --inline -f jsonl | grep '\"enter.*shop::price' | grep -c '\"via\":\"inline\"'"), "12\n");
-  EXPECT_THAT(scratch.run("pt2calls --inline -f folded"), HasSubstr(";shop::fill();shop::Basket::add(int) (inlined);shop::price(int) (inlined);shop::record(int) "));
-  EXPECT_THAT(scratch.run("pt2calls insns --inline --only price"), HasSubstr("[inline: shop::Basket::add(int) > shop::price(int)]"));
-  EXPECT_THAT(scratch.run("pt2calls --inline -o t.xray; llvm-xray-19 account t.xray --instr_map=t.xray.map"), HasSubstr("shop::price"));
+  EXPECT_EQ(scratch.run("pt2calls --inline --no-fold | grep -c 'Basket::add  .sample. (inlined)$'"),
+            "12\n");
+  EXPECT_EQ(scratch.run("pt2calls --inline -f jsonl | grep '\"enter.*shop::price' | grep -c "
+                        "'\"via\":\"inline\"'"),
+            "12\n");
+  EXPECT_THAT(scratch.run("pt2calls --inline -f folded"),
+              HasSubstr(";shop::fill();shop::Basket::add(int) (inlined);shop::price(int) "
+                        "(inlined);shop::record(int) "));
+  EXPECT_THAT(scratch.run("pt2calls insns --inline --only price"),
+              HasSubstr("[inline: shop::Basket::add(int) > shop::price(int)]"));
+  EXPECT_THAT(
+      scratch.run(
+          "pt2calls --inline -o t.xray; llvm-xray-19 account t.xray --instr_map=t.xray.map"),
+      HasSubstr("shop::price"));
 
   Reader reader(scratch.path("perf.data"), {.selection = {.only = {"price"}}}, {.inlined = true});
   size_t events = 0;
-  reader.read([&](const Event& event) { events += event.kind == Event::Kind::kEnter && counts_as_call(event.via) && reader.function(event.function).is_inlined ? 1 : 0; });
+  reader.read([&](const Event& event) {
+    events += event.kind == Event::Kind::kEnter && counts_as_call(event.via) &&
+                      reader.function(event.function).is_inlined
+                  ? 1
+                  : 0;
+  });
   EXPECT_EQ(events, 12);
 }
 
 TEST_F(Inlined, FramesAddNoCostAndMoveNoRealCallEvenWithGaps) {
   record("inlined.cc", "-O2 -g", "overflow_every=1500,loss_length=100,psb_bytes=100");
   const std::string real_records = " -f jsonl --quiet | grep -v '\"inline\":true'";
-  expect_same_text(scratch.run("pt2calls --inline" + real_records), scratch.run("pt2calls" + real_records));
-  EXPECT_THAT(scratch.run("pt2calls report --inline --quiet --only add"), ::testing::ContainsRegex("~[0-9]+  Basket::add"));
+  expect_same_text(scratch.run("pt2calls --inline" + real_records),
+                   scratch.run("pt2calls" + real_records));
+  EXPECT_THAT(scratch.run("pt2calls report --inline --quiet --only add"),
+              ::testing::ContainsRegex("~[0-9]+  Basket::add"));
 }
 
 TEST_F(Inlined, TheTreeShowsTheCallersOwnLine) {
   record("inlined.cc", "-O2 -g");
-  const auto line_of = [&](const std::string& text) { return scratch.run("grep -nF '" + text + "' $TESTDATA/inlined.cc | cut -d: -f1"); };
-  EXPECT_THAT(scratch.run("pt2calls --source --no-fold --root fill"), ::testing::ContainsRegex("record.* from inlined.cc:" + line_of("basket.add(item)")));
-  EXPECT_THAT(scratch.run("pt2calls --source --no-fold --root fill --inline"), ::testing::ContainsRegex("record.* from inlined.cc:" + line_of("record(item)")));
+  const auto line_of = [&](const std::string& text) {
+    return scratch.run("grep -nF '" + text + "' $TESTDATA/inlined.cc | cut -d: -f1");
+  };
+  EXPECT_THAT(scratch.run("pt2calls --source --no-fold --root fill"),
+              ::testing::ContainsRegex("record.* from inlined.cc:" + line_of("basket.add(item)")));
+  EXPECT_THAT(scratch.run("pt2calls --source --no-fold --root fill --inline"),
+              ::testing::ContainsRegex("record.* from inlined.cc:" + line_of("record(item)")));
 }
 
 TEST_F(Inlined, WhatIsMissingIsSaid) {

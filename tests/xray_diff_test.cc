@@ -69,7 +69,8 @@ TEST_P(EachClang, APatchedRunHasTheTreeOfAnUnpatchedOne) {
   build_with(GetParam());
   const auto calls_of_work = [&] {
     return scratch.run(
-        "pt2calls --strict | cut -c15- | sed -n '/^    work /,/^    [^ ]/p' | grep -v '^    [^ w]' "
+        "pt2calls --strict --no-fold | cut -c15- | sed -n '/^    work /,/^    [^ ]/p' | grep -v '^ "
+        "   [^ w]' "
         "| grep '\\[sample\\]'");
   };
   scratch.run("pt2calls simulate --start-at main -- ./sample 2");

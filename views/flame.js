@@ -1,8 +1,10 @@
 // Zoom and search for a flame graph. Names are only ever read and written as text.
 'use strict';
 
-/** @typedef {{node: SVGElement, name: string, full: string, left: number, total: number,
- *     y: number}} Frame */
+/**
+ * @typedef {{node: SVGElement, name: string, full: string, left: number, total: number,
+ *     y: number}} Frame
+ */
 
 /** @type {Frame[]} */
 const frames = Array.from(document.getElementById('frames').children, (node) => {

@@ -21,7 +21,9 @@ std::string joined(const std::string& text) {
   }
   std::string result;
   PieceJoiner joiner(pieces, [&](std::span<const TreeLine> lines) {
-    for (const TreeLine& line : lines) result += fmt::format("{}{}={} ", static_cast<char>(line.caption.index()), line.depth, line.length);
+    for (const TreeLine& line : lines)
+      result +=
+          fmt::format("{}{}={} ", static_cast<char>(line.caption.index()), line.depth, line.length);
   });
   for (size_t at = 0; at < text.size(); at += 3) {
     const TreeLine line{1, caption(text[at]), static_cast<uint32_t>(text[at + 1] - '0')};

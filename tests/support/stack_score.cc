@@ -29,14 +29,12 @@ enum class Verdict : uint8_t { kExact, kSplit, kGuessed, kWrong };
 
 class Scorer {
  public:
-  Scorer(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols, bool has_losses,
-         bool guesses_threads)
+  Scorer(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols, bool has_losses)
       : context_(trace.context()),
         modules_(trace.recording().modules),
         truth_(truth),
         symbols_(modules_, {all_symbols}),
-        has_losses_(has_losses),
-        guesses_threads_(guesses_threads) {}
+        has_losses_(has_losses) {}
 
   StackScore score(std::vector<Record>& records) {
     for (const TrueStacks::Thread& thread : truth_.threads()) {
@@ -168,7 +166,7 @@ class Scorer {
     Verdict best = Verdict::kWrong;
     const TrueCall* paired = nullptr;
     for (const TrueStacks::Thread& thread : truth_.threads()) {
-      if (thread.tid != context_.thread(enter.moment.thread).tid && !guesses_threads_) continue;
+      if (thread.tid != context_.thread(enter.moment.thread).tid) continue;
       for (const TrueCall& call : candidates(thread.calls, enter.moment)) {
         if (site_of(call.frame->site).address != context_.code.sites[enter.call_site].address)
           continue;
@@ -219,7 +217,6 @@ class Scorer {
   const TrueStacks& truth_;
   Symbolizer symbols_;
   bool has_losses_;
-  bool guesses_threads_;  // A warning says so, and no frame is marked for it.
   StackScore score_;
 };
 
@@ -228,8 +225,8 @@ class Scorer {
 StackScore score_stacks(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols,
                         bool has_losses) {
   RecordList list;
-  const bool guesses_threads = trace.read(list).losses.runs_of_uncertain_thread > 0 && has_losses;
-  return Scorer(trace, truth, all_symbols, has_losses, guesses_threads).score(list.records);
+  trace.read(list);
+  return Scorer(trace, truth, all_symbols, has_losses).score(list.records);
 }
 
 }  // namespace pt2calls::test
