@@ -151,8 +151,9 @@ bool is_plain_name(std::string_view name) {
                               name.find(".(") == std::string_view::npos &&
                               name.find(" (") > name.find('(');
   if (name.starts_with("py::")) return true;
-  return name.find("::") == std::string_view::npos && !has_parameters &&
-         !(name.ends_with('>') && name.find(':') == std::string_view::npos);
+  const bool has_template_arguments =
+      name.ends_with('>') && name.find(':') == std::string_view::npos;
+  return name.find("::") == std::string_view::npos && !has_parameters && !has_template_arguments;
 }
 
 }  // namespace

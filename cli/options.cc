@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <optional>
 #include <set>
 #include <string>
@@ -143,7 +144,7 @@ void add_graph_options(CLI::App& command, ReadArguments& arguments) {
                   "Leave out the paths with less of the time [1]")
       ->type_name("P");
   command.final_callback([&percent = arguments.report.min_percent] {
-    if (!(percent >= 0 && percent <= 100))
+    if (std::isnan(percent) || percent < 0 || percent > 100)
       throw CLI::ValidationError("--min-percent", "give a number from 0 to 100");
   });
 }

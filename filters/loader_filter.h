@@ -46,6 +46,9 @@ class LoaderFilter final : public Filter {
   struct ThreadState {
     LoaderPhase phase;
     Record exit;  // Of the one frame, if the start-up were to end here.
+    size_t depth = 0;
+    bool has_started_up = false;
+    bool is_binding_early = false;
   };
 
   void take(const Record& record) override {
@@ -59,9 +62,21 @@ class LoaderFilter final : public Filter {
                      .kind = record.kind,
                      .via = record.via,
                      .guess = record.guess};
-    if (was_on && !thread.phase.is_on()) keep(thread.exit);
-    if (!was_on || !is_loaders || (record.kind != RecordKind::kEnter && !record.is_exit()))
-      keep(record);
+    if (was_on && !thread.phase.is_on()) {
+      keep(thread.exit);
+      thread.has_started_up = true;
+    }
+    const bool is_edge = record.kind == RecordKind::kEnter || record.is_exit();
+    if (!is_edge || !(is_in_early_binding(record, thread) || (was_on && is_loaders))) keep(record);
+  }
+
+  // libc calls the loader once more before main, from the program's second frame.
+  static bool is_in_early_binding(const Record& edge, ThreadState& thread) {
+    constexpr size_t kResolversDepth = 3;
+    const size_t depth = edge.is_exit() ? thread.depth-- : ++thread.depth;
+    if (depth == kResolversDepth)
+      thread.is_binding_early = !edge.is_exit() && edge.is_resolver && thread.has_started_up;
+    return thread.is_binding_early && depth > kResolversDepth;
   }
 
   const TraceContext& context_;

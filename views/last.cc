@@ -1,6 +1,7 @@
 #include "views/last.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <tuple>
 
@@ -31,9 +32,9 @@ bool may_lie_in(SiteId site, FunctionId function, const TraceContext& context) {
 std::vector<PlacedFrame> placed_frames(const ThreadFate& fate, const TraceContext& context) {
   std::vector<PlacedFrame> frames;
   SiteId site = fate.stop.next;
-  for (auto enter = fate.ending.stack.rbegin(); enter != fate.ending.stack.rend(); ++enter) {
-    frames.push_back({&*enter, may_lie_in(site, enter->function, context) ? site : kNoSite});
-    site = enter->call_site;
+  for (const Record& enter : std::views::reverse(fate.ending.stack)) {
+    frames.push_back({&enter, may_lie_in(site, enter.function, context) ? site : kNoSite});
+    site = enter.call_site;
   }
   return frames;
 }

@@ -125,6 +125,18 @@ std::string text_in(const Column& column, Row row) {
          (is_time ? format_duration(*figure) : std::to_string(*figure));
 }
 
+// `whole` is what the percentage is of.
+std::string text_cells(const std::vector<const Column*>& columns, Row row, uint64_t whole,
+                       const Report& report) {
+  const uint64_t part =
+      length_of(report.order.starts_with("self") ? row.self : row.total, report.context);
+  std::string cells;
+  for (const Column* column : columns)
+    cells += column == nullptr ? fmt::format("{:>7} ", percent_text(part, whole, row.has_guess))
+                               : fmt::format("{:>10} ", text_in(*column, row));
+  return cells;
+}
+
 }  // namespace
 
 std::vector<std::string> row_orders() {
@@ -160,15 +172,7 @@ void write_report_text(const Report& report, OutputFile& out) {
   std::string missing_exits;
   bool has_tail_calls = false;
   for (const FunctionTotals* row : rows) {
-    for (const Column* column : columns) {
-      out.write(column == nullptr
-                    ? fmt::format("{:>7} ", percent_text(length_of(report.order.starts_with("self")
-                                                                       ? row->self
-                                                                       : row->total,
-                                                                   context),
-                                                         whole, row->has_guess))
-                    : fmt::format("{:>10} ", text_in(*column, *row)));
-    }
+    out.write(text_cells(columns, *row, whole, report));
     const Function& function = context.code.functions[row->function];
     const std::string source = source_in(report, *row);
     const bool is_marked =
