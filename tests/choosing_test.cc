@@ -141,8 +141,8 @@ TEST_F(Choosing, SourceLinesAreAddr2linesAndBadDwarfCostsOnlyThem) {
   scratch.run(
       "head -c 900 /bin/sh >junk; objcopy --update-section .debug_info=junk --update-section "
       ".debug_line=junk sample");
-  expect_same_text(scratch.run("pt2calls --source --module sample --root handle_request"),
-                   scratch.run("pt2calls --module sample --root handle_request"));
+  expect_same_text(scratch.run("pt2calls --source --module sample --root parse"),
+                   scratch.run("pt2calls --module sample --root parse"));
 }
 
 TEST_F(Choosing, ATerminalGetsColourAndAPager) {

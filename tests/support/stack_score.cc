@@ -29,14 +29,12 @@ enum class Verdict : uint8_t { kExact, kSplit, kGuessed, kWrong };
 
 class Scorer {
  public:
-  Scorer(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols, bool has_losses,
-         bool guesses_threads)
+  Scorer(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols, bool has_losses)
       : context_(trace.context()),
         modules_(trace.recording().modules),
         truth_(truth),
         symbols_(modules_, {all_symbols}),
-        has_losses_(has_losses),
-        guesses_threads_(guesses_threads) {}
+        has_losses_(has_losses) {}
 
   StackScore score(std::vector<Record>& records) {
     for (const TrueStacks::Thread& thread : truth_.threads()) {
@@ -163,19 +161,6 @@ class Scorer {
     return lengths.back();
   }
 
-  // If an overflow hides a switch, the code before it can go to the wrong thread and time. A
-  // warning
-  // says that this is a guess, but no frame is marked.
-  bool is_made_by_other_thread(const Record& enter) {
-    return std::ranges::any_of(truth_.threads(), [&](const TrueStacks::Thread& thread) {
-      return thread.tid != context_.thread(enter.moment.thread).tid &&
-             std::ranges::any_of(thread.calls, [&](const TrueCall& call) {
-               return site_of(call.frame->site).address ==
-                      context_.code.sites[enter.call_site].address;
-             });
-    });
-  }
-
   void judge_call(const std::vector<const Record*>& stack) {
     const Record& enter = *stack.back();
     Verdict best = Verdict::kWrong;
@@ -190,8 +175,6 @@ class Scorer {
         best = std::min(best, verdict);
       }
     }
-    if (paired == nullptr && guesses_threads_ && is_made_by_other_thread(enter))
-      best = Verdict::kGuessed;
     ++*std::array{&score_.exact, &score_.split, &score_.guessed, &score_.wrong}[index_of(best)];
     if (paired != nullptr) {
       const std::vector<const Function*> truth = true_stack_at(*paired);
@@ -234,7 +217,6 @@ class Scorer {
   const TrueStacks& truth_;
   Symbolizer symbols_;
   bool has_losses_;
-  bool guesses_threads_;
   StackScore score_;
 };
 
@@ -243,8 +225,10 @@ class Scorer {
 StackScore score_stacks(Trace& trace, const TrueStacks& truth, const SearchPaths& all_symbols,
                         bool has_losses) {
   RecordList list;
-  const bool guesses_threads = trace.read(list).losses.runs_of_uncertain_thread > 0 && has_losses;
-  return Scorer(trace, truth, all_symbols, has_losses, guesses_threads).score(list.records);
+  const Shortfall shortfall = trace.read(list);
+  StackScore score = Scorer(trace, truth, all_symbols, has_losses).score(list.records);
+  score.guesses_threads = shortfall.losses.runs_of_uncertain_thread > 0;
+  return score;
 }
 
 }  // namespace pt2calls::test
