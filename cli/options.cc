@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "cli/common_options.h"
 #include "cli/durations.h"
 #include "cli/pattern_list.h"

@@ -7,6 +7,8 @@
 // In version 1 each buffer has the header's fixed size, and an end-of-buffer record may end it
 // early.
 
+#include <optional>
+
 #include "base/byte_reader.h"
 #include "xray/log_formats.h"
 

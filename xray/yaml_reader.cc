@@ -3,6 +3,7 @@
 #include <yaml.h>
 
 #include <charconv>
+#include <optional>
 
 #include "xray/log_formats.h"
 
