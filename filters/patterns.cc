@@ -31,8 +31,7 @@ bool is_partial_name(const std::string& word, const Function& function) {
 bool Patterns::match(std::span<const std::string> spellings) const {
   return std::ranges::any_of(globs_, [&](const std::string& glob) {
     return std::ranges::any_of(spellings, [&](const std::string& name) {
-      return name == glob || fnmatch(glob.c_str() + (glob.starts_with(kPartialNameMark) ? 1 : 0),
-                                     name.c_str(), 0) == 0;
+      return name == glob || fnmatch(as_typed(glob).c_str(), name.c_str(), 0) == 0;
     });
   });
 }
@@ -42,7 +41,7 @@ bool Patterns::match_function(const Function& function) const {
   return std::ranges::any_of(all_spellings_of(function),
                              [&](const auto& one) { return match(one); }) ||
          std::ranges::any_of(globs_, [&](const std::string& glob) {
-           return glob.starts_with(kPartialNameMark) && is_partial_name(glob.substr(1), function);
+           return glob.starts_with(kPartialNameMark) && is_partial_name(as_typed(glob), function);
          });
 }
 

@@ -124,7 +124,6 @@ IndexOptions Trace::index_options() const {
 void Trace::allow_partial_names(std::vector<std::vector<std::string>*> lists) {
   PartialNames names(std::move(lists), context_, options_.selection.shows_inlined);
   if (names.are_all_exact()) return;
-  find_patches();
   DecodeOptions options = decode_options();
   options.marks.reports_scopes = options_.selection.shows_inlined;
   DecodeContext decoding(recording_, symbolizer_, std::move(options));
