@@ -1,1 +1,1 @@
-add_folder(analysis USES base model filters absl::flat_hash_map)
+add_folder(analysis USES base model filters symbolizer absl::flat_hash_map)

@@ -31,8 +31,8 @@ void CallTimer::on_enter(const Record& enter, bool is_loaders, ThreadState& thre
     call = {.enter = enter, .is_start_up = is_first || is_loaders || thread.resolver_depth > 0};
   }
   if (!call) return;
-  call->ns -= enter.moment.time.value;
-  call->insns -= enter.moment.insns;
+  call->ns -= thread.last.time.value;
+  call->insns -= thread.last.insns;
   call->idle_ns -= thread.idle_ns;
   call->is_guess |= enter.guess;
   thread.open.push_back({*call, thread.depth, thread.gaps});
@@ -43,8 +43,8 @@ void CallTimer::on_exit(const Record& exit, ThreadState& thread) {
   if (thread.resolver_depth == depth) thread.resolver_depth = 0;
   if (thread.open.empty() || thread.open.back().depth != depth) return;
   TimedCall& call = thread.open.back().call;
-  call.ns += exit.moment.time.value;
-  call.insns += exit.moment.insns;
+  call.ns += thread.last.time.value;
+  call.insns += thread.last.insns;
   call.idle_ns += thread.idle_ns;
   call.is_guess |= exit.guess || thread.gaps != thread.open.back().gaps_before;
   call.has_ended = exit.via != ViaKind::kEnd && exit.via != ViaKind::kGap &&
@@ -60,11 +60,11 @@ void CallTimer::on_exit(const Record& exit, ThreadState& thread) {
 void CallTimer::consume(std::span<const Record> records) {
   for (const Record& record : records) {
     ThreadState& thread = threads_[record.moment.thread];
-    if (thread.depth > 0) {
-      thread.idle_ns += thread.resolver_depth > 0 ? record.moment.time - thread.last.time
-                                                  : idle_ns_between(thread.last, record.moment);
-    }
-    thread.last = record.moment;
+    const Moment now = thread.clock.read(record);
+    if (thread.depth > 0)
+      thread.idle_ns += thread.resolver_depth > 0 ? now.time - thread.last.time
+                                                  : idle_ns_between(thread.last, now);
+    thread.last = now;
     const bool is_loaders = thread.loader.follow(record, context_);
     if (record.kind == RecordKind::kEnter) on_enter(record, is_loaders, thread);
     if (record.is_exit()) on_exit(record, thread);

@@ -4,6 +4,7 @@
 
 #include "analysis/paused_calls.h"
 #include "filters/loader_filter.h"
+#include "filters/overhead.h"
 #include "filters/patterns.h"
 #include "model/record.h"
 
@@ -47,7 +48,8 @@ class CallTimer : public RecordSink {
     PausedCalls<TimedCall> paused;
     PerId<FunctionId, uint8_t> has_called;
     LoaderPhase loader;
-    Moment last;
+    OverheadClock clock;
+    Moment last;  // By that clock.
     size_t depth = 0;
     size_t resolver_depth = 0;  // Zero if it is not binding a stub.
     uint64_t idle_ns = 0;

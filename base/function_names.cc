@@ -10,14 +10,6 @@ constexpr size_t kNowhere = std::string_view::npos;
 
 bool is_in_identifier(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
 
-std::string_view without_clone_suffix(std::string_view name) {
-  for (const std::string_view suffix :
-       {" [clone ", ".constprop.", ".isra.", ".part.", ".lto_priv.", ".llvm.", ".specialized."}) {
-    name = name.substr(0, name.find(suffix));
-  }
-  return name;
-}
-
 std::string_view without_parameters(std::string_view name) {
   const size_t last = name.rfind(')');
   if (name.ends_with("operator()") || last == kNowhere ||
@@ -70,6 +62,14 @@ QualifiedName without_return_type(std::string_view name) {
 }
 
 }  // namespace
+
+std::string_view without_clone_suffix(std::string_view name) {
+  for (const std::string_view suffix :
+       {" [clone ", ".constprop.", ".isra.", ".part.", ".lto_priv.", ".llvm.", ".specialized."}) {
+    name = name.substr(0, name.find(suffix));
+  }
+  return name;
+}
 
 size_t operator_length(std::string_view text, size_t at) {
   constexpr std::string_view kWord = "operator";

@@ -6,6 +6,9 @@
 
 namespace pt2calls {
 
+// Without what a compiler adds to a function that it has cloned or split, such as ".isra.0".
+std::string_view without_clone_suffix(std::string_view name);
+
 // The ways in which a user may write a demangled name: whole; without return type, parameters and
 // the compiler's suffix; and also without template arguments and ABI tags.
 std::array<std::string, 3> spellings_of(std::string_view name);

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/count_files.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "cli/terminal.h"
@@ -26,18 +27,35 @@ struct CallsFormat {
   FormatName name;
   Medium medium = Medium::kText;
   ViewMaker* make_view = nullptr;  // Null for XRay's logs, which have a names map beside them.
+  OverheadChoice xray_overhead = OverheadChoice::kLeftIn;
+  bool nests_tail_calls = false;
+  CountWriter* write_counts =
+      nullptr;  // For the formats that are made from counts of instructions.
 };
 
-constexpr std::array<CallsFormat, 8> kCallsFormats{{
-    {{"tree", ".txt"}, Medium::kPagedText, make_tree_view},
+constexpr auto kCallsFormats = std::to_array<CallsFormat>({
+    {{"tree", ".txt"}, Medium::kPagedText, make_tree_view, OverheadChoice::kTakenOut},
     {{"jsonl", ".jsonl"}, Medium::kText, make_jsonl_view},
     {{"xray", ".xray"}, Medium::kBinary},
     {{"xray-yaml", ".yaml"}, Medium::kText},
     {{"chrome", ".json"}, Medium::kText, make_chrome_view},
     {{"perfetto", ".pftrace"}, Medium::kBinary, make_perfetto_view},
-    {{"folded", ".folded"}, Medium::kText, make_folded_view},
-    {{"flame", ".svg"}, Medium::kText, make_flame_view},
-}};
+    {{"folded", ".folded"}, Medium::kText, make_folded_view, OverheadChoice::kTakenOut},
+    {{"flame", ".svg"}, Medium::kText, make_flame_view, OverheadChoice::kTakenOut},
+    {{"csv", ".csv"}, Medium::kText, make_call_table_view, OverheadChoice::kMarked, true},
+    {{"pprof", ".pprof", "*.pb"},
+     Medium::kBinary,
+     make_pprof_view,
+     OverheadChoice::kTakenOut,
+     true},
+    {.name = {"callgrind", ".callgrind", "callgrind.out*"},
+     .xray_overhead = OverheadChoice::kTakenOut,
+     .nests_tail_calls = true,
+     .write_counts = write_callgrind_file},
+    {.name = {"lcov", ".info", "*.lcov"}, .write_counts = write_lcov_file},
+    {.name = {"bolt"}, .write_counts = write_bolt_file},
+    {.name = {"profgen"}, .write_counts = write_profgen_file},
+});
 
 XrayLogWriter::Form xray_form_of(const CallsFormat& format) {
   return format.medium == Medium::kBinary ? XrayLogWriter::Form::kBinary
@@ -86,6 +104,7 @@ ExitStatus write_view(const ReadArguments& arguments, const CallsFormat& format)
                             .folds_roots = arguments.trace.selection.slowest == 0,
                             .has_colour = wants_colour(arguments.view.colour, *out),
                             .names = arguments.view.names,
+                            .sources = arguments.view.sources,
                             .has_inlined_frames = selection.shows_inlined,
                             .has_nested_tail_calls = selection.nests_tail_calls,
                             .lacks_loaders_calls = hides_loader,
@@ -97,8 +116,9 @@ ExitStatus write_view(const ReadArguments& arguments, const CallsFormat& format)
   LoaderFilter without_loader(source->context(), sink);
   source->read(hides_loader ? without_loader : sink);
   out->commit();
-  // Folded stacks have no room for a note.
-  if (format.make_view == make_folded_view && source->context().simulated && !arguments.is_quiet)
+  // These have no room for a note.
+  if ((format.make_view == make_folded_view || format.make_view == make_call_table_view) &&
+      source->context().simulated && !arguments.is_quiet)
     tell(kSimulatedNotice);
   return source->conclude();
 }
@@ -160,15 +180,29 @@ ExitStatus write_sleds(const ReadArguments& arguments, const CallsFormat& format
 
 std::vector<std::string_view> calls_formats() { return names_of(kCallsFormats); }
 
-ExitStatus calls_command(const ReadArguments& arguments) {
-  const CallsFormat& format = choose_format(arguments, kCallsFormats);
-  if (format.make_view == nullptr)
+ExitStatus calls_command(const ReadArguments& typed) {
+  const CallsFormat& format = choose_format(typed, kCallsFormats);
+  ReadArguments arguments = typed;
+  RecordSelection& selection = arguments.trace.selection;
+  arguments.trace.xray_overhead = format.xray_overhead;
+  if (format.nests_tail_calls && !arguments.chooses_tail_calls) selection.nests_tail_calls = true;
+  // An id counts instructions from its thread's start.
+  if (format.make_view == make_call_table_view && selection.period)
+    selection.period->skips_earlier = false;
+  if (format.make_view == nullptr && format.write_counts == nullptr)
     return (arguments.xray.projects_sleds ? write_sleds : write_xray)(arguments, format);
   if (!arguments.xray.map.empty() || arguments.xray.projects_sleds) {
     throw Error("{} goes with an XRay log. Add -f xray, or leave it out.",
                 arguments.xray.projects_sleds ? "--sleds" : "--map");
   }
-  return write_view(arguments, format);
+  if (format.write_counts == nullptr) return write_view(arguments, format);
+  if (!arguments.xray.logs.empty())
+    throw Error("-f {} needs a recording: an XRay log has no instructions", format.name.name);
+  Reading reading(arguments);
+  const auto out = reading.open_output(arguments.output);
+  format.write_counts(reading, arguments, *out);
+  out->commit();
+  return reading.conclude();
 }
 
 }  // namespace pt2calls

@@ -7,6 +7,7 @@
 
 #include "pipeline/trace.h"
 #include "views/shown_names.h"
+#include "views/source_files.h"
 
 namespace pt2calls {
 
@@ -42,6 +43,8 @@ struct ViewArguments {
   ColourChoice colour = ColourChoice::kAuto;
   NameLength names = NameLength::kShort;
   size_t top = 0;  // Zero if not given.
+  SourceFiles sources;
+  bool shows_instructions = false;
 };
 
 struct ReportArguments {
@@ -51,6 +54,12 @@ struct ReportArguments {
   bool shows_coverage = false;
   std::vector<std::string> columns;
   double min_percent = 1;
+};
+
+struct CompareArguments {
+  std::string other_file;  // Empty if one call is held against the others.
+  std::string quantity;    // Empty if not given.
+  std::optional<double> most_growth_percent;
 };
 
 // What every command that reads a recording or a log takes.
@@ -65,6 +74,8 @@ struct ReadArguments {
   ViewArguments view;
   ReportArguments report;
   XrayArguments xray;
+  CompareArguments compare;
+  bool chooses_tail_calls = false;  // With --tail-calls.
   bool lists_instructions = false;
   bool is_strict = false;
   bool is_quiet = false;
@@ -84,12 +95,14 @@ std::vector<std::string_view> calls_formats();
 std::vector<std::string_view> report_formats();
 
 // Each throws Error if it cannot do its job.
-ExitStatus calls_command(const ReadArguments& arguments);  // Also `symbolize`.
+ExitStatus calls_command(const ReadArguments& typed);  // Also `symbolize`.
 ExitStatus diff_command(const ReadArguments& arguments);
 ExitStatus report_command(const ReadArguments& arguments);
 ExitStatus graph_command(const ReadArguments& arguments);
 ExitStatus list_command(const ReadArguments& arguments);
 ExitStatus last_command(const ReadArguments& arguments);
+ExitStatus annotate_command(const ReadArguments& arguments);
+ExitStatus compare_command(const ReadArguments& arguments);
 ExitStatus info_command(const ReadArguments& arguments);
 ExitStatus insns_command(const ReadArguments& arguments);
 ExitStatus pack_command(const ReadArguments& arguments);

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <filesystem>
+
 #include "cli/selection_options.h"
 #include "pipeline/trace.h"
 
@@ -122,6 +124,28 @@ void add_log_names(CLI::App& command, XrayArguments& arguments) {
 void add_view_options(CLI::App& command, ViewArguments& view) {
   command.add_flag("--source", view.shows_source, "Add each function's file and line");
   command.add_flag("--no-pager", view.avoids_pager, "Write straight to the terminal");
+}
+
+void add_source_options(CLI::App& command, SourceFiles& sources) {
+  command
+      .add_option("--source-dir", sources.folders,
+                  "Look for source files under this folder; repeatable")
+      ->check(CLI::ExistingDirectory.description(""))
+      ->allow_extra_args(false)
+      ->type_name("DIR")
+      ->group(kFindingCode);
+  command.add_option("--path-map")
+      ->description("Source that was built in OLD is now in NEW; repeatable")
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->each([&sources](const std::string& text) {
+        const size_t sign = text.find('=');
+        if (sign == 0 || sign == std::string::npos)
+          throw CLI::ValidationError("write it as OLD=NEW, as in /build/app=.");
+        sources.path_map.emplace_back(text.substr(0, sign),
+                                      std::filesystem::current_path() / text.substr(sign + 1));
+      })
+      ->type_name("OLD=NEW")
+      ->group(kFindingCode);
 }
 
 void add_name_length(CLI::App& command, ViewArguments& view) {

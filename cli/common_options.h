@@ -19,6 +19,7 @@ void add_objects(CLI::App& command, XrayArguments& arguments);
 CLI::Option* add_program(CLI::App& command, XrayArguments& arguments);
 void add_log_names(CLI::App& command, XrayArguments& arguments);
 void add_view_options(CLI::App& command, ViewArguments& view);
+void add_source_options(CLI::App& command, SourceFiles& sources);
 void add_name_length(CLI::App& command, ViewArguments& view);
 void add_top(CLI::App& command, ViewArguments& view, const char* help);
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/reading.h"
 #include "cli/xray_objects.h"
 #include "filters/patterns.h"
@@ -56,7 +57,19 @@ xray::Leniency leniency_of(const ReadArguments& arguments, const CodeTables& cod
 
 ExitStatus diff_command(const ReadArguments& arguments) {
   const DiffFormat& format = choose_format(arguments, kDiffFormats);
+  for (const std::string& path : arguments.xray.logs) {
+    if (is_recording(path))
+      throw Error(
+          "{}: this is a recording, and no XRay log. To hold two recordings against each other, "
+          "use:\npt2calls compare {} {}",
+          path, shell_quoted(arguments.file), shell_quoted(path));
+  }
   const xray::Log log = xray::read_logs(arguments.xray.logs);
+  if (const std::optional<uint64_t> said = arguments.xray.threshold_us;
+      said && *said / 2 > xray::highest_threshold_us(log))
+    warn(arguments,
+         "the log has many calls that are shorter than --xray-threshold, so XRay had no such "
+         "threshold.\nThe option may hide real differences.");
   Reading reading(arguments);
   Trace& trace = reading.trace();
   const auto out = reading.open_output(arguments.output);

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <cmath>
 #include <optional>
 #include <set>
 #include <string>
@@ -42,24 +41,6 @@ void add_columns(const std::string& list, std::vector<std::string>& columns) {
   }
 }
 
-// For graph, list and last.
-void add_question_options(CLI::App& command, ReadArguments& arguments) {
-  add_input(command, arguments);
-  add_output(command, arguments, {"text", "json"});
-  add_period(command, arguments.trace.selection.period);
-  add_selection(command, arguments.trace.selection);
-  add_decoding_options(command, arguments);
-  add_view_options(command, arguments.view);
-  add_name_length(command, arguments.view);
-  command.preparse_callback(
-      [&arguments](size_t) { arguments.trace.selection.nests_tail_calls = true; });
-}
-
-// An id counts instructions from its thread's start, so nothing before the period can be skipped.
-void decode_from_start(RecordSelection& selection) {
-  if (selection.period) selection.period->skips_earlier = false;
-}
-
 CLI::Option* add_calls_output(CLI::App& command, ReadArguments& arguments) {
   add_output(command, arguments, calls_formats());
   add_decoding_options(command, arguments);
@@ -77,6 +58,9 @@ CLI::Option* add_calls_output(CLI::App& command, ReadArguments& arguments) {
                                                                      : ColourChoice::kNever;
                                             },
                                             "Whether the tree is coloured [auto]"));
+  command.get_option("--tail-calls")->each([&arguments](const std::string&) {
+    arguments.chooses_tail_calls = true;
+  });
   add_objects(command, arguments.xray);
   return command.add_option("--map", arguments.xray.map, "Where an XRay log's names go [OUT.map]")
       ->type_name("FILE");
@@ -88,6 +72,7 @@ void add_calls_options(CLI::App& command, ReadArguments& arguments) {
   add_input(command, arguments);
   CLI::Option* map = add_calls_output(command, arguments);
   add_period(command, arguments.trace.selection.period);
+  add_source_options(command, arguments.view.sources);
   CLI::Option* sleds =
       command
           .add_flag("--sleds", arguments.xray.projects_sleds,
@@ -132,55 +117,16 @@ void add_report_options(CLI::App& command, ReadArguments& arguments) {
   command.final_callback([&command, &arguments, callers, callees] {
     if (callers->count() + callees->count() > 0 && command.count("--plt") == 0)
       arguments.trace.selection.hides_plt = true;
+    arguments.trace.xray_overhead = OverheadChoice::kTakenOut;
   });
-}
-
-void add_graph_options(CLI::App& command, ReadArguments& arguments) {
-  add_question_options(command, arguments);
-  add_log_names(command, arguments.xray);
-  add_patterns(command, "--callers", arguments.report.callers_of,
-               "Go from FUNC up through its callers");
-  command
-      .add_option("--min-percent", arguments.report.min_percent,
-                  "Leave out the paths with less of the time [1]")
-      ->type_name("P");
-  command.final_callback([&percent = arguments.report.min_percent] {
-    if (std::isnan(percent) || percent < 0 || percent > 100)
-      throw CLI::ValidationError("--min-percent", "give a number from 0 to 100");
-  });
-}
-
-void add_list_options(CLI::App& command, ReadArguments& arguments) {
-  CLI::Option* function =
-      command.add_option("FUNC")
-          ->description("The function; without one, those whose slowest call stands out")
-          ->type_name("");
-  add_question_options(command, arguments);
-  add_log_names(command, arguments.xray);
-  add_top(command, arguments.view, "How many rows [10, or in JSON a million]");
-  command.final_callback([&command, &arguments, function] {
-    decode_from_start(arguments.trace.selection);
-    if (function->count() == 0) return;
-    const auto word = function->as<std::string>();
-    const bool has_file = command.count("FILE") + command.count("--pt") > 0;
-    if (!has_file && (word.ends_with(".data") || is_readable_input(word))) {
-      arguments.file = word;
-    } else {
-      arguments.listed_functions = patterns_in(word, "list");
-    }
-  });
-}
-
-void add_last_options(CLI::App& command, ReadArguments& arguments) {
-  add_question_options(command, arguments);
-  add_top(command, arguments.view, "How many of each thread's last calls [8]");
-  command.final_callback([&arguments] { decode_from_start(arguments.trace.selection); });
 }
 
 void add_info_options(CLI::App& command, ReadArguments& arguments) {
   add_input(command, arguments);
   add_output(command, arguments, {"text", "json"});
   add_decoding_options(command, arguments);
+  command.final_callback(
+      [&arguments] { arguments.trace.xray_overhead = OverheadChoice::kTakenOut; });
 }
 
 void add_insns_options(CLI::App& command, ReadArguments& arguments) {

@@ -1,30 +1,40 @@
 #include "cli/reading.h"
 
 #include <fmt/ranges.h>
+#include <fnmatch.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <fstream>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "cli/messages.h"
 #include "filters/census.h"
 #include "filters/filter.h"
 #include "inputs/pack.h"
 #include "pipeline/warnings.h"
+#include "sideband/perf_format.h"
 #include "xray/log.h"
 
 namespace pt2calls {
 
 namespace {
 
+// A file with one of these is not meant to hold plain text.
+constexpr auto kEndingsOfFormats = std::to_array<std::string_view>(
+    {".csv",  ".db",    ".dot",     ".gz",  ".htm",     ".html", ".jpeg",  ".jpg",
+     ".json", ".jsonl", ".parquet", ".pdf", ".pftrace", ".png",  ".pprof", ".sqlite",
+     ".svg",  ".tsv",   ".xlsx",    ".xml", ".yaml",    ".yml",  ".zip",   ".zst"});
+
 TraceOptions with_progress(const ReadArguments& arguments, ProgressMeter& meter) {
   TraceOptions options = arguments.trace;
   // Records that stream to the terminal would be mixed up with it.
   const std::string& format = arguments.format;
-  const bool streams =
-      arguments.output == "-" && (format == "jsonl" || format == "xray-yaml" || format == "chrome");
+  const bool streams = arguments.output == "-" && (format == "jsonl" || format == "xray-yaml" ||
+                                                   format == "chrome" || format == "csv");
   const bool shares_terminal =
       (streams || arguments.lists_instructions) && isatty(STDOUT_FILENO) != 0;
   if (!arguments.is_quiet && isatty(STDERR_FILENO) != 0 && !shares_terminal) {
@@ -41,23 +51,27 @@ Reading::Reading(const ReadArguments& arguments)
 
 std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const {
   auto out = std::make_unique<OutputFile>(path);
+  guard_inputs_from(*out);
+  return out;
+}
+
+void Reading::guard_inputs_from(const OutputFile& out) const {
   const SearchPaths& search = arguments_.trace.search;
-  out->refuse_to_replace(arguments_.file == "-" ? "/dev/stdin" : trace_.recording().file.name());
-  for (const std::string& vdso : search.vdso_files) out->refuse_to_replace(vdso);
-  out->refuse_to_replace(arguments_.file + "/" + std::string(kPackIndex));
+  out.refuse_to_replace(arguments_.file == "-" ? "/dev/stdin" : trace_.recording().file.name());
+  for (const std::string& vdso : search.vdso_files) out.refuse_to_replace(vdso);
+  out.refuse_to_replace(arguments_.file + "/" + std::string(kPackIndex));
   for (const auto& [recorded, file] : trace_.symbolizer().plan().packed) {
-    out->refuse_to_replace(file.path);
-    if (!file.debug_path.empty()) out->refuse_to_replace(file.debug_path);
+    out.refuse_to_replace(file.path);
+    if (!file.debug_path.empty()) out.refuse_to_replace(file.debug_path);
   }
   for (const auto& [module, made] : trace_.symbolizer().plan().made) {
-    if (!made.read_from.empty()) out->refuse_to_replace(made.read_from);
+    if (!made.read_from.empty()) out.refuse_to_replace(made.read_from);
   }
   for (const Module& module : trace_.recording().modules) {
     if (!module.path.starts_with('/')) continue;
-    out->refuse_to_replace(module.path);
-    if (!search.symfs.empty()) out->refuse_to_replace(search.symfs + module.path);
+    out.refuse_to_replace(module.path);
+    if (!search.symfs.empty()) out.refuse_to_replace(search.symfs + module.path);
   }
-  return out;
 }
 
 ExitStatus Reading::conclude() {
@@ -91,15 +105,20 @@ void check_names(Source& source, const ReadArguments& arguments, std::string_vie
   for (const std::string& warning : unmatched) warn(arguments, warning);
 }
 
+bool is_recording(const std::string& path) {
+  std::error_code absent;
+  if (std::filesystem::is_directory(path, absent))
+    return std::filesystem::exists(path + "/" + std::string(kPackIndex), absent);
+  if (!std::filesystem::is_regular_file(path, absent)) return false;
+  std::string magic(perf::kMagic.size(), '\0');
+  std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
+  return magic == perf::kMagic;
+}
+
 bool is_readable_input(const std::string& path) {
   std::error_code absent;
-  if (path == "-" || std::filesystem::is_fifo(path, absent) ||
-      std::filesystem::exists(path + "/" + std::string(kPackIndex), absent))
-    return true;
-  if (!std::filesystem::is_regular_file(path, absent)) return false;
-  std::string magic(8, '\0');
-  std::ifstream(path, std::ios::binary).read(magic.data(), std::ssize(magic));
-  return magic == "PERFILE2" || xray::is_xray_log(path);
+  return path == "-" || std::filesystem::is_fifo(path, absent) || is_recording(path) ||
+         xray::is_xray_log(path);
 }
 
 bool wants_json(const ReadArguments& arguments) {
@@ -111,13 +130,21 @@ size_t choose_format(const ReadArguments& arguments, std::span<const FormatName>
   const std::string ending = std::filesystem::path(arguments.output).extension();
   std::string names;
   for (size_t i = 0; i < formats.size(); ++i) {
-    const bool is_chosen = arguments.format.empty() ? formats[i].ending == ending
+    const bool is_chosen = arguments.format.empty() ? !ending.empty() && formats[i].ending == ending
                                                     : formats[i].name == arguments.format;
-    if (is_chosen) return i;
+    const bool is_usual_name = arguments.format.empty() && !formats[i].other_name.empty() &&
+                               fnmatch(std::string(formats[i].other_name).c_str(),
+                                       base_name(arguments.output).c_str(), 0) == 0;
+    if (is_chosen || is_usual_name) return i;
     names += fmt::format("{}{}", i == 0 ? "" : ", ", formats[i].name);
   }
-  if (arguments.format.empty()) return 0;
-  throw Error("-f {}: no such format. This command has: {}", arguments.format, names);
+  if (!arguments.format.empty())
+    throw Error("-f {}: no such format. This command has: {}", arguments.format, names);
+  if (std::ranges::count(kEndingsOfFormats, ending) > 0)
+    warn(arguments, fmt::format("{}: this command writes no {} files, so that one will hold -f "
+                                "{}.\nIts formats are: {}.",
+                                arguments.output, ending, formats.front().name, names));
+  return 0;
 }
 
 }  // namespace pt2calls

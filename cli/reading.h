@@ -9,6 +9,7 @@
 
 #include "cli/progress_meter.h"
 #include "cli/source.h"
+#include "pipeline/call_comparison.h"
 #include "views/recording_facts.h"
 
 namespace pt2calls {
@@ -24,6 +25,8 @@ class Reading final : public Source {
   [[nodiscard]] const TraceContext& context() const override { return trace_.context(); }
   [[nodiscard]] unsigned jobs() const override { return trace_.jobs(); }
   [[nodiscard]] std::unique_ptr<OutputFile> open_output(const std::string& path) const override;
+  // Throws if `out` would replace one of them.
+  void guard_inputs_from(const OutputFile& out) const;
   [[nodiscard]] const RecordSelection& selection() const override {
     return trace_.options().selection;
   }
@@ -40,6 +43,19 @@ class Reading final : public Source {
     return {trace_.recording(), trace_.symbolizer(), trace_.context(), trace_.raw().has_value()};
   }
   void read_with_patch_sites(RecordSink& sink) { shortfall_ = trace_.read_with_patch_sites(sink); }
+  CodeCounts count_instructions(const Trace::CountRequest& request) {
+    CodeCounts counts;
+    shortfall_ = trace_.count_instructions(request, counts);
+    return counts;
+  }
+  CallComparison compare_with_typical_call() {
+    CallComparison result = pt2calls::compare_with_typical_call(trace_, arguments_.trace.selection);
+    shortfall_ = result.shortfall;
+    return result;
+  }
+  [[nodiscard]] std::optional<Overhead> xray_overhead() const override {
+    return shortfall_.xray_overhead;
+  }
   ExitStatus conclude() override;
 
  private:
@@ -51,7 +67,8 @@ class Reading final : public Source {
 
 struct FormatName {
   std::string_view name;
-  std::string_view ending;  // Of an output file that chooses it.
+  std::string_view ending;      // Of an output file that chooses it.
+  std::string_view other_name;  // A glob for more such files.
 };
 
 // The index of the format that -f names, or that the output's ending chooses; else 0.

@@ -91,7 +91,8 @@ ExitStatus report_calls(const ReadArguments& arguments, const ReportFormat& form
                 arguments.view.names,
                 arguments.report.columns,
                 arguments.view.top,
-                focus.kind};
+                focus.kind,
+                source->xray_overhead()};
   if (focus.kind != Focus::Kind::kAll)
     report.title =
         fmt::format("the calls {} {}, by {}", shows_callers ? "of" : "from",

@@ -82,7 +82,7 @@ void add_selection(CLI::App& command, RecordSelection& selection) {
                                         selection.nests_tail_calls = place == "nested";
                                       },
                                       "Whether a tail callee lies under its jumper or after it "
-                                      "[nested in graph, list and last]"))
+                                      "[sibling in the tree and report]"))
       ->group(kFilters);
   command
       .add_option_function<std::string>(

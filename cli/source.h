@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/output_file.h"
 #include "cli/commands.h"
+#include "model/losses.h"
 
 namespace pt2calls {
 
@@ -24,6 +26,8 @@ class Source {
   virtual void read(RecordSink& sink) = 0;
   // What --time counts from. Only after a read.
   [[nodiscard]] virtual PerfTime origin() const = 0;
+  // What a patched run spent in XRay, if a read has taken that out.
+  [[nodiscard]] virtual std::optional<Overhead> xray_overhead() const { return std::nullopt; }
   // Says what was lost or stayed nameless, unless told to be quiet.
   virtual ExitStatus conclude() = 0;
 };
@@ -36,7 +40,9 @@ void warn(const ReadArguments& arguments, const std::string& warning);
 void check_names(Source& source, const ReadArguments& arguments, std::string_view option,
                  const std::vector<std::string>& functions);
 
-// Whether it is a perf.data, a pack, standard input or an XRay log.
+// Whether it is a perf.data or a pack.
+bool is_recording(const std::string& path);
+// Whether it is one of those, standard input, a pipe or an XRay log.
 bool is_readable_input(const std::string& path);
 
 // The logs, if the arguments have any or FILE is one; else the recording.

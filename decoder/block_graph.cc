@@ -281,15 +281,25 @@ BlockId BlockGraph::fill(const BlockLink& link) {
   return target;
 }
 
-std::optional<uint16_t> BlockGraph::insns_before(const Block& block, Location stop) {
+std::vector<LinkAddress> BlockGraph::addresses_in(const Block& block) {
   Location here = origin_of(block).first;
-  if (here.image != stop.image) return std::nullopt;
-  uint16_t count = 0;
-  for (; here != stop && count + 1 < block.insns; ++count) {
-    const Instruction passed = decode_instruction(here, here.code()).value_or(Instruction{1});
-    here.address = passed.target_from(here.address);
+  std::vector<LinkAddress> addresses{here.address};
+  while (addresses.size() < block.insns) {
+    here.address =
+        decode_instruction(here, here.code()).value_or(Instruction{1}).target_from(here.address);
+    addresses.push_back(here.address);
   }
-  return here == stop ? std::optional(count) : std::nullopt;
+  return addresses;
+}
+
+std::optional<uint16_t> BlockGraph::insns_before(const Block& block, Location stop) {
+  const Location first = origin_of(block).first;
+  if (first.image != stop.image) return std::nullopt;
+  if (first == stop) return 0;
+  const std::vector<LinkAddress> addresses = addresses_in(block);
+  const auto found = std::ranges::find(addresses, stop.address);
+  if (found == addresses.end()) return std::nullopt;
+  return static_cast<uint16_t>(found - addresses.begin());
 }
 
 }  // namespace pt2calls

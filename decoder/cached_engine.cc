@@ -81,12 +81,32 @@ class CachedEngine final : public Engine {
     if (is_in_missing_code && failure.at_return != kNoSite)
       work_->progress[at_.branch++] = static_cast<uint32_t>(at_.insns);
     if (failure.cause == GapKind::kMismatch && has_guessed_returns_) {
+      drop_doubtful_blocks();
       transfers.set_size(trusted_transfers_);
       failure = work_->last_failure;
     }
+    if (failure.cause == GapKind::kMismatch) drop_doubtful_blocks();
     work_->fail(failure, trusted_transfers_, at_.insns);
     guess_until_.reset();
     if (!is_in_missing_code) forget_calls();
+  }
+
+  void trust_all_so_far() {
+    trusted_transfers_ = work_->transfers.size();
+    if (work_->trail != nullptr) trusted_trail_ = work_->trail->size();
+  }
+
+  void drop_doubtful_blocks() {
+    if (work_->trail != nullptr) work_->trail->set_size(trusted_trail_);
+  }
+
+  void add_to_trail(uint32_t word) {
+    if (work_->trail != nullptr) work_->trail->add(word);
+  }
+
+  void run_through(const Block& block, bool is_taken = false) {
+    at_.insns += block.insns;
+    add_to_trail(BlockTrail::word_for(graph_.id_of(block), is_taken));
   }
 
   void forget_calls() {
@@ -118,9 +138,11 @@ class CachedEngine final : public Engine {
     }
     if (guess_until_) add(TransferKind::kGuessesBegin, kNoSite, start);
     add(TransferKind::kStart, kNoSite, start);
-    trusted_transfers_ = work_->transfers.size();
+    trust_all_so_far();
     at_.branches_without_trace = 0;
-    while (follow_common_blocks(run), at_.branch < run.end_branch) {
+    while (work_->trail == nullptr ? follow_common_blocks<false>(run)
+                                   : follow_common_blocks<true>(run),
+           at_.branch < run.end_branch) {
       if (end_guess_at(at_.branch) || work_->follow_remappings(at_.branch, space_) ||
           follow_rare_block(run))
         continue;
@@ -135,6 +157,7 @@ class CachedEngine final : public Engine {
   // The hot loop. It returns when the run has no more traced branches, or before a block that needs
   // anything unusual. While a traced branch lies ahead, every block runs to its end. It is one
   // function so that its variables stay in registers.
+  template <bool kKeepsTrail>
   // NOLINTNEXTLINE(readability-function-cognitive-complexity)
   [[gnu::noinline]] void follow_common_blocks(const Run& run) {
     const std::byte* const base = graph_.base();
@@ -152,6 +175,19 @@ class CachedEngine final : public Engine {
       at.link = &link;
       id = link.load(std::memory_order_acquire);
     };
+    uint32_t* trail = nullptr;
+    const uint32_t* trusted_trail_end = nullptr;
+    const uint32_t* last_room_in_trail = nullptr;
+    if constexpr (kKeepsTrail) {
+      // The traced branches need up to two words each, and cannot wait for more room.
+      constexpr size_t kRoomForDirectBranches = 4096;
+      trail = work_->trail->room_for((2 * (std::max(end, at.branch) - at.branch)) +
+                                     kRoomForDirectBranches + 1);
+      last_room_in_trail = trail + kRoomForDirectBranches;
+    }
+    const auto note = [&](uint32_t word) {
+      if constexpr (kKeepsTrail) *trail++ = word;
+    };
     const auto use_branch = [&] {
       progress[at.branch++] = static_cast<uint32_t>(at.insns);
       at.branches_without_trace = 0;
@@ -168,12 +204,16 @@ class CachedEngine final : public Engine {
         const std::byte* links = base + (index_of(branch) * sizeof(BlockLink));
         asm("" : "+r"(links));
         at.insns += reinterpret_cast<const Block*>(base + index_of(id))->insns;
+        note(BlockTrail::word_for(id) + index_of(branch));
         use_branch();
         follow(*reinterpret_cast<const BlockLink*>(links + index_of(id)));
         continue;
       }
       if (out == out_end) [[unlikely]]
         break;
+      if (kKeepsTrail && trail >= last_room_in_trail + (2 * (at.branch - at_.branch))) [[unlikely]]
+        break;
+      const uint32_t word = BlockTrail::word_for(id);
       const auto& block = *reinterpret_cast<const TransferBlock*>(base + offset_of(id));
       // The time is left for spread_time() to fill in.
       const auto write = [&](TransferKind kind, SiteId to, FunctionId function) {
@@ -192,6 +232,7 @@ class CachedEngine final : public Engine {
       };
       if (ending == Ending::kCall) {
         at.insns += block.insns;
+        note(word);
         write(TransferKind::kCall, block.to, block.function);
         returns_.push({block.next.data(), block.return_site, block.return_function});
         follow(block.next[1]);
@@ -202,6 +243,7 @@ class CachedEngine final : public Engine {
         if (caller.link == nullptr) [[unlikely]]
           break;
         at.insns += block.insns;
+        note(word);
         write(TransferKind::kReturn, caller.site, caller.function);
         use_branch();
         follow(*caller.link);
@@ -212,6 +254,7 @@ class CachedEngine final : public Engine {
         ++at.tip;
         id = target->block;
         at.insns += block.insns;
+        note(word);
         if (ending == Ending::kReturn) {
           returns_.pop();  // Unlike libipt, and like perf, this pops at an uncompressed return too.
           write(TransferKind::kReturn, target->site, target->function);
@@ -222,18 +265,22 @@ class CachedEngine final : public Engine {
           } else if (target->function != block.function) {
             write(TransferKind::kIndirectJump, target->site, target->function);
           }
+          note(BlockTrail::kTargetNote | index_of(target->site));
           late_tips_.note_tip(static_cast<uint32_t>(at.branch), run);
         }
         trusted_end = out;
+        trusted_trail_end = trail;
         use_branch();
       } else if (ending == Ending::kOnward) {
         const Block& small = *reinterpret_cast<const Block*>(base + offset_of(id));
         at.insns += small.insns;
+        note(word);
         follow(small.next[0]);
         if (is_endless(small)) [[unlikely]]
           break;
       } else if (ending == Ending::kLeave || ending == Ending::kReportInstruction) {
         at.insns += block.insns;
+        note(word);
         write(ending == Ending::kLeave ? TransferKind::kJump : TransferKind::kInstruction, block.to,
               block.function);
         follow(block.next[0]);
@@ -241,6 +288,7 @@ class CachedEngine final : public Engine {
           break;
       } else if (ending == Ending::kReportScope) {
         at.insns += block.insns;
+        note(word);
         write(TransferKind::kScope, block.to, block.function);
         follow(block.next[0]);
         if (is_endless(block)) [[unlikely]]
@@ -251,6 +299,12 @@ class CachedEngine final : public Engine {
     }
     transfers.set_size(out - transfers.begin());
     if (trusted_end != nullptr) trusted_transfers_ = trusted_end - transfers.begin();
+    if constexpr (kKeepsTrail) {
+      const uint32_t* const first_word = work_->trail->words().data();
+      work_->trail->set_size(trail - first_word);
+      if (trusted_end != nullptr) trusted_trail_ = trusted_trail_end - first_word;
+      is_out_of_trail_ = trail >= last_room_in_trail + (2 * (at.branch - at_.branch));
+    }
     at_ = at;
     at_.block = &graph_[id];
   }
@@ -263,6 +317,7 @@ class CachedEngine final : public Engine {
       return true;
     }
     if (at_.branches_without_trace > kMostBranchesWithoutTrace) return false;
+    if (std::exchange(is_out_of_trail_, false)) return true;
     if (!needs_packet(block)) return follow_without_trace();
     const auto place = static_cast<uint32_t>(at_.branch);
     const bool has_tip = work_->scanned.branches[place] == TracedBranch::kTip;
@@ -271,16 +326,15 @@ class CachedEngine final : public Engine {
       addresses_.at(at_.tip->address, *space_);
       return true;
     }
-    const bool is_indirect =
-        block.ending != Ending::kConditional && block.ending != Ending::kReturn;
+    const bool is_indirect = needs_target(block);
     if (is_indirect && !has_tip && block.ending != Ending::kFar &&
         late_tips_.move_back_to(place, run))
       return true;
-    at_.insns += block.insns;
+    run_through(block);
     if (block.ending == Ending::kConditional || !has_tip) return false;
     if (is_indirect) late_tips_.note_tip(place, run);
     branch_to(at_.tip++->address);
-    trusted_transfers_ = work_->transfers.size();
+    trust_all_so_far();
     work_->progress[at_.branch++] = static_cast<uint32_t>(at_.insns);
     at_.branches_without_trace = 0;
     return true;
@@ -292,17 +346,21 @@ class CachedEngine final : public Engine {
            can_end_with_tip(block.ending);
   }
 
+  // For a block that needs a packet: whether it ends with an indirect call or jump.
+  static bool needs_target(const Block& block) {
+    return block.ending != Ending::kConditional && block.ending != Ending::kReturn;
+  }
+
   bool lacks_only_late_tip(const Run& run) {
     const Block& block = *at_.block;
-    return needs_packet(block) && block.ending != Ending::kConditional &&
-           block.ending != Ending::kReturn &&
+    return needs_packet(block) && needs_target(block) &&
            late_tips_.may_be_lost(static_cast<uint32_t>(at_.branch), run);
   }
 
   // Passes a block that needs no packet. False if it has no valid code, or in an endless loop.
   bool follow_without_trace() {
     const Block& block = *at_.block;
-    at_.insns += block.insns;
+    run_through(block);
     switch (block.ending) {
       case Ending::kUnlinked:
         at_.block = &graph_[graph_.fill(*at_.link)];
@@ -356,6 +414,8 @@ class CachedEngine final : public Engine {
       if (const auto count =
               run.end == RunEnd::kAtAddress ? graph_.insns_before(block, end) : std::nullopt) {
         at_.insns += *count;
+        add_to_trail(BlockTrail::word_for(graph_.id_of(block)));
+        add_to_trail(BlockTrail::kCutNote | *count);
         add(run.stop_reason, kNoSite,
             {.site = end.site(), .function = symbolizer_.tables().sites[end.site()].function});
         return std::nullopt;
@@ -373,7 +433,9 @@ class CachedEngine final : public Engine {
   // The packet that ends the run says where this branch went, if anything does.
   std::optional<Failure> end_with_branch(const Run& run) {
     const Block& block = *at_.block;
-    at_.insns += block.insns;
+    run_through(block, block.ending == Ending::kConditional && run.end == RunEnd::kFiltered &&
+                           graph_.origin_of(block).successor(true) ==
+                               locate(run.end_address, *space_, symbolizer_));
     if (block.ending == Ending::kFar && run.end == RunEnd::kSystemCall) {
       add(TransferKind::kStop, block.from, successor(block, false));
       return std::nullopt;
@@ -392,6 +454,7 @@ class CachedEngine final : public Engine {
   void branch_to(Address address) {
     const Block& block = *at_.block;
     const BlockEntry target = addresses_.at(address, *space_);
+    if (needs_target(block)) add_to_trail(BlockTrail::kTargetNote | index_of(target.site));
     if (block.ending == Ending::kConditional) {
       const BlockGraph::Origin origin = graph_.origin_of(block);
       jump(target, TransferKind::kJump, origin.last.site(), origin.function);
@@ -557,6 +620,8 @@ class CachedEngine final : public Engine {
   const AddressSpace* first_space_ = nullptr;  // Of the run. It says which code is patched.
   Cursor at_;
   size_t trusted_transfers_ = 0;
+  size_t trusted_trail_ = 0;
+  bool is_out_of_trail_ = false;  // The hot loop has stopped only to get more room there.
   bool has_left_filter_ = false;
 };
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "decoder/block_graph.h"
+#include "decoder/block_trail.h"
 #include "decoder/decode_options.h"
 #include "decoder/scanned_segment.h"
 #include "decoder/segment.h"
@@ -51,6 +52,7 @@ struct SegmentWork {
   Losses& losses;
   const DecodeOptions& options;
   const TraceConfig& config;
+  BlockTrail* trail = nullptr;  // If the options ask for one.
   // A failure can hide calls, and their compressed returns then fail for the same reason.
   Failure last_failure;
   std::vector<UnseenInsns> unseen;        // In the present run.

@@ -45,8 +45,10 @@ void SegmentDecoder::decode_runs(const Segment& segment, RunPlacer& placer, Deco
   progress_.resize(scanned_.branches.size());
   out.losses.bad_packets += scanned_.bad_bytes;
   out.losses.kernel_stretches += scanned_.kernel_stretches;
-  SegmentWork work{segment,    scanned_, out.transfers,    progress_,
-                   out.losses, options_, recording_.config};
+  SegmentWork work{
+      segment,    scanned_, out.transfers,     progress_,
+      out.losses, options_, recording_.config, options_.keeps_trail ? &trail_ : nullptr};
+  trail_.set_size(0);
   engine_->begin_segment(work);
   now_ = {};
   for (const Run& run : scanned_.runs) {

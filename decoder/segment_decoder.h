@@ -37,6 +37,8 @@ class SegmentDecoder {
 
   // Adds to what `out` has.
   void decode(const Segment& segment, const TraceStream& stream, Decoded& out);
+  // Of the last segment. It is empty unless the options ask for it.
+  [[nodiscard]] const BlockTrail& trail() const { return trail_; }
 
  private:
   void decode_runs(const Segment& segment, RunPlacer& placer, Decoded& out);
@@ -53,6 +55,7 @@ class SegmentDecoder {
   ScannedSegment scanned_;
   std::vector<Remapping> remappings_;
   std::vector<uint32_t> progress_;
+  BlockTrail trail_;
   size_t first_transfer_ = 0;  // Of the present segment.
   PerfTime now_;
 };

@@ -13,6 +13,7 @@ class IdleThreadFilter final : public Filter {
 
  private:
   void take(const Record& record) override {
+    if (record.kind == RecordKind::kOverhead) return keep(record);
     const bool is_thread = record.kind == RecordKind::kThread;
     const bool is_due = std::exchange(is_held_[record.moment.thread], is_thread ? 1 : 0) != 0;
     if (is_thread) return;

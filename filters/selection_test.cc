@@ -153,6 +153,9 @@ class Selecting : public ::testing::Test, public CodeNotes, public RecordSink {
   const std::string& probe_at(SiteId site) override { return probes.at(index_of(site)); }
   InlinedCallId inlined_call_at(SiteId /*site*/) override { return kNotInlined; }
   std::vector<FunctionId> functions_inlined_in(FunctionId /*function*/) override { return {}; }
+  std::vector<SourceFrame> frames_at(FunctionId /*function*/, LinkAddress /*address*/) override {
+    return {};
+  }
   std::optional<SourceLine> source_of(FunctionId /*function*/) override { return std::nullopt; }
   std::optional<SourceLine> source_at(SiteId /*site*/) override { return std::nullopt; }
 

@@ -4,10 +4,19 @@
 
 namespace pt2calls {
 
+void TrampolineFilter::mark_overhead(Moment moment, ViaKind via, uint64_t insns_before) {
+  moment.insns -= insns_before;
+  if (marks_overhead_) keep({.moment = moment, .kind = RecordKind::kOverhead, .via = via});
+}
+
 void TrampolineFilter::take(const Record& record) {
   const bool enters_trampoline = record.kind == RecordKind::kEnter &&
                                  code_.functions[record.function].role == Role::kTrampoline;
   std::optional<Record> left = std::exchange(tail_exit_, std::nullopt);
+  // A patched sled runs two instructions where an unpatched one runs one.
+  const bool leaves_sled =
+      enters_trampoline && counts_as_call(record.via) && record.moment.insns > 0;
+  if (leaves_sled) mark_overhead(record.moment, ViaKind::kCall, 1);
   if (left) {
     // A patched exit sled jumps to its trampoline, which returns in the function's stead.
     if (enters_trampoline) {
@@ -26,12 +35,15 @@ void TrampolineFilter::take(const Record& record) {
     is_dropped = frames.back();
     frames.pop_back();
   }
-  if (is_dropped) return;
-  if (record.kind == RecordKind::kTailExit) {
+  const bool is_hidden = !frames.empty() && frames.back();
+  if (!is_dropped && record.kind == RecordKind::kTailExit) {
     tail_exit_ = record;
-  } else {
-    keep(record);
+    return;
   }
+  if (!is_dropped) keep(record);
+  // Any record that is kept ends the overhead, so that has to begin anew after a signal or a gap.
+  if (is_hidden && (!is_dropped || enters_trampoline)) mark_overhead(record.moment, ViaKind::kCall);
+  if (!is_hidden && is_dropped && record.is_exit()) mark_overhead(record.moment, ViaKind::kReturn);
 }
 
 }  // namespace pt2calls

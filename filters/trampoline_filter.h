@@ -11,12 +11,16 @@ namespace pt2calls {
 // so that a patched program has the calls of an unpatched one.
 class TrampolineFilter final : public Filter {
  public:
-  TrampolineFilter(const CodeTables& code, RecordSink& next) : Filter(next), code_(code) {}
+  TrampolineFilter(const CodeTables& code, bool marks_overhead, RecordSink& next)
+      : Filter(next), code_(code), marks_overhead_(marks_overhead) {}
 
  private:
   void take(const Record& record) override;
 
+  void mark_overhead(Moment moment, ViaKind via, uint64_t insns_before = 0);
+
   const CodeTables& code_;
+  bool marks_overhead_;
 
   PerId<ThreadId, std::vector<bool>> is_dropped_;  // For each open frame.
   std::optional<Record> tail_exit_;                // Held until its target is known.

@@ -84,6 +84,13 @@ enum class StackExit : uint8_t {
 struct SourceLine {
   std::string file;
   uint32_t line = 0;
+  std::string_view build_folder;  // What a relative `file` starts from. It lives with the DWARF.
+};
+
+// A function that an instruction runs in, and the line that it is at there.
+struct SourceFrame {
+  FunctionId function{};
+  std::optional<SourceLine> line;
 };
 
 // A range of code, with its cold parts and the padding after it; or all inlined copies of a
@@ -150,6 +157,8 @@ class CodeNotes {
   // The innermost one that the instruction belongs to.
   virtual InlinedCallId inlined_call_at(SiteId site) = 0;
   virtual std::vector<FunctionId> functions_inlined_in(FunctionId function) = 0;
+  // For an instruction of `function`: its inlined calls from the innermost outwards, and then that.
+  virtual std::vector<SourceFrame> frames_at(FunctionId function, LinkAddress address) = 0;
 };
 
 // Facts about code that are too dear to work out for every site, and seldom needed.

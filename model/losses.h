@@ -2,6 +2,7 @@
 
 #include <map>
 #include <numeric>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,12 +43,19 @@ struct Losses : LossCounts {
 // How many returns and jumps of each function no stack rule explains.
 using UnexplainedTransfers = std::map<FunctionId, uint64_t>;
 
+// What XRay's patched sleds, its trampolines and its logger cost.
+struct Overhead {
+  uint64_t ns = 0;
+  uint64_t insns = 0;
+};
+
 // What a pass over the trace could not show.
 struct Shortfall {
   Losses losses;
   GapCounts gaps{};
   UnexplainedTransfers unexplained;
-  std::vector<std::string> unmatched;  // A warning for each pattern that matches nothing.
+  std::vector<std::string> unmatched;     // A warning for each pattern that matches nothing.
+  std::optional<Overhead> xray_overhead;  // If the run was patched, and this was taken out.
 
   [[nodiscard]] uint64_t gaps_of(GapKind cause) const { return gaps[index_of(cause)]; }
   [[nodiscard]] uint64_t all_gaps() const { return std::reduce(gaps.begin(), gaps.end()); }

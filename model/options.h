@@ -73,6 +73,13 @@ struct RawTraceFiles {
 
 enum class EngineChoice : uint8_t { kCached, kLibipt };
 
+// What becomes of the time and instructions of XRay's hidden trampolines in a patched run.
+enum class OverheadChoice : uint8_t {
+  kLeftIn,    // Records have their true moments.
+  kTakenOut,  // Each thread's clock and count stand still there, so only differences mean anything.
+  kMarked,    // The moments are true, and the sink gets kOverhead records for an OverheadClock.
+};
+
 // Of one pass over the trace.
 struct DecodeProgress {
   uint64_t bytes_done = 0;
@@ -88,6 +95,7 @@ struct TraceOptions {
   std::vector<std::string> patched_functions;  // If the user knows that only these were patched.
   std::function<void(const DecodeProgress&)> on_progress;
   std::optional<RawTraceFiles> raw;  // If the file holds packets and nothing else.
+  OverheadChoice xray_overhead = OverheadChoice::kLeftIn;
 };
 
 }  // namespace pt2calls

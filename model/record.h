@@ -26,6 +26,9 @@ enum class RecordKind : uint8_t {
   // got there by a backward branch. InlinedFrames turns both into enters and exits.
   kScope,
   kLoop,
+  // Via a call, it says that the thread runs XRay's hidden code until its next record. Via a
+  // return, it is there to be that next record.
+  kOverhead,
 };
 
 // How a frame is entered or left.

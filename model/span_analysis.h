@@ -44,6 +44,8 @@ class SpanSummarizer {
 
   // Gets each span at most once, in no set order. It may append bytes to `notes`, for the join.
   virtual void add(SpanId id, const Span& span, std::string& notes) = 0;
+  // Gets each segment's BlockTrail at most once, if the decoder keeps those.
+  virtual void add_trail(std::span<const uint32_t> /*words*/) {}
   // Hands its results to the analysis. Other workers may be doing the same.
   virtual void finish() {}
 };

@@ -85,6 +85,7 @@ void RangeFolder::fold(const Job& job, TransferList& transfers, Residue& residue
     if (seeks && end_time_of(*segment, recording_.config) < start_.from) continue;
     has_decoded = true;
     decoder.decode(*segment, *job.range.stream, decoded);
+    if (job.summarizer != nullptr) job.summarizer->add_trail(decoder.trail().words());
     if (count_without_details(decoded.transfers.from(folded), job) < kEnoughToFold) continue;
     fold_parts(job, decoded, folded, dropped, residue);
     if (!job.keeps_transfers) {

@@ -55,11 +55,12 @@ std::function<bool(FunctionId)> root_test(const RecordSelection& selection,
 }  // namespace
 
 ReplayPlan::ReplayPlan(const RecordSelection& selection, const TraceContext& context,
-                       PerfTime origin, bool hides_trampolines)
+                       PerfTime origin, bool hides_trampolines, bool marks_overhead)
     : selection_(selection),
       context_(context),
       origin_(origin),
       hides_trampolines_(hides_trampolines),
+      marks_overhead_(marks_overhead),
       is_root_(root_test(selection, context.code)),
       is_shown_(frame_test(selection, context)) {
   if (!selection.period) return;
@@ -101,7 +102,7 @@ bool ReplayPlan::wants(RangeId range, const Residue& residue) const {
 // The hooks may be empty. They are given the sink that the join writes to.
 void ReplayPlan::walk_into(const Walk& walk, RecordSink& filters, const SpanHook& on_span,
                            const ResidueHook& on_residue) const {
-  TrampolineFilter without_trampolines(context_.code, filters);
+  TrampolineFilter without_trampolines(context_.code, marks_overhead_, filters);
   RecordSink& head = hides_trampolines_ ? without_trampolines : filters;
   JoinOutput output{head};
   output.on_span = [&](SpanId span, const Moment& end, std::string_view note) {

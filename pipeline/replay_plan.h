@@ -19,7 +19,7 @@ class ReplayPlan {
 
   // `origin` is the time that the selection's period counts from.
   ReplayPlan(const RecordSelection& selection, const TraceContext& context, PerfTime origin,
-             bool hides_trampolines);
+             bool hides_trampolines, bool marks_overhead);
 
   // Each costs a walk or two over the residues of an index whose summarizers come from here.
   RootFilter::Choice choose_slowest_calls(const Walk& walk);
@@ -47,6 +47,7 @@ class ReplayPlan {
   PerfTime from_;
   PerfTime until_ = PerfTime::max();
   bool hides_trampolines_;
+  bool marks_overhead_;
   Verdicts<FunctionId> is_root_;
   Verdicts<FunctionId> is_shown_;
   std::optional<std::set<RangeId>> chosen_;  // Absent for all.

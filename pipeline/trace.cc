@@ -5,8 +5,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "analysis/instruction_counter.h"
 #include "base/error.h"
+#include "decoder/block_counts.h"
+#include "filters/census.h"
 #include "filters/frame_filter.h"
+#include "filters/overhead.h"
 #include "filters/partial_names.h"
 #include "filters/patterns.h"
 #include "filters/selection.h"
@@ -58,6 +62,13 @@ bool is_worth_planning(const RecordSelection& selection, bool lists_instructions
   return selection.call || (lists_instructions && !keeps_all(selection));
 }
 
+// Whether an instruction's address is enough to tell if the selection keeps it.
+bool chooses_by_address(RecordSelection selection) {
+  if (selection.shows_inlined && chooses_functions(selection)) return false;
+  selection.only = selection.exclude = selection.modules = selection.excluded_modules = {};
+  return keeps_all(selection);
+}
+
 // An instruction is shown or dropped with its frame. Most code runs in a frame of its own function,
 // so it need not be listed if the selection drops that function.
 std::function<bool(FunctionId)> functions_to_list(const RecordSelection& selection,
@@ -85,11 +96,17 @@ Trace::Trace(Input input, const TraceOptions& options)
                                    recording_.streams.front().cpu != kNoCpu,
                .simulated = recording_.provenance.simulated},
       entered_(symbolizer_.tables()) {
-  check_selection(options.selection, context_);
-  RecordSelection& selection = options_.selection;
+  select(options.selection, options.xray_overhead);
+}
+
+void Trace::select(RecordSelection selection, OverheadChoice xray_overhead) {
+  options_.xray_overhead = xray_overhead;
+  check_selection(selection, context_);
   // An id counts instructions from the start of its thread, and says if it is an inlined call's.
   if (selection.call && selection.period) selection.period->skips_earlier = false;
   if (selection.call && selection.call->inline_depth > 0) selection.shows_inlined = true;
+  options_.selection = std::move(selection);
+  is_selection_settled_ = false;
 }
 
 void Trace::suggest_patched(PatchHint hint) { hint_ = std::move(hint); }
@@ -162,7 +179,7 @@ Shortfall Trace::conclude(JoinResult result, std::vector<std::string> unmatched)
           std::move(unmatched)};
 }
 
-Shortfall Trace::read_selection(RecordSink& sink, bool lists_instructions) {
+Shortfall Trace::read_selection(RecordSink& sink, const Listing& lists) {
   settle_selection();
   const RecordSelection& selection = options_.selection;
   DecodeOptions options = decode_options();
@@ -174,7 +191,49 @@ Shortfall Trace::read_selection(RecordSink& sink, bool lists_instructions) {
       analysis->nests_tail_calls() == selection.nests_tail_calls &&
       sleds_.patched.functions.empty())
     return add_up_spans(decoding, sink, *analysis);
-  return replay_selection(decoding, sink, lists_instructions);
+  if (sleds_.patched.functions.empty() || lists ||
+      options_.xray_overhead != OverheadChoice::kTakenOut)
+    return replay_selection(decoding, sink, lists);
+  OverheadRemover remover(sink);
+  Shortfall shortfall = replay_selection(decoding, remover, lists);
+  shortfall.xray_overhead = remover.total();
+  return shortfall;
+}
+
+Shortfall Trace::count_instructions(const CountRequest& request, CodeCounts& counts) {
+  settle_selection();
+  if (options_.engine == EngineChoice::kCached && !request.needs_times &&
+      chooses_by_address(options_.selection))
+    return count_blocks(request, counts);
+  InstructionCounter counter(symbolizer_);
+  const Shortfall shortfall = read_selection(counter, request.is_wanted);
+  counts = counter.take_counts();
+  return shortfall;
+}
+
+Shortfall Trace::count_blocks(const CountRequest& request, CodeCounts& counts) {
+  DecodeOptions options = decode_options();
+  options.keeps_trail = true;
+  DecodeContext decoding(recording_, symbolizer_, std::move(options));
+  BlockCounts blocks;
+  IndexOptions indexing = index_options();
+  indexing.make_summarizer = [&](unsigned) { return blocks.make_summarizer(); };
+  TraceWalks walks(decoding, std::move(indexing));
+  NoSink nowhere;
+  JoinResult result = walks.join({}, entered_, {nowhere});
+  walks.finish();
+
+  Verdicts<FunctionId> is_wanted(
+      [&, is_shown = frame_test(options_.selection, context_)](FunctionId id) {
+        return is_shown(id) && request.is_wanted(id);
+      });
+  counts = blocks.by_instruction(decoding.graph, context_.code,
+                                 [&](FunctionId id) { return is_wanted[id]; });
+  Census census(context_, false, nowhere);
+  for (const FunctionId function : entered_.all()) census.add(function);
+  Shortfall shortfall = conclude(std::move(result), census.warnings_about(options_.selection));
+  counts.is_partial = shortfall.all_gaps() > 0;
+  return shortfall;
 }
 
 Shortfall Trace::add_up_spans(DecodeContext& decoding, RecordSink& sink, SpanAnalysis& analysis) {
@@ -194,13 +253,14 @@ Shortfall Trace::add_up_spans(DecodeContext& decoding, RecordSink& sink, SpanAna
   return conclude(std::move(result));
 }
 
-Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink,
-                                  bool lists_instructions) {
+Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink, const Listing& lists) {
+  const bool lists_instructions = static_cast<bool>(lists);
   const RecordSelection& selection = options_.selection;
   const std::optional<TimeWindow>& period = selection.period;
   const PerfTime origin = period ? start_time(decoding) : PerfTime{};
   ReplayPlan plan(selection, context_, origin,
-                  !sleds_.patched.functions.empty() && !lists_instructions);
+                  !sleds_.patched.functions.empty() && !lists_instructions,
+                  options_.xray_overhead != OverheadChoice::kLeftIn);
   const bool is_planned = is_worth_planning(selection, lists_instructions);
   const bool needs_only_ends = sink.last_calls_needed() > 0 && keeps_all(selection) &&
                                !selection.shows_inlined && sleds_.patched.functions.empty();
@@ -208,7 +268,10 @@ Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink,
   std::optional<DecodeContext> listing;
   if (lists_instructions) {
     DecodeOptions options = decoding.options;
-    options.marks.reports_instructions_of = functions_to_list(selection, context_);
+    options.marks.reports_instructions_of =
+        [&lists, is_shown = functions_to_list(selection, context_)](FunctionId id) {
+          return is_shown(id) && lists(id);
+        };
     listing.emplace(recording_, symbolizer_, std::move(options));
   }
   IndexOptions indexing = index_options();

@@ -6,6 +6,7 @@
 
 #include "calltree/entered_functions.h"
 #include "inputs/input.h"
+#include "model/code_counts.h"
 #include "model/record.h"
 #include "model/trace_ends.h"
 #include "pipeline/patch_solver.h"
@@ -33,11 +34,23 @@ class Trace {
   [[nodiscard]] unsigned jobs() const { return jobs_; }
 
   // Decodes the selected records into `sink`, and finishes it.
-  Shortfall read(RecordSink& sink) { return read_selection(sink, false); }
+  Shortfall read(RecordSink& sink) { return read_selection(sink, nullptr); }
   // Likewise, with a record for each instruction, and with XRay's trampolines left in.
-  Shortfall read_with_instructions(RecordSink& sink) { return read_selection(sink, true); }
+  Shortfall read_with_instructions(RecordSink& sink) {
+    return read_selection(sink, [](FunctionId) { return true; });
+  }
   // All records, whatever the selection, with the trampolines and a record for each XRay sled.
   Shortfall read_with_patch_sites(RecordSink& sink);
+
+  struct CountRequest {
+    std::function<bool(FunctionId)> is_wanted;  // Workers call it too.
+    bool needs_times = false;
+  };
+  // How often each selected instruction ran.
+  Shortfall count_instructions(const CountRequest& request, CodeCounts& counts);
+
+  // Replaces these two options, for the reads that follow.
+  void select(RecordSelection selection, OverheadChoice xray_overhead);
 
   // As the last read found them.
   [[nodiscard]] const TraceEnds& ends() const { return ends_; }
@@ -59,9 +72,12 @@ class Trace {
   Shortfall conclude(JoinResult result, std::vector<std::string> unmatched = {});
   [[nodiscard]] DecodeOptions decode_options() const;
   [[nodiscard]] IndexOptions index_options() const;
-  Shortfall read_selection(RecordSink& sink, bool lists_instructions);
+  // Chooses the functions whose instructions get records. Empty means none.
+  using Listing = std::function<bool(FunctionId)>;
+  Shortfall read_selection(RecordSink& sink, const Listing& lists);
+  Shortfall count_blocks(const CountRequest& request, CodeCounts& counts);
   Shortfall add_up_spans(DecodeContext& decoding, RecordSink& sink, SpanAnalysis& analysis);
-  Shortfall replay_selection(DecodeContext& decoding, RecordSink& sink, bool lists_instructions);
+  Shortfall replay_selection(DecodeContext& decoding, RecordSink& sink, const Listing& lists);
 
   TraceOptions options_;
   unsigned jobs_;

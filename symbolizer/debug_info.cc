@@ -96,7 +96,10 @@ std::optional<SourceLine> source_line(Dwarf_Die unit, Dwarf_Word file, Dwarf_Wor
   if (line == 0 || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return std::nullopt;
   const char* path = dwarf_filesrc(files, file, nullptr, nullptr);
   if (path == nullptr) return std::nullopt;
-  return SourceLine{path, static_cast<uint32_t>(line)};
+  Dwarf_Attribute attribute;
+  const char* const folder =
+      dwarf_formstring(dwarf_attr_integrate(&unit, DW_AT_comp_dir, &attribute));
+  return SourceLine{path, static_cast<uint32_t>(line), folder == nullptr ? "" : folder};
 }
 
 }  // namespace pt2calls

@@ -53,6 +53,7 @@ std::optional<LinkAddress> Disassembler::memory_address(const SweptInstruction& 
 std::string Disassembler::text_of(Bytes instruction, Address address) {
   const uint8_t* code = instruction.data();
   size_t unread = instruction.size();
+  const std::scoped_lock lock(capstone_mutex);
   if (!cs_disasm_iter(handle_, &code, &unread, &address.value, decoded_) || unread > 0) {
     return fmt::format(".byte {:#04x}", fmt::join(instruction, ", "));
   }

@@ -52,7 +52,8 @@ void ElfFile::read_segments(const std::string& name) {
         header.p_vaddr + header.p_filesz < header.p_vaddr) {
       throw Error("{}: the file is cut short", name);
     }
-    segments_.push_back({{header.p_vaddr}, {header.p_offset}, header.p_filesz});
+    segments_.push_back(
+        {{header.p_vaddr}, {header.p_offset}, header.p_filesz, (header.p_flags & PF_X) != 0});
   }
 }
 

@@ -58,6 +58,7 @@ class ElfFile {
     LinkAddress start;
     FileOffset offset;
     uint64_t size = 0;
+    bool is_executable = false;
   };
   [[nodiscard]] const std::vector<Segment>& segments() const { return segments_; }
 

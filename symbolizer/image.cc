@@ -61,6 +61,13 @@ Bytes Image::code_from(LinkAddress address) const {
   return file_.elf ? file_.elf->bytes_from(address) : Bytes{};
 }
 
+SweptInstruction Image::instruction_at(LinkAddress address) const {
+  const Bytes code = code_from(address);
+  const Instruction instruction =
+      InstructionDecoder::of_this_thread(width()).decode(code).value_or(Instruction{1});
+  return {instruction, address, code.first(std::min<size_t>(instruction.size, code.size()))};
+}
+
 const Probe* Image::probe_from(LinkAddress address) const {
   const auto found = std::ranges::lower_bound(probes_, address, {}, &Probe::address);
   return found == probes_.end() ? nullptr : &*found;

@@ -16,6 +16,7 @@
 #include "symbolizer/probes.h"
 #include "symbolizer/sled_map.h"
 #include "symbolizer/source_map.h"
+#include "symbolizer/sweep.h"
 
 namespace pt2calls {
 
@@ -51,6 +52,8 @@ class Image {
   // these are the patched bytes.
   [[nodiscard]] Bytes code_from(LinkAddress address) const;
 
+  // A byte that is no instruction counts as one.
+  [[nodiscard]] SweptInstruction instruction_at(LinkAddress address) const;
   SiteId site_at(LinkAddress address);
   // Only for an address that has code.
   Piece piece_around(LinkAddress address);

@@ -57,6 +57,17 @@ std::vector<FunctionId> Symbolizer::functions_inlined_in(FunctionId id) {
   });
 }
 
+std::vector<SourceFrame> Symbolizer::frames_at(FunctionId function, LinkAddress address) {
+  Image& file = image(tables_.functions[function].module);
+  std::vector<SourceFrame> frames{{function, file.source_at(address, LineTable::Row::kLast)}};
+  for (InlinedCallId id = file.inlined_stretch_at(address).call; id != kNotInlined;
+       id = tables_.inlined_calls[id].caller) {
+    frames.back().function = tables_.inlined_calls[id].function;
+    frames.push_back({function, source_at(tables_.inlined_calls[id].site)});
+  }
+  return frames;
+}
+
 bool Symbolizer::is_landing_pad(SiteId site) {
   return image_of(site).is_landing_pad(tables_.sites[site].address);
 }

@@ -43,6 +43,7 @@ class Symbolizer final : public CodeFacts, public CodeNotes {
   std::optional<SourceLine> source_at(SiteId site) override;
   InlinedCallId inlined_call_at(SiteId site) override;
   std::vector<FunctionId> functions_inlined_in(FunctionId id) override;
+  std::vector<SourceFrame> frames_at(FunctionId function, LinkAddress address) override;
 
  private:
   struct Slot {

@@ -6,6 +6,7 @@
 
 #include "base/output_file.h"
 #include "base/text.h"
+#include "model/losses.h"
 #include "model/record.h"
 #include "views/json.h"
 
@@ -31,6 +32,17 @@ inline std::string length_text(uint64_t length, const TraceContext& context,
 inline std::string percent_text(uint64_t part, uint64_t whole, bool is_guess) {
   return fmt::format("{}{:.1f}%", is_guess ? "~" : "",
                      whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
+inline std::string overhead_text(const Overhead& overhead, const TraceContext& context) {
+  return fmt::format(
+      "the process was patched. Its logging cost {}{}, which the other figures leave out",
+      counted(overhead.insns, "instruction"),
+      context.has_time ? " and " + format_duration(overhead.ns) : "");
+}
+
+inline Json overhead_json(const Overhead& overhead, const TraceContext& context) {
+  return {{"insns", overhead.insns}, {"total_ns", value_if(context.has_time, overhead.ns)}};
 }
 
 inline Json json_heading(int version, const TraceContext& context) {

@@ -7,6 +7,7 @@
 #include "base/output_file.h"
 #include "model/record.h"
 #include "views/shown_names.h"
+#include "views/source_files.h"
 
 namespace pt2calls {
 
@@ -16,6 +17,7 @@ struct ViewOptions {
   bool folds_roots = true;  // Also those of the top level.
   bool has_colour = false;
   NameLength names = NameLength::kShort;
+  SourceFiles sources;
   // What the records are like.
   bool has_inlined_frames = false;
   bool has_nested_tail_calls = false;
@@ -37,5 +39,9 @@ ViewMaker make_perfetto_view;
 // The time in each distinct stack: as text, and as an SVG.
 ViewMaker make_folded_view;
 ViewMaker make_flame_view;
+// The calls, instructions and time of each distinct stack, as pprof's protobuf.
+ViewMaker make_pprof_view;
+// A row for each call, as it ends. It takes the marks of XRay's overhead.
+ViewMaker make_call_table_view;
 
 }  // namespace pt2calls

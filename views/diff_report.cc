@@ -42,8 +42,46 @@ struct Side {
   std::vector<std::string> from_there;
 };
 
-Side describe_side(const TraceContext& context, std::span<const Token> tokens, size_t place,
-                   size_t differing) {
+// The functions that are open before the token at `place`, outermost first.
+std::vector<FunctionId> stack_before(std::span<const Token> tokens, size_t place,
+                                     std::span<const size_t> unwindings = {}) {
+  std::vector<FunctionId> stack;
+  PerId<FunctionId, size_t> open;
+  const auto pop = [&] {
+    const FunctionId function = stack.back();
+    stack.pop_back();
+    --open[function];
+    return function;
+  };
+  for (size_t index = 0;; ++index) {
+    for (; !unwindings.empty() && unwindings.front() == index; unwindings = unwindings.subspan(1)) {
+      if (!stack.empty()) pop();
+    }
+    if (index == place) return stack;
+    const FunctionId function = tokens[index].function();
+    if (tokens[index].is_enter()) {
+      ++open[stack.emplace_back(function)];
+    } else if (open[function] > 0) {
+      while (pop() != function) {
+      }
+    }
+  }
+}
+
+// A log does not show an exception, so it loses the frames that the recording saw unwound.
+std::vector<FunctionId> without_unwound(std::vector<FunctionId> logged,
+                                        const std::vector<FunctionId>& seemingly_traced,
+                                        const std::vector<FunctionId>& traced) {
+  if (logged == seemingly_traced) return traced;
+  PerId<FunctionId, int64_t> unwound;
+  for (const FunctionId function : seemingly_traced) ++unwound[function];
+  for (const FunctionId function : traced) --unwound[function];
+  std::erase_if(logged, [&](FunctionId function) { return unwound[function]-- > 0; });
+  return logged;
+}
+
+Side describe_side(const TraceContext& context, std::span<const Token> tokens,
+                   const std::vector<FunctionId>& stack, size_t place, size_t differing) {
   const auto words = [&](std::span<const Token> part) {
     constexpr std::array<std::string_view, 3> kKinds{"enter", "exit", "tail-exit"};
     std::vector<std::string> lines;
@@ -52,19 +90,6 @@ Side describe_side(const TraceContext& context, std::span<const Token> tokens, s
                                   context.code.functions[token.function()].name));
     return lines;
   };
-  std::vector<FunctionId> stack;
-  PerId<FunctionId, size_t> open;
-  for (const Token token : tokens.first(place)) {
-    if (token.is_enter()) {
-      stack.push_back(token.function());
-      ++open[token.function()];
-    }
-    for (bool is_closed = token.is_enter() || open[token.function()] == 0; !is_closed;
-         stack.pop_back()) {
-      --open[stack.back()];
-      is_closed = stack.back() == token.function();
-    }
-  }
   Side side{.before = words(tokens.first(place).last(std::min(place, kContextRecords))),
             .from_there = words(
                 tokens.subspan(place, std::min({tokens.size() - place, differing + kContextRecords,
@@ -84,8 +109,13 @@ void visit_divergences(const TraceContext& context, const xray::Diff& diff, size
       if (most-- == 0) return;
       const std::span<const Token> traced =
           pair.traced != nullptr ? pair.traced->tokens : std::span<const Token>{};
-      visit(pair, place, describe_side(context, traced, place.in_trace, place.only_in_trace),
-            describe_side(context, pair.log, place.in_log, place.only_in_log));
+      const std::vector<FunctionId> stack = stack_before(
+          traced, place.in_trace,
+          pair.traced != nullptr ? pair.traced->unwindings : std::span<const size_t>{});
+      const std::vector<FunctionId> logged = without_unwound(
+          stack_before(pair.log, place.in_log), stack_before(traced, place.in_trace), stack);
+      visit(pair, place, describe_side(context, traced, stack, place.in_trace, place.only_in_trace),
+            describe_side(context, pair.log, logged, place.in_log, place.only_in_log));
     }
   }
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "views/answer_parts.h"
 #include "views/balance_view.h"
 #include "views/json.h"
 #include "views/source_text.h"
@@ -154,6 +155,8 @@ void write_info_text(const RecordingFacts& facts, const Shortfall& shortfall,
                recording.config.includes_kernel ? "user space and kernel" : "user space");
   write_fact("Options:", fmt::to_string(fmt::join(options_of(recording.config), ", ")));
   if (facts.context.has_time) write_fact("Duration:", format_duration(duration_ns));
+  if (shortfall.xray_overhead)
+    write_fact("XRay:", overhead_text(*shortfall.xray_overhead, facts.context));
   write_fact("Trace:", fmt::format("{} in {}", format_size(recording.trace_size()),
                                    counted(recording.streams.size(), "buffer")));
   for (const TraceStream& stream : recording.streams) {
@@ -212,22 +215,24 @@ void write_info_json(const RecordingFacts& facts, const Shortfall& shortfall,
                   {"sideband_records", recording.lost_records},
                   {"damage", recording.damage}};
   const Provenance& made = recording.provenance;
-  const Json info{{"version", kInfoVersion},
-                  {"file", recording.file.name()},
-                  {"clock", facts.context.clock_name()},
-                  {"simulated", made.simulated},
-                  {"command", made.command_line},
-                  {"perf", text_or_null(made.perf_version)},
-                  {"kernel", text_or_null(made.kernel_release)},
-                  {"cpu", text_or_null(made.cpu_id)},
-                  {"includes_kernel", recording.config.includes_kernel},
-                  {"options", options_of(recording.config)},
-                  {"duration_ns", value_if(facts.context.has_time, duration_ns)},
-                  {"trace_bytes", recording.trace_size()},
-                  {"buffers", buffers},
-                  {"files", files},
-                  {"threads", balance_json(balance, facts.context)},
-                  {"lost", lost}};
+  Json info{{"version", kInfoVersion},
+            {"file", recording.file.name()},
+            {"clock", facts.context.clock_name()},
+            {"simulated", made.simulated},
+            {"command", made.command_line},
+            {"perf", text_or_null(made.perf_version)},
+            {"kernel", text_or_null(made.kernel_release)},
+            {"cpu", text_or_null(made.cpu_id)},
+            {"includes_kernel", recording.config.includes_kernel},
+            {"options", options_of(recording.config)},
+            {"duration_ns", value_if(facts.context.has_time, duration_ns)},
+            {"trace_bytes", recording.trace_size()},
+            {"buffers", buffers},
+            {"files", files},
+            {"threads", balance_json(balance, facts.context)},
+            {"lost", lost}};
+  if (shortfall.xray_overhead)
+    info["xray_overhead"] = overhead_json(*shortfall.xray_overhead, facts.context);
   out.write(to_text(info, 2) + "\n");
 }
 

@@ -14,11 +14,14 @@ namespace pt2calls {
 void PathsView::finish() {
   paths_.finish();
   write();
-  if (!paths_.was_too_deep()) return;
-  options_.warn(
-      fmt::format("stacks are cut at {} frames, and what lies deeper counts as the last frame's "
-                  "own. --root starts further down.",
-                  PathTree::kDeepestPath));
+  if (paths_.was_too_deep()) options_.warn(too_deep_warning());
+}
+
+std::string too_deep_warning() {
+  return fmt::format(
+      "stacks are cut at {} frames, and what lies deeper counts as the last frame's own. --root "
+      "starts further down.",
+      PathTree::kDeepestPath);
 }
 
 std::vector<PathId> PathsView::children_by_name(PathId id) const {

@@ -10,6 +10,8 @@
 
 namespace pt2calls {
 
+std::string too_deep_warning();
+
 // What the views of the time in each distinct stack have in common.
 class PathsView : public RecordSink {
  public:

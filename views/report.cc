@@ -154,6 +154,8 @@ std::vector<std::string> column_names() {
 void write_report_text(const Report& report, OutputFile& out) {
   const TraceContext& context = report.context;
   if (context.simulated) out.write(fmt::format("# {}\n", kSimulatedNotice));
+  if (report.xray_overhead)
+    out.write(fmt::format("# XRay: {}\n", overhead_text(*report.xray_overhead, context)));
   if (!report.title.empty()) out.write(fmt::format("# {}\n", printable(report.title)));
   const std::vector<const Column*> columns = text_columns(report);
   for (const Column* column : columns)
@@ -250,12 +252,13 @@ void write_report_json(const Report& report, OutputFile& out) {
   Json probes = Json::array();
   for (const auto& [name, count] : report.profile.probes())
     probes.push_back({{"probe", name}, {"count", count}});
-  const Json whole{{"version", kReportVersion},
-                   {"clock", context.clock_name()},
-                   {"simulated", context.simulated},
-                   {"functions", std::move(functions)},
-                   {"probes", std::move(probes)},
-                   {"threads", balance_json(report.profile.balance(), context)}};
+  Json whole{{"version", kReportVersion},
+             {"clock", context.clock_name()},
+             {"simulated", context.simulated},
+             {"functions", std::move(functions)},
+             {"probes", std::move(probes)},
+             {"threads", balance_json(report.profile.balance(), context)}};
+  if (report.xray_overhead) whole["xray_overhead"] = overhead_json(*report.xray_overhead, context);
   out.write(to_text(whole, 2) + "\n");
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "analysis/profile.h"
 #include "base/output_file.h"
+#include "model/losses.h"
 #include "views/shown_names.h"
 
 namespace pt2calls {
@@ -19,6 +21,7 @@ struct Report {
   std::vector<std::string> columns;  // Of the text, from column_names(). Empty for the usual ones.
   size_t top = 0;                    // How many rows; zero for all.
   Focus::Kind focus = Focus::Kind::kAll;
+  std::optional<Overhead> xray_overhead;
 };
 
 std::vector<std::string> row_orders();

@@ -12,12 +12,8 @@ namespace {
 std::string instruction_at(SiteId site, const RecordingFacts& facts) {
   const Image& image = facts.symbolizer.image_of(site);
   const LinkAddress address = facts.context.code.sites[site].address;
-  const Bytes code = image.code_from(address);
-  if (code.empty()) return "";
-  const size_t size =
-      InstructionDecoder::of_this_thread(image.width()).decode(code).value_or(Instruction{1}).size;
-  return Disassembler(image.width())
-      .text_of(code.first(std::min(size, code.size())), Address{address.value});
+  const Bytes bytes = image.instruction_at(address).bytes;
+  return bytes.empty() ? "" : Disassembler(image.width()).text_of(bytes, Address{address.value});
 }
 
 bool can_fault(std::string_view instruction) {

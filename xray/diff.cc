@@ -74,10 +74,12 @@ std::vector<std::string> suggest_options(const Diff& diff, const Log& log, const
     deepest = std::max(deepest, shape_of(pair.log).deepest);
     for (const Token token : pair.log) logged.insert(token.function());
   }
-  if (!given.threshold_us) {
+  constexpr uint64_t kXraysOwnThresholdUs = 5;
+  if (const uint64_t threshold = std::min(highest_threshold_us(log), kXraysOwnThresholdUs);
+      !given.threshold_us && threshold > 0) {
     Leniency leniency = given;
-    leniency.threshold_us = 5;
-    suggest_if_it_fits(leniency, "--xray-threshold 5us");
+    leniency.threshold_us = threshold;
+    suggest_if_it_fits(leniency, fmt::format("--xray-threshold {}us", threshold));
   }
   if (!given.max_depth) {
     Leniency leniency = given;
@@ -98,6 +100,26 @@ std::vector<std::string> suggest_options(const Diff& diff, const Log& log, const
 }
 
 }  // namespace
+
+// XRay drops a call only if nothing was logged within it, and a few short ones slip through.
+uint64_t highest_threshold_us(const Log& log) {
+  constexpr size_t kCallsForEachSlip = 20;
+  std::vector<uint64_t> lengths;
+  for (const LogThread& thread : log.threads) {
+    const LogEvent* last = nullptr;
+    for (const LogEvent& event : thread.events) {
+      if (last != nullptr && last->kind == EntryKind::kEnter && event.kind != EntryKind::kEnter &&
+          last->function == event.function && last->cpu == event.cpu)
+        lengths.push_back(event.ticks - last->ticks);
+      last = &event;
+    }
+  }
+  if (lengths.empty()) return UINT64_MAX;
+  const auto shortest =
+      lengths.begin() + static_cast<ptrdiff_t>(lengths.size() / kCallsForEachSlip);
+  std::ranges::nth_element(lengths, shortest);
+  return *shortest / std::max<uint64_t>(log.ticks_in_second() / 1'000'000, 1);
+}
 
 Diff diff_sequences(const TracedThreads& trace, const Log& log, IdNamer& namer, Leniency leniency,
                     const CodeTables& code) {

@@ -28,6 +28,9 @@ struct Diff {
   std::vector<std::string> suggestions;  // Options that would excuse all differences.
 };
 
+// The highest func_duration_threshold_us that XRay can have had, by the log's short calls.
+uint64_t highest_threshold_us(const Log& log);
+
 // Compares each thread by sequence. Threads are paired by their ids, and else by their content.
 Diff diff_sequences(const TracedThreads& trace, const Log& log, IdNamer& namer, Leniency leniency,
                     const CodeTables& code);

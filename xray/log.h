@@ -33,6 +33,10 @@ struct Log {
   bool is_fdr = false;  // Then only 4 bits of object numbers are kept, and old buffers may be gone.
   uint64_t duplicates = 0;
   std::vector<LogThread> threads;  // By their first event; none is empty.
+
+  [[nodiscard]] uint64_t ticks_in_second() const {
+    return ticks_per_second == 0 ? 1'000'000'000 : ticks_per_second;
+  }
 };
 
 // Whether the file starts as an XRay log does. False if it cannot be read.

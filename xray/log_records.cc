@@ -137,8 +137,7 @@ LogRecords::LogRecords(const Log& log, IdNamer& namer, Symbolizer& symbolizer)
 void LogRecords::read(RecordSink& sink) {
   constexpr size_t kBatch = 1024;
   constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
-  const uint64_t frequency =
-      log_.ticks_per_second == 0 ? kNanosecondsPerSecond : log_.ticks_per_second;
+  const uint64_t frequency = log_.ticks_in_second();
   using Head = std::pair<uint64_t, uint32_t>;
   std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
   std::vector<ThreadReplay> replays;

@@ -63,6 +63,10 @@ void TracedThreads::on_exit(const Record& record, State& state) {
     if (std::exchange(state.awaits_logger, false) && !state.thread->facts.empty())
       state.thread->facts.back().reached_no_logger = true;
   }
+  if (!state.logged_frames.empty() && state.logged_frames.back() == state.depth) {
+    state.logged_frames.pop_back();
+    state.thread->unwindings.push_back(state.thread->tokens.size());
+  }
   // The next program has a log of its own.
   if (--state.depth == 0 && record.via == ViaKind::kExec) state = {};
 }
@@ -81,6 +85,9 @@ void TracedThreads::on_crossing(const Record& crossing, EntryKind kind, State& s
   if (kind == EntryKind::kEnter) {
     state.open_calls.push_back({index, crossing.moment.time});
     ++open_count;
+    state.logged_frames.push_back(state.depth);
+  } else if (!state.logged_frames.empty() && state.logged_frames.back() == state.depth) {
+    state.logged_frames.pop_back();
   }
   for (bool is_closed = kind == EntryKind::kEnter || open_count == 0; !is_closed;
        state.open_calls.pop_back()) {

@@ -24,6 +24,8 @@ struct TracedThread {
   int32_t tid = 0;
   std::vector<Token> tokens;
   std::vector<SledFacts> facts;
+  // For each frame that ended with no exit sled, as by an exception: the index of the next token.
+  std::vector<size_t> unwindings;
   size_t before_main = 0;               // XRay does not log all that runs before main...
   std::optional<size_t> from_shutdown;  // ...nor all from exit or __xray_log_finalize on.
   bool starts_midway = false;
@@ -62,8 +64,9 @@ class TracedThreads final : public RecordSink {
     std::vector<OpenCall> open_calls;
     absl::flat_hash_map<FunctionId, uint32_t> open_counts;
     size_t depth = 0;
-    std::vector<size_t> trampolines;  // The depths of those that are open.
-    bool has_just_crossed = false;    // A patched sled of a function, and not of an event.
+    std::vector<size_t> logged_frames;  // The depths of the open frames that crossed an entry sled.
+    std::vector<size_t> trampolines;    // The depths of those that are open.
+    bool has_just_crossed = false;      // A patched sled of a function, and not of an event.
     bool awaits_logger = false;
   };
 

@@ -1,0 +1,90 @@
+#include "analysis/annotation.h"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+namespace pt2calls {
+namespace {
+
+// The row has no line or inlined calls unless the result is the wanted function that it runs in.
+std::optional<FunctionId> place_in_source(const std::vector<SourceFrame>& frames,
+                                          const std::function<bool(FunctionId)>& is_wanted,
+                                          Annotation::Row& row) {
+  const auto own =
+      std::ranges::find_if(frames.rbegin(), frames.rend(), is_wanted, &SourceFrame::function);
+  if (own == frames.rend()) return std::nullopt;
+  if (const std::optional<SourceLine>& line = own->line) row.line = with_whole_path(*line);
+  for (auto inner = std::next(own); inner != frames.rend(); ++inner)
+    row.inlined.push_back(inner->function);
+  return own->function;
+}
+
+void add_branches_and_loops(const FlowGraph& graph, std::vector<Annotation::Row>& rows) {
+  const auto row_at = [&](LinkAddress address) -> Annotation::Row& {
+    return *std::ranges::lower_bound(
+        rows, address, {}, [](const Annotation::Row& row) { return row.instruction.address; });
+  };
+  for (const TakenBranch& branch : graph.branches()) {
+    Annotation::Row& row = row_at(branch.from);
+    if (row.instruction.flow != Flow::kIndirectCall && row.instruction.flow != Flow::kIndirectJump)
+      continue;
+    row.targets.insert(
+        std::ranges::upper_bound(row.targets, branch.count, std::greater(), &TakenBranch::count),
+        branch);
+  }
+  for (const Loop& loop : loops_in(graph)) {
+    Annotation::Row& head = row_at(loop.head);
+    const Annotation::Row& last = row_at(loop.last_branch);
+    head.loop = loop;
+    // The test is on the loop's first line, whether it is at the top or at the bottom.
+    head.loop_line = last.line && (!head.line || *last.line < *head.line) ? last.line : head.line;
+  }
+}
+
+}  // namespace
+
+Annotation annotate(const CodeCounts& counts, const std::function<bool(FunctionId)>& is_wanted,
+                    Symbolizer& symbolizer, const TraceContext& context) {
+  Annotation annotation{.is_partial = counts.is_partial};
+  std::set<FunctionId> functions;
+  for (const auto& [function, its_counts] : counts.functions) {
+    const FlowGraph graph(function, its_counts,
+                          symbolizer.image(context.code.functions[function].module), context.code);
+    std::vector<Annotation::Row> rows;
+    std::set<LinkAddress> wanted;
+    uint64_t insns = 0;
+    for (const CountedInstruction& instruction : graph.instructions()) {
+      const std::optional<FunctionId> own =
+          place_in_source(symbolizer.frames_at(function, instruction.address), is_wanted,
+                          rows.emplace_back(Annotation::Row{instruction}));
+      if (!own) continue;
+      wanted.insert(instruction.address);
+      if (instruction.count > 0) functions.insert(*own);
+      insns += instruction.count;
+      annotation.ns += instruction.ns;
+    }
+    if (insns == 0) continue;
+    annotation.insns += insns;
+    if (is_wanted(function)) annotation.calls += graph.calls();
+    add_branches_and_loops(graph, rows);
+    add_line_counts(
+        graph,
+        [&](size_t index) {
+          const std::optional<FileLine>& line = rows[index].line;
+          return line ? std::vector{*line} : std::vector<FileLine>{};
+        },
+        annotation.lines);
+    std::erase_if(rows, [&](const Annotation::Row& row) {
+      return !wanted.contains(row.instruction.address);
+    });
+    annotation.bodies.push_back({function, std::move(rows)});
+  }
+  annotation.functions.assign(functions.begin(), functions.end());
+  std::ranges::sort(annotation.functions, {}, [&](FunctionId id) { return context.order_of(id); });
+  std::ranges::sort(annotation.bodies, {},
+                    [&](const Annotation::Body& body) { return context.order_of(body.function); });
+  return annotation;
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,68 @@
+#include "analysis/compared_run.h"
+
+#include "base/function_names.h"
+
+namespace pt2calls {
+
+ComparedRun::ComparedRun(const TraceContext& context, const RecordSelection& selection)
+    : context_(context),
+      has_inlined_frames_(selection.shows_inlined),
+      profile_(context, {}),
+      paths_(context, selection.nests_tail_calls, [](FunctionId) { return false; }) {}
+
+std::string ComparedRun::name_of(FunctionId function) const {
+  const std::string& name = context_.code.functions[function].shown_name();
+  // A made-up name starts with the file's, which two builds need not share.
+  if (const std::string& module = context_.module_of(function).name;
+      name.starts_with(module + "+0x"))
+    return name.substr(module.size());
+  if (!has_inlined_frames_) return std::string(without_clone_suffix(name));
+  // DWARF and symbols spell parameters, template arguments and closures differently.
+  std::string bare = spellings_of(name).back();
+  constexpr std::string_view kClosure = "{lambda";
+  for (size_t at = bare.find(kClosure); at != std::string::npos; at = bare.find(kClosure, at + 1))
+    bare.erase(at + kClosure.size(), bare.find('}', at) - at - kClosure.size());
+  for (size_t at = bare.find('(', 1); at != std::string::npos; at = bare.find('(', at + 1)) {
+    const size_t end = bare.find(")::", at);
+    if (end != std::string::npos && bare[at - 1] != ':' &&
+        !bare.substr(0, at).ends_with("operator"))
+      bare.erase(at, end + 1 - at);
+  }
+  return bare;
+}
+
+FunctionId ComparedRun::stand_in_for(FunctionId function) {
+  std::optional<FunctionId>& known = stand_ins_[function];
+  if (!known)
+    known = first_with_name_
+                .emplace(std::pair(context_.code.functions[function].module, name_of(function)),
+                         function)
+                .first->second;
+  return *known;
+}
+
+void ComparedRun::consume(std::span<const Record> records) {
+  renamed_.clear();
+  for (Record record : records) {
+    std::vector<OpenFrame>& open = threads_[record.moment.thread];
+    if (record.kind == RecordKind::kEnter) {
+      if (!first_enter_) first_enter_ = record;
+      const FunctionId stand_in = stand_in_for(record.function);
+      // A function that goes on in its own `.part.0` has not been called again.
+      const bool is_same_call =
+          !open.empty() && open.back().stand_in == stand_in &&
+          open.back().function != record.function &&
+          (has_inlined_frames_ ||
+           context_.code.functions[record.function].name.find(".part.") != std::string::npos);
+      open.push_back({record.function, stand_in, is_same_call});
+    }
+    const bool is_edge = record.kind == RecordKind::kEnter || record.is_exit();
+    if (is_edge) record.function = open.back().stand_in;
+    if (!is_edge || !open.back().is_dropped) renamed_.push_back(record);
+    if (record.is_exit()) open.pop_back();
+  }
+  profile_.consume(renamed_);
+  paths_.consume(renamed_);
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "analysis/merged_calls.h"
+#include "analysis/profile.h"
+#include "model/options.h"
+#include "model/record.h"
+
+namespace pt2calls {
+
+// One side of a comparison. Functions that have the same name_of() count as one function.
+class ComparedRun final : public RecordSink {
+ public:
+  ComparedRun(const TraceContext& context, const RecordSelection& selection);
+
+  void consume(std::span<const Record> records) override;
+  void finish() override { profile_.finish(); }
+  [[nodiscard]] bool needs_order_between_threads() const override { return false; }
+
+  [[nodiscard]] const TraceContext& context() const { return context_; }
+  [[nodiscard]] const Profile& profile() const { return profile_; }
+  [[nodiscard]] const MergedCalls& paths() const { return paths_; }
+  [[nodiscard]] const std::optional<Record>& first_enter() const { return first_enter_; }
+  // What it is called in any build.
+  [[nodiscard]] std::string name_of(FunctionId function) const;
+
+ private:
+  struct OpenFrame {
+    FunctionId function{};
+    FunctionId stand_in{};
+    bool is_dropped = false;
+  };
+
+  FunctionId stand_in_for(FunctionId function);
+
+  const TraceContext& context_;
+  bool has_inlined_frames_;
+  Profile profile_;
+  MergedCalls paths_;
+  std::optional<Record> first_enter_;
+  std::map<std::pair<ModuleId, std::string>, FunctionId> first_with_name_;
+  PerId<FunctionId, std::optional<FunctionId>> stand_ins_;
+  PerId<ThreadId, std::vector<OpenFrame>> threads_;
+  std::vector<Record> renamed_;
+};
+
+}  // namespace pt2calls

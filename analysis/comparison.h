@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "analysis/compared_run.h"
+
+namespace pt2calls {
+
+enum class Quantity : uint8_t { kInstructions, kTime };
+
+struct Comparison {
+  // Of a function or a path in one run.
+  struct Side {
+    bool has_run = false;
+    bool has_guess = false;
+    uint64_t calls = 0;
+    Cost total;
+    Cost self;
+  };
+  using Sides = std::array<Side, 2>;
+
+  struct Pair {
+    std::string name;
+    std::string module;
+    Sides sides;
+  };
+
+  struct Path {
+    size_t function = 0;
+    size_t parent = 0;
+    Sides sides;
+    std::vector<size_t> children;  // By name.
+  };
+
+  // A part of the change. Those of a comparison add up to all of it.
+  struct Cause {
+    enum class Kind : uint8_t {
+      kNew,
+      kVanished,
+      kCalls,    // It was called more or less often, and each call cost about the same.
+      kOwnCode,  // The first three include all that the path called, and this does not.
+    };
+    size_t path = 0;
+    Kind kind = Kind::kOwnCode;
+    int64_t change = 0;
+  };
+
+  std::vector<Pair> functions;  // By name.
+  std::vector<Path> paths;      // The first stands for the whole.
+
+  // The largest first.
+  [[nodiscard]] std::vector<Cause> causes(Quantity quantity) const;
+};
+
+inline uint64_t amount_of(const Cost& cost, Quantity quantity) {
+  return quantity == Quantity::kTime ? cost.ns : cost.insns;
+}
+
+inline int64_t change_of(const Comparison::Sides& sides, Cost Comparison::Side::* part,
+                         Quantity quantity) {
+  return static_cast<int64_t>(amount_of(sides[1].*part, quantity) -
+                              amount_of(sides[0].*part, quantity));
+}
+
+// Functions pair by their name, and by what `module_name` calls their file on that side.
+Comparison compare(const std::array<const ComparedRun*, 2>& runs,
+                   const std::function<std::string(size_t side, ModuleId)>& module_name);
+
+}  // namespace pt2calls

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <tuple>
+
+#include "analysis/call_timer.h"
+#include "analysis/histogram.h"
+
+namespace pt2calls {
+
+// Finds a call that is like most of its function's: the median by instructions, and among those
+// that ran about as many, the median by time.
+class TypicalCall final : public CallTimer {
+ public:
+  // `odd` is the call that is to be held against the others.
+  TypicalCall(const TraceContext& context, FunctionId function, const CallId& odd)
+      : CallTimer(context,
+                  Verdicts<FunctionId>([function](FunctionId id) { return id == function; })),
+        odd_(odd) {}
+
+  [[nodiscard]] bool needs_order_between_threads() const override { return false; }
+
+  // How many calls it has chosen among: the others that are whole and have no gap.
+  [[nodiscard]] uint64_t count() const { return count_; }
+
+  [[nodiscard]] std::optional<TimedCall> median() const {
+    uint64_t below = 0;
+    for (const auto& [insns, by_time] : groups_) {
+      uint64_t alike = 0;
+      for (const auto& [ns, group] : by_time) alike += group.count;
+      if (2 * (below += alike) < count_) continue;
+      uint64_t quicker = 0;
+      for (const auto& [ns, group] : by_time) {
+        if (2 * (quicker += group.count) >= alike) return group.earliest;
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  struct Group {
+    uint64_t count = 0;
+    TimedCall earliest;
+  };
+
+  void take(const TimedCall& call) override {
+    if (call.is_guess || !call.has_ended || context().id_of(call.enter) == odd_) return;
+    ++count_;
+    Group& group = groups_[Histogram::bucket_of(call.insns)][Histogram::bucket_of(call.ns)];
+    const auto start_of = [](const TimedCall& one) {
+      return std::tuple(one.enter.moment.time, one.enter.moment.thread, one.enter.moment.insns);
+    };
+    if (group.count++ == 0 || start_of(call) < start_of(group.earliest)) group.earliest = call;
+  }
+
+  CallId odd_;
+  uint64_t count_ = 0;
+  std::map<size_t, std::map<size_t, Group>> groups_;  // By the buckets of instructions and of time.
+};
+
+}  // namespace pt2calls

@@ -1,0 +1,81 @@
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/reading.h"
+#include "cli/terminal.h"
+#include "filters/patterns.h"
+#include "views/annotation.h"
+
+namespace pt2calls {
+namespace {
+
+void warn_of_newer_sources(const ReadArguments& arguments, const Annotation& annotation,
+                           Reading& reading) {
+  const ModuleId module =
+      reading.context().code.functions[annotation.bodies.front().function].module;
+  std::error_code unknown;
+  const auto built = std::filesystem::last_write_time(
+      reading.trace().symbolizer().image(module).file().path, unknown);
+  std::set<std::string> seen;
+  for (const auto& [place, figures] : annotation.lines) {
+    // A file that has moved has a new date as well.
+    if (unknown || !seen.insert(place.path).second ||
+        arguments.view.sources.find(place.path) != place.path)
+      continue;
+    if (std::filesystem::last_write_time(place.path, unknown) > built)
+      warn(arguments,
+           place.path +
+               " is newer than the program, so the counts may stand beside the wrong lines.");
+  }
+}
+
+}  // namespace
+
+ExitStatus annotate_command(const ReadArguments& arguments) {
+  const bool writes_json = wants_json(arguments);
+  Reading reading(arguments);
+  const auto out = reading.open_output(arguments.output);
+  const TraceContext& context = reading.context();
+  const std::vector<std::string> functions = reading.with_partial_names(arguments.listed_functions);
+  const Patterns patterns(functions);
+  const bool sees_inlined = reading.selection().shows_inlined;
+  const auto is_match = [&](FunctionId id) {
+    return (sees_inlined || !context.is_inlined(id)) &&
+           patterns.match_function(context.code.functions[id]);
+  };
+  const auto holds_match = [&](FunctionId id) {
+    return is_match(id) ||
+           (sees_inlined && std::ranges::any_of(context.notes.functions_inlined_in(id), is_match));
+  };
+  const bool has_times = context.has_time && reading.trace().recording().config.has_cyc;
+  // A function with no symbol can get its name after a worker has asked about it.
+  const CodeCounts counts = reading.count_instructions(
+      {[&](FunctionId id) { return !context.code.functions[id].has_symbol || holds_match(id); },
+       has_times});
+  check_names(reading, arguments, "annotate", functions);
+
+  Verdicts<FunctionId> is_wanted(is_match);
+  const Annotation annotation = annotate(
+      counts, [&](FunctionId id) { return is_wanted[id]; }, reading.trace().symbolizer(), context);
+  if (annotation.bodies.empty()) {
+    reading.conclude();
+    throw Error("annotate {}: none of its instructions ran in what was chosen",
+                arguments.listed_functions.front());
+  }
+  const RecordingFacts facts = reading.facts();
+  const AnnotationReport report{
+      facts,     annotation,          arguments.view.sources, arguments.view.shows_instructions,
+      has_times, arguments.view.names};
+  write_paged(arguments.view, *out, [&] {
+    writes_json ? out->write(to_text(annotation_json(report), 2) + "\n")
+                : write_annotation_text(report, *out);
+  });
+  out->commit();
+  warn_of_newer_sources(arguments, annotation, reading);
+  return reading.conclude();
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,156 @@
+#include <fmt/ranges.h>
+
+#include <array>
+#include <map>
+#include <set>
+#include <string>
+
+#include "base/error.h"
+#include "base/short_names.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "cli/terminal.h"
+#include "pipeline/warnings.h"
+#include "views/comparison.h"
+
+namespace pt2calls {
+namespace {
+
+struct CompareFormat {
+  FormatName name;
+  void (*write)(const ComparisonReport&, OutputFile&);
+};
+
+constexpr std::array<CompareFormat, 3> kCompareFormats{{
+    {{"text", ".txt"}, write_comparison_text},
+    {{"json", ".json"},
+     [](const ComparisonReport& report, OutputFile& out) {
+       out.write(to_text(comparison_json(report), 2) + "\n");
+     }},
+    {{"flame", ".svg"}, write_comparison_flame},
+}};
+
+void write_comparison(ComparisonReport report, const ReadArguments& arguments,
+                      const CompareFormat& format, OutputFile& out) {
+  if (!arguments.compare.quantity.empty())
+    report.quantity =
+        arguments.compare.quantity == "time" ? Quantity::kTime : Quantity::kInstructions;
+  if (report.quantity == Quantity::kTime && !report.has_time)
+    throw Error("--by time needs time stamps on both sides. Record without tsc=0.");
+  report.names = arguments.view.names;
+  report.top = arguments.view.top;
+  write_paged(arguments.view, out, [&] { format.write(report, out); });
+  out.commit();
+}
+
+ExitStatus compare_one_call(const ReadArguments& arguments, const CompareFormat& format,
+                            const CallId& id) {
+  Reading reading(arguments);
+  const auto out = reading.open_output(arguments.output);
+  const TraceContext& context = reading.context();
+  const CallComparison result = reading.compare_with_typical_call();
+  write_comparison(
+      {result.comparison,
+       {result.typical.text(), id.text()},
+       fmt::format("{}: call {} against {}, the median of {}",
+                   short_name(context.code.functions[result.function].shown_name()), id.text(),
+                   result.typical.text(), counted(result.others, "other call")),
+       result.telling_quantity(context),
+       context.has_time,
+       context.simulated},
+      arguments, format, *out);
+  return reading.conclude();
+}
+
+// A library goes by its name without the version. If each side has one program that the other
+// lacks, those are two builds of it.
+class ModulePairs {
+ public:
+  explicit ModulePairs(const std::array<Reading*, 2>& readings) : readings_(readings) {
+    std::array<std::set<std::string>, 2> programs;
+    for (size_t side = 0; side < readings.size(); ++side) {
+      for (uint32_t id = 0; const Module& module : readings[side]->trace().recording().modules) {
+        const Image* image = readings[side]->trace().symbolizer().image_if_opened(ModuleId{id++});
+        if (image != nullptr && image->file().elf && image->file().elf->is_program())
+          programs[side].insert(module.name);
+        names_[without_version(module)] = module.name;
+      }
+    }
+    const std::set<std::string> first = programs[0];
+    std::erase_if(programs[0], [&](const std::string& name) { return programs[1].contains(name); });
+    std::erase_if(programs[1], [&](const std::string& name) { return first.contains(name); });
+    if (programs[0].size() == 1 && programs[1].size() == 1)
+      names_[*programs[0].begin()] = *programs[1].begin();
+  }
+
+  std::string operator()(size_t side, ModuleId id) const {
+    const Module& module = readings_[side]->context().code.modules[id];
+    const auto found = names_.find(without_version(module));
+    return found == names_.end() ? module.name : found->second;
+  }
+
+ private:
+  static std::string without_version(const Module& module) {
+    const size_t ending = module.name.find(".so.");
+    return ending == std::string::npos ? module.name : module.name.substr(0, ending + 3);
+  }
+
+  std::array<Reading*, 2> readings_;
+  std::map<std::string, std::string> names_;
+};
+
+ExitStatus judge_growth(const Comparison& comparison, const std::array<Reading*, 2>& readings,
+                        double most_percent) {
+  const auto& [a, b] = comparison.paths.front().sides;
+  for (Reading* reading : readings) {
+    const std::vector<std::string> losses =
+        summarize(reading->trace(), reading->shortfall()).losses;
+    if (!losses.empty())
+      throw Error("{}: --fail-above cannot judge, because some of the trace is lost: {}",
+                  reading->trace().recording().file.name(), fmt::join(losses, ", "));
+  }
+  if (a.total.insns == 0 || b.total.insns == 0)
+    throw Error("--fail-above cannot judge, because the filters leave nothing of one recording");
+  if (100 * (static_cast<double>(b.total.insns) - static_cast<double>(a.total.insns)) <=
+      most_percent * static_cast<double>(a.total.insns))
+    return ExitStatus::kDone;
+  tell(fmt::format(
+      "the instructions went from {} to {} ({}), which is more than --fail-above {}% allows",
+      a.total.insns, b.total.insns, growth_text(a.total.insns, b.total.insns), most_percent));
+  return ExitStatus::kFound;
+}
+
+}  // namespace
+
+ExitStatus compare_command(const ReadArguments& arguments) {
+  const CompareFormat& format = choose_format(arguments, kCompareFormats);
+  if (const std::optional<CallId>& call = arguments.trace.selection.call)
+    return compare_one_call(arguments, format, *call);
+
+  ReadArguments other = arguments;
+  other.file = arguments.compare.other_file;
+  Reading first(arguments);
+  Reading second(other);
+  const auto out = first.open_output(arguments.output);
+  second.guard_inputs_from(*out);
+  ComparedRun a(first.context(), first.selection());
+  ComparedRun b(second.context(), second.selection());
+  first.read(a);
+  second.read(b);
+
+  const Comparison comparison = compare({&a, &b}, ModulePairs({&first, &second}));
+  write_comparison({.comparison = comparison,
+                    .labels = {arguments.file, other.file},
+                    .has_time = first.context().has_time && second.context().has_time,
+                    .is_simulated = first.context().simulated || second.context().simulated},
+                   arguments, format, *out);
+  ExitStatus status = first.conclude();
+  status = std::max(status, second.conclude());
+  if (const std::optional<double> most = arguments.compare.most_growth_percent)
+    return std::max(status, judge_growth(comparison, {&first, &second}, *most));
+  return status;
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,84 @@
+#include "cli/count_files.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "filters/frame_filter.h"
+#include "filters/hop_sites.h"
+#include "views/count_formats.h"
+
+namespace pt2calls {
+namespace {
+
+CodeCounts count_all(Reading& reading) {
+  return reading.count_instructions({[](FunctionId) { return true; }});
+}
+
+// Those of --module, or else the programs. Only files that ran count.
+std::set<ModuleId> modules_to_describe(Reading& reading, const CodeCounts& counts) {
+  std::set<ModuleId> modules;
+  for (const auto& [function, unused] : counts.functions) {
+    const ModuleId module = reading.context().code.functions[function].module;
+    const ElfFile* const file = reading.trace().symbolizer().image(module).file().elf.get();
+    if (file != nullptr && (!reading.selection().modules.empty() || file->is_program()))
+      modules.insert(module);
+  }
+  if (modules.empty()) {
+    reading.conclude();
+    throw Error(
+        "no code of a program ran in what was chosen. Name a library with --module NAME; 'pt2calls "
+        "info' lists the files.");
+  }
+  return modules;
+}
+
+void write_profile_of_one_file(Reading& reading, const ReadArguments& arguments, OutputFile& out,
+                               decltype(write_bolt) write) {
+  const CodeCounts counts = count_all(reading);
+  const std::set<ModuleId> modules = modules_to_describe(reading, counts);
+  std::vector<std::string> names;
+  names.reserve(modules.size());
+  for (const ModuleId module : modules)
+    names.push_back(reading.context().code.modules[module].path);
+  if (modules.size() > 1)
+    throw Error("this format describes one file. Choose it with --module NAME, among: {}",
+                fmt::join(names, ", "));
+  write({reading.facts(), counts, arguments.view.sources}, *modules.begin(), out);
+}
+
+}  // namespace
+
+void write_callgrind_file(Reading& reading, const ReadArguments& arguments, OutputFile& out) {
+  CallSites calls(reading.context());
+  HopSites hops(reading.context().code, calls);
+  reading.read(hops);
+  write_callgrind({reading.facts(), count_all(reading), arguments.view.sources}, calls, out);
+}
+
+void write_lcov_file(Reading& reading, const ReadArguments& arguments, OutputFile& out) {
+  const CodeCounts counts = count_all(reading);
+  const auto is_shown = frame_test(reading.selection(), reading.context());
+  std::vector<FunctionId> functions;
+  for (const ModuleId module : modules_to_describe(reading, counts))
+    std::ranges::copy_if(reading.trace().symbolizer().image(module).all_functions(),
+                         std::back_inserter(functions), is_shown);
+  if (write_lcov({reading.facts(), counts, arguments.view.sources}, functions, out) == 0)
+    throw Error(
+        "the code has no line numbers, which coverage needs. Build it with -g, or give its debug "
+        "file with --debug-dir DIR.");
+}
+
+void write_bolt_file(Reading& reading, const ReadArguments& arguments, OutputFile& out) {
+  write_profile_of_one_file(reading, arguments, out, write_bolt);
+}
+
+void write_profgen_file(Reading& reading, const ReadArguments& arguments, OutputFile& out) {
+  write_profile_of_one_file(reading, arguments, out, write_profgen);
+}
+
+}  // namespace pt2calls

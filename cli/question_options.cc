@@ -1,0 +1,138 @@
+#include <charconv>
+#include <cmath>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "cli/common_options.h"
+#include "cli/options.h"
+#include "cli/pattern_list.h"
+#include "cli/selection_options.h"
+#include "cli/source.h"
+
+namespace pt2calls {
+namespace {
+
+void add_question_options(CLI::App& command, ReadArguments& arguments,
+                          const std::vector<std::string_view>& formats = {"text", "json"}) {
+  add_input(command, arguments);
+  add_output(command, arguments, formats);
+  add_period(command, arguments.trace.selection.period);
+  add_selection(command, arguments.trace.selection);
+  add_decoding_options(command, arguments);
+  add_view_options(command, arguments.view);
+  add_name_length(command, arguments.view);
+  command.preparse_callback([&arguments](size_t) {
+    arguments.trace.selection.nests_tail_calls = true;
+    arguments.trace.xray_overhead = OverheadChoice::kTakenOut;
+  });
+}
+
+// An id counts instructions from its thread's start, so nothing before the period can be skipped.
+void decode_from_start(RecordSelection& selection) {
+  if (selection.period) selection.period->skips_earlier = false;
+}
+
+double parse_percent(const std::string& text) {
+  double percent = 0;
+  const auto [end, failure] =
+      std::from_chars(text.data(), text.data() + text.size(), percent, std::chars_format::fixed);
+  const std::string_view unit = end;
+  if (failure != std::errc{} || !std::isfinite(percent) || percent < 0 ||
+      (!unit.empty() && unit != "%"))
+    throw Error("--fail-above {}: give a percentage, as in 2% or 0.5%", text);
+  return percent;
+}
+
+}  // namespace
+
+void add_graph_options(CLI::App& command, ReadArguments& arguments) {
+  add_question_options(command, arguments);
+  add_log_names(command, arguments.xray);
+  add_patterns(command, "--callers", arguments.report.callers_of,
+               "Go from FUNC up through its callers");
+  command
+      .add_option("--min-percent", arguments.report.min_percent,
+                  "Leave out the paths with less of the time [1]")
+      ->type_name("P");
+  command.final_callback([&percent = arguments.report.min_percent] {
+    if (std::isnan(percent) || percent < 0 || percent > 100)
+      throw CLI::ValidationError("--min-percent", "give a number from 0 to 100");
+  });
+}
+
+void add_list_options(CLI::App& command, ReadArguments& arguments) {
+  CLI::Option* function =
+      command.add_option("FUNC")
+          ->description("The function; without one, those whose slowest call stands out")
+          ->type_name("");
+  add_question_options(command, arguments);
+  add_log_names(command, arguments.xray);
+  add_top(command, arguments.view, "How many rows [10, or in JSON a million]");
+  command.final_callback([&command, &arguments, function] {
+    decode_from_start(arguments.trace.selection);
+    arguments.trace.xray_overhead = OverheadChoice::kMarked;
+    if (function->count() == 0) return;
+    const auto word = function->as<std::string>();
+    const bool has_file = command.count("FILE") + command.count("--pt") > 0;
+    if (!has_file && (word.ends_with(".data") || is_readable_input(word))) {
+      arguments.file = word;
+    } else {
+      arguments.listed_functions = patterns_in(word, "list");
+    }
+  });
+}
+
+void add_last_options(CLI::App& command, ReadArguments& arguments) {
+  add_question_options(command, arguments);
+  add_top(command, arguments.view, "How many of each thread's last calls [8]");
+  command.final_callback([&arguments] {
+    decode_from_start(arguments.trace.selection);
+    arguments.trace.xray_overhead = OverheadChoice::kLeftIn;
+  });
+}
+
+void add_annotate_options(CLI::App& command, ReadArguments& arguments) {
+  add_patterns(command, "FUNC", arguments.listed_functions,
+               "The function, named as for the filters")
+      ->required()
+      ->type_name("")
+      ->expected(1)
+      ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  add_question_options(command, arguments);
+  for (const char* unused : {"--source", "--min-duration"})
+    command.remove_option(command.get_option(unused));
+  command.add_flag("--asm", arguments.view.shows_instructions,
+                   "Show the instructions, with how often each branch was taken");
+  add_source_options(command, arguments.view.sources);
+}
+
+void add_compare_options(CLI::App& command, ReadArguments& arguments) {
+  CompareArguments& compare = arguments.compare;
+  add_question_options(command, arguments, {"text", "json", "flame"});
+  command.remove_option(command.get_option("--source"));
+  CLI::Option* other = command
+                           .add_option("OTHER", compare.other_file,
+                                       "The recording after the change; with --call there is none")
+                           ->type_name("")
+                           ->excludes("--call", "--pt");
+  limit_to({"insns", "time"},
+           command.add_option("--by", compare.quantity, "Whose change to explain [insns]"));
+  add_top(command, arguments.view, "How many paths [up to 10, or in JSON 1000]");
+  command
+      .add_option_function<std::string>(
+          "--fail-above",
+          [&compare](const std::string& text) {
+            compare.most_growth_percent = parse_percent(text);
+          },
+          "Exit with status 1 if the instructions grew by more, as in 2%")
+      ->type_name("PERCENT")
+      ->excludes("--call");
+  command.final_callback([&command, other] {
+    if (other->count() + command.count("--call") == 0)
+      throw CLI::ValidationError("give two recordings, or one recording and --call ID");
+  });
+}
+
+}  // namespace pt2calls

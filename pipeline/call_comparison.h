@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include "analysis/comparison.h"
+#include "pipeline/trace.h"
+
+namespace pt2calls {
+
+// One call held against the typical call of its function.
+struct CallComparison {
+  Comparison comparison;  // From the typical call to the chosen one.
+  FunctionId function{};
+  CallId typical;
+  uint64_t others = 0;  // How many calls that is typical of.
+  Shortfall shortfall;
+
+  // Time, if the instructions do not explain a difference.
+  [[nodiscard]] Quantity telling_quantity(const TraceContext& context) const;
+};
+
+// `selection` names the call, and its other filters also limit the calls that count as typical.
+// Throws Error if there is no other call.
+CallComparison compare_with_typical_call(Trace& trace, RecordSelection selection);
+
+}  // namespace pt2calls

@@ -1,0 +1,260 @@
+#include "views/annotation.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "base/short_names.h"
+#include "base/text.h"
+#include "views/answer_parts.h"
+#include "views/assembly_text.h"
+#include "views/source_text.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr int kAnnotationVersion = 1;
+
+std::string with_spaces_for_tabs(std::string_view line) {
+  constexpr size_t kTabWidth = 4;
+  std::string text;
+  for (const char c : line)
+    text.append(c == '\t' ? kTabWidth - (text.size() % kTabWidth) : 1, c == '\t' ? ' ' : c);
+  return printable(text);
+}
+
+std::string loop_text(const Loop& loop) {
+  if (loop.entries <= 1) return "loop: " + counted(loop.trips, "trip");
+  return fmt::format("loop: {} in {} runs, {:.1f} on average", counted(loop.trips, "trip"),
+                     loop.entries,
+                     static_cast<double>(loop.trips) / static_cast<double>(loop.entries));
+}
+
+class AnnotationText {
+ public:
+  AnnotationText(const AnnotationReport& report, OutputFile& out)
+      : report_(report),
+        annotation_(report.annotation),
+        context_(report.facts.context),
+        out_(out),
+        assembly_(report.facts.symbolizer, report.names) {
+    for (const auto& [place, figures] : annotation_.lines) {
+      if (!files_.contains(place.path)) files_[place.path] = report.sources.lines_of(place.path);
+    }
+  }
+
+  void write() {
+    if (context_.simulated) out_.write(fmt::format("# {}\n", kSimulatedNotice));
+    write_heading();
+    const bool has_source =
+        std::ranges::any_of(files_, [](const auto& file) { return file.second.has_value(); });
+    if (has_source && !report_.shows_instructions) {
+      write_source();
+    } else {
+      for (const Annotation::Body& body : annotation_.bodies) write_instructions(body);
+    }
+    write_notes();
+  }
+
+ private:
+  [[nodiscard]] std::string figure(uint64_t count) const {
+    return (annotation_.is_partial ? "~" : "") + std::to_string(count);
+  }
+
+  [[nodiscard]] std::string time_cell(const std::string& text) const {
+    return report_.has_times ? fmt::format("{:>11} ", text) : "";
+  }
+
+  [[nodiscard]] std::string source_at(const FileLine& place) const {
+    const std::optional<std::vector<std::string>>& lines = files_.at(place.path);
+    return lines && place.line <= lines->size() ? with_spaces_for_tabs((*lines)[place.line - 1])
+                                                : "";
+  }
+
+  void write_row(const std::string& text) {
+    out_.write(text.substr(0, text.find_last_not_of(' ') + 1) + "\n");
+  }
+
+  void write_heading() {
+    const ShownNames names(annotation_.functions, context_.code, report_.names);
+    const FunctionId first = annotation_.functions.front();
+    const size_t others = annotation_.functions.size() - 1;
+    out_.write(fmt::format(
+        "{}{}  {}{}: {}{} instructions{}\n", names[first],
+        note_of_inlining(context_.code.functions[first]), bracketed(context_.module_of(first)),
+        others > 0 ? " and " + counted(others, "other function") : "",
+        annotation_.calls > 0 ? counted(annotation_.calls, "call") + ", " : "",
+        figure(annotation_.insns),
+        report_.has_times ? ", " + format_duration(annotation_.ns) + " of its own" : ""));
+  }
+
+  void write_source() {
+    constexpr uint32_t kMostLinesWithoutCode = 8;
+    std::multimap<FileLine, std::string> loops;
+    for (const Annotation::Body& body : annotation_.bodies) {
+      for (const Annotation::Row& row : body.rows) {
+        if (row.loop && row.loop_line && row.inlined.empty())
+          loops.emplace(*row.loop_line, loop_text(*row.loop));
+      }
+    }
+    FileLine last;
+    for (const auto& [place, figures] : annotation_.lines) {
+      if (place.path != last.path) {
+        out_.write(fmt::format("\n{:>10} {:>11} {:>6} {}{:>5}  {}\n", "count", "insns", "share",
+                               time_cell("time"), "line",
+                               printable(report_.sources.best_path_for(place.path))));
+        last = {place.path, place.line};
+      }
+      const auto write_bare = [&](const std::string& number, const std::string& text) {
+        write_row(fmt::format("{:30}{}{:>5}  {}", "", time_cell(""), number, text));
+      };
+      if (place.line > last.line + kMostLinesWithoutCode) {
+        write_bare("...", "");
+        last.line = place.line;
+      }
+      while (++last.line < place.line) write_bare(std::to_string(last.line), source_at(last));
+      last = place;
+      const bool has_run = figures.insns > 0;
+      write_row(fmt::format("{:>10} {:>11} {:>6} {}{:>5}  {}", figure(figures.count),
+                            has_run ? figure(figures.insns) : "",
+                            has_run ? percent_text(figures.insns, annotation_.insns, false) : "",
+                            time_cell(has_run ? format_duration(figures.ns) : ""), place.line,
+                            source_at(place)));
+      for (auto [loop, end] = loops.equal_range(place); loop != end; ++loop)
+        write_bare("", "^ " + loop->second);
+    }
+  }
+
+  std::string notes_on(const Annotation::Row& row, FunctionId function) {
+    constexpr size_t kMostTargets = 3;
+    const CountedInstruction& instruction = row.instruction;
+    std::vector<std::string> notes;
+    if (instruction.flow == Flow::kConditional && instruction.count > 0)
+      notes.push_back(fmt::format("taken {} ({})", instruction.taken,
+                                  percent_text(instruction.taken, instruction.count, false)));
+    for (const TakenBranch& target : row.targets | std::views::take(kMostTargets))
+      notes.push_back(fmt::format(
+          "<{}> {}",
+          assembly_.name_of(target.to, target.is_call ? std::nullopt : std::optional(function)),
+          target.count));
+    if (row.targets.size() > kMostTargets)
+      notes.push_back(counted(row.targets.size() - kMostTargets, "more target"));
+    return fmt::to_string(fmt::join(notes, ", "));
+  }
+
+  // It goes above the first of the instructions that have it in common.
+  [[nodiscard]] std::string origin_of(const Annotation::Row& row) const {
+    if (!row.line) return "";
+    std::string text = fmt::format("{}:{}", printable(base_name(row.line->path)), row.line->line);
+    if (!row.inlined.empty())
+      return text + "  inlined: " +
+             printable(short_name(context_.code.functions[row.inlined.back()].shown_name()));
+    const std::string source = source_at(*row.line);
+    return text + "  " + source.substr(std::min(source.find_first_not_of(' '), source.size()));
+  }
+
+  void write_instructions(const Annotation::Body& body) {
+    const Function& function = context_.code.functions[body.function];
+    out_.write(
+        fmt::format("\n{:>10} {}{:>9} {:>6}  {}\n", "count", time_cell("time"), "address", "offset",
+                    printable(assembly_.name_of({function.module, function.entry}, std::nullopt))));
+    std::string origin;
+    for (const Annotation::Row& row : body.rows) {
+      const CountedInstruction& instruction = row.instruction;
+      const auto write_remark = [&](const std::string& text) {
+        write_row(fmt::format("{:29}{}; {}", "", time_cell(""), text));
+      };
+      if (const std::string own = origin_of(row); !own.empty() && std::exchange(origin, own) != own)
+        write_remark(own);
+      if (row.loop) write_remark(loop_text(*row.loop));
+      write_row(fmt::format("{:>10} {}{:>9x} {:>+6}    {:<34}  {}", figure(instruction.count),
+                            time_cell(instruction.count > 0 ? format_duration(instruction.ns) : ""),
+                            instruction.address.value,
+                            static_cast<int64_t>(instruction.address - function.entry),
+                            printable(assembly_.text_of(instruction, body.function)),
+                            printable(notes_on(row, body.function))));
+    }
+  }
+
+  void write_notes() {
+    std::string notes;
+    if (files_.empty())
+      notes +=
+          "It has no line numbers. Build it with -g, or give its debug file with --debug-dir "
+          "DIR.\n";
+    for (const auto& [path, lines] : files_) {
+      if (!lines)
+        notes += fmt::format(
+            "{} was not found. Say where it is with --source-dir DIR or --path-map OLD=NEW.\n",
+            printable(path));
+    }
+    if (annotation_.is_partial)
+      notes += "~ marks counts that may be too low, because the trace has gaps.\n";
+    if (!report_.has_times)
+      notes +=
+          "The clock is too coarse to time single lines. A recording with cyc can: -e "
+          "intel_pt/cyc/u\n";
+    if (!notes.empty()) out_.write("\n" + notes);
+  }
+
+  const AnnotationReport& report_;
+  const Annotation& annotation_;
+  const TraceContext& context_;
+  OutputFile& out_;
+  AssemblyText assembly_;
+  std::map<std::string, std::optional<std::vector<std::string>>> files_;
+};
+
+}  // namespace
+
+void write_annotation_text(const AnnotationReport& report, OutputFile& out) {
+  AnnotationText(report, out).write();
+}
+
+Json annotation_json(const AnnotationReport& report) {
+  const TraceContext& context = report.facts.context;
+  const Annotation& annotation = report.annotation;
+  const auto address_text = [](LinkAddress address) { return fmt::format("{:#x}", address.value); };
+  Json whole = json_heading(kAnnotationVersion, context);
+  whole["guess"] = annotation.is_partial;
+  whole["insns"] = annotation.insns;
+  for (const char* key : {"functions", "lines", "instructions", "loops"})
+    whole[key] = Json::array();
+  for (const FunctionId function : annotation.functions)
+    whole["functions"].push_back(function_json(function, context));
+  for (const auto& [place, figures] : annotation.lines) {
+    whole["lines"].push_back({{"file", place.path},
+                              {"line", place.line},
+                              {"count", figures.count},
+                              {"insns", figures.insns},
+                              {"self_ns", value_if(report.has_times, figures.ns)}});
+  }
+  AssemblyText assembly(report.facts.symbolizer, NameLength::kFull);
+  for (const auto& [function, rows] : annotation.bodies) {
+    for (const Annotation::Row& row : rows) {
+      const CountedInstruction& instruction = row.instruction;
+      Json entry{{"address", address_text(instruction.address)},
+                 {"count", instruction.count},
+                 {"taken", value_if(instruction.flow == Flow::kConditional, instruction.taken)},
+                 {"text", assembly.text_of(instruction, function)},
+                 {"function", context.code.functions[function].name},
+                 {"module", context.module_of(function).name},
+                 {"line", row.line ? Json(row.line->line) : Json()}};
+      for (const TakenBranch& target : row.targets)
+        entry["targets"].push_back(
+            {{"target", assembly.name_of(target.to, std::nullopt)}, {"count", target.count}});
+      whole["instructions"].push_back(std::move(entry));
+      if (!row.loop) continue;
+      whole["loops"].push_back({{"address", address_text(row.loop->head)},
+                                {"line", row.loop_line ? Json(row.loop_line->line) : Json()},
+                                {"entries", row.loop->entries},
+                                {"trips", row.loop->trips}});
+    }
+  }
+  return whole;
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,224 @@
+#include <protozero/pbf_builder.hpp>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "analysis/line_counts.h"
+#include "analysis/site_paths.h"
+#include "base/text.h"
+#include "filters/hop_sites.h"
+#include "views/calls_views.h"
+#include "views/paths_view.h"
+#include "views/source_text.h"
+
+namespace pt2calls {
+namespace {
+
+// Field numbers in pprof's profile.proto.
+// NOLINTBEGIN(performance-enum-size): protozero asks for its own tag type.
+enum class ProfileField : uint32_t {
+  kSampleType = 1,
+  kSample = 2,
+  kMapping = 3,
+  kLocation = 4,
+  kFunction = 5,
+  kString = 6,
+  kComment = 13
+};
+enum class ValueTypeField : uint32_t { kType = 1, kUnit = 2 };
+enum class SampleField : uint32_t { kLocations = 1, kValues = 2, kLabel = 3 };
+enum class LabelField : uint32_t { kKey = 1, kText = 2 };
+enum class MappingField : uint32_t {
+  kId = 1,
+  kFile = 5,
+  kBuildId = 6,
+  kHasFunctions = 7,
+  kHasFiles = 8,
+  kHasLines = 9,
+  kHasInlinedFrames = 10
+};
+enum class LocationField : uint32_t { kId = 1, kMapping = 2, kLine = 4 };
+enum class LineField : uint32_t { kFunction = 1, kLine = 2 };
+enum class FunctionField : uint32_t { kId = 1, kName = 2, kFile = 4, kStartLine = 5 };
+// NOLINTEND(performance-enum-size)
+
+class PprofView final : public RecordSink {
+ public:
+  PprofView(const TraceContext& context, ViewOptions options, OutputFile& out)
+      : context_(context), options_(std::move(options)), out_(out) {}
+
+  void consume(std::span<const Record> records) override { hops_.consume(records); }
+  [[nodiscard]] bool needs_order_between_threads() const override { return false; }
+
+  void finish() override {
+    string_number("");
+    // pprof shows the last by default.
+    write_sample_type("calls", "count");
+    if (!context_.is_log()) write_sample_type("instructions", "count");
+    if (context_.has_time) write_sample_type("time", "nanoseconds");
+    if (context_.simulated) {
+      const uint64_t notice = string_number(std::string(kSimulatedNotice));
+      write([&](PprofProfile& profile) { profile.add_uint64(ProfileField::kComment, notice); });
+    }
+    places_.resize(paths_.paths().size());
+    for (uint32_t id = 1; id < paths_.paths().size(); ++id) write_sample(PathId{id});
+    if (paths_.was_too_deep()) options_.warn(too_deep_warning());
+  }
+
+ private:
+  using PprofProfile = protozero::pbf_builder<ProfileField>;
+  // A real frame with the inlined ones in it, innermost first: the number of each function and a
+  // line.
+  using Lines = std::vector<std::pair<uint64_t, uint32_t>>;
+
+  // Where a path's real frame was called.
+  struct Place {
+    uint64_t location = 0;       // Zero if it has no caller.
+    PathId caller = kEmptyPath;  // The real frame there.
+  };
+
+  // The fields of a message may come in any order, so each is written as soon as it is known.
+  template <typename Fill>
+  void write(const Fill& fill) {
+    std::string bytes;
+    PprofProfile profile(bytes);
+    fill(profile);
+    out_.write(bytes);
+  }
+
+  template <typename Field>
+  void write_numbers(ProfileField field,
+                     std::initializer_list<std::pair<Field, uint64_t>> numbers) {
+    write([&](PprofProfile& profile) {
+      protozero::pbf_builder<Field> message(profile, field);
+      for (const auto& [key, number] : numbers) message.add_uint64(key, number);
+    });
+  }
+
+  uint64_t string_number(const std::string& text) {
+    const auto [entry, is_new] = strings_.emplace(text, strings_.size());
+    if (is_new)
+      write([&](PprofProfile& profile) {
+        profile.add_string(ProfileField::kString, printable(text));
+      });
+    return entry->second;
+  }
+
+  void write_sample_type(const std::string& type, const std::string& unit) {
+    write_numbers<ValueTypeField>(ProfileField::kSampleType,
+                                  {{ValueTypeField::kType, string_number(type)},
+                                   {ValueTypeField::kUnit, string_number(unit)}});
+  }
+
+  uint64_t mapping_number(ModuleId id) {
+    const auto [entry, is_new] = mappings_.emplace(id, mappings_.size() + 1);
+    if (!is_new) return entry->second;
+    const Module& module = context_.code.modules[id];
+    using enum MappingField;
+    write_numbers<MappingField>(ProfileField::kMapping, {{kId, entry->second},
+                                                         {kFile, string_number(module.path)},
+                                                         {kBuildId, string_number(module.build_id)},
+                                                         {kHasFunctions, 1},
+                                                         {kHasFiles, 1},
+                                                         {kHasLines, 1},
+                                                         {kHasInlinedFrames, 1}});
+    return entry->second;
+  }
+
+  // With the line of `site` if that is known, and otherwise the function's first.
+  Lines::value_type line_in(FunctionId function, SiteId site) {
+    const std::optional<SourceLine> start = context_.notes.source_of(function);
+    std::optional<SourceLine> source = line_in_frame(site, options_.has_inlined_frames, context_);
+    if (!source) source = start;
+    const std::string file = source ? with_whole_path(*source).path : "";
+    const auto [entry, is_new] =
+        functions_.emplace(std::pair(function, file), functions_.size() + 1);
+    if (is_new) {
+      using enum FunctionField;
+      write_numbers<FunctionField>(ProfileField::kFunction,
+                                   {{kId, entry->second},
+                                    {kName, string_number(context_.code.functions[function].name)},
+                                    {kFile, string_number(options_.sources.best_path_for(file))},
+                                    {kStartLine, start ? start->line : 0}});
+    }
+    return {entry->second, source ? source->line : 0};
+  }
+
+  // Of `site` in the last frame of a path.
+  Place locate_in(PathId id, SiteId site) {
+    Lines lines;
+    for (;; id = at(id).parent) {
+      const FunctionId function = at(id).function;
+      auto [known, is_new] = lines_.try_emplace({function, site});
+      if (is_new) known->second = line_in(function, site);
+      lines.push_back(known->second);
+      if (!context_.is_inlined(function) || at(id).parent == kEmptyPath) break;
+      site = at(id).site;
+    }
+    const auto [entry, is_new] = locations_.emplace(lines, locations_.size() + 1);
+    if (is_new) {
+      const uint64_t number = entry->second;
+      const uint64_t mapping = mapping_number(context_.code.functions[at(id).function].module);
+      write([&](PprofProfile& profile) {
+        protozero::pbf_builder<LocationField> location(profile, ProfileField::kLocation);
+        location.add_uint64(LocationField::kId, number);
+        location.add_uint64(LocationField::kMapping, mapping);
+        for (const auto& [function, line_number] : lines) {
+          protozero::pbf_builder<LineField> line(location, LocationField::kLine);
+          line.add_uint64(LineField::kFunction, function);
+          line.add_uint64(LineField::kLine, line_number);
+        }
+      });
+    }
+    return {entry->second, id};
+  }
+
+  void write_sample(PathId id) {
+    const SitePaths::Path& path = at(id);
+    if (path.parent != kEmptyPath) places_[index_of(id)] = locate_in(path.parent, path.site);
+    std::vector<uint64_t> locations;
+    const bool has_guess = path.has_guess;
+    for (Place place = locate_in(id, kNoSite); place.location != 0;
+         place = places_[index_of(place.caller)])
+      locations.push_back(place.location);
+    std::vector<uint64_t> values{path.calls};
+    if (!context_.is_log()) values.push_back(path.insns);
+    if (context_.has_time) values.push_back(path.ns);
+    const uint64_t key = has_guess ? string_number("guess") : 0;
+    const uint64_t text = has_guess ? string_number("true") : 0;
+    write([&](PprofProfile& profile) {
+      protozero::pbf_builder<SampleField> sample(profile, ProfileField::kSample);
+      sample.add_packed_uint64(SampleField::kLocations, locations.begin(), locations.end());
+      sample.add_packed_uint64(SampleField::kValues, values.begin(), values.end());
+      if (!has_guess) return;
+      protozero::pbf_builder<LabelField> label(sample, SampleField::kLabel);
+      label.add_uint64(LabelField::kKey, key);
+      label.add_uint64(LabelField::kText, text);
+    });
+  }
+
+  [[nodiscard]] const SitePaths::Path& at(PathId id) const { return paths_.paths()[index_of(id)]; }
+
+  const TraceContext& context_;
+  ViewOptions options_;
+  OutputFile& out_;
+  SitePaths paths_;
+  HopSites hops_{context_.code, paths_};
+  std::vector<Place> places_;  // By path.
+  std::map<std::string, uint64_t> strings_;
+  std::map<ModuleId, uint64_t> mappings_;
+  std::map<std::pair<FunctionId, std::string>, uint64_t> functions_;
+  std::map<std::pair<FunctionId, SiteId>, Lines::value_type> lines_;
+  std::map<Lines, uint64_t> locations_;
+};
+
+}  // namespace
+
+std::unique_ptr<RecordSink> make_pprof_view(const TraceContext& context, const ViewOptions& options,
+                                            OutputFile& out) {
+  return std::make_unique<PprofView>(context, options, out);
+}
+
+}  // namespace pt2calls

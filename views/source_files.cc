@@ -1,0 +1,52 @@
+#include "views/source_files.h"
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/text_file.h"
+
+namespace pt2calls {
+namespace {
+
+std::string mapped_path(const std::string& path, const SourceFiles& files) {
+  for (const auto& [from, to] : files.path_map) {
+    const std::filesystem::path rest = std::filesystem::path(path).lexically_relative(from);
+    if (!rest.empty() && *rest.begin() != "..") return (to / rest).lexically_normal();
+  }
+  return path;
+}
+
+}  // namespace
+
+std::optional<std::string> SourceFiles::find(const std::string& path) const {
+  std::error_code absent;
+  const std::string mapped = mapped_path(path, *this);
+  // The longest ending of the path is the least likely to be another file of the same name.
+  for (size_t start = 0; !folders.empty() && start < mapped.size();
+       start = mapped.find('/', start + 1)) {
+    for (const std::string& folder : folders) {
+      const std::string candidate = folder + "/" + mapped.substr(start);
+      if (std::filesystem::is_regular_file(candidate, absent))
+        return std::filesystem::absolute(candidate).lexically_normal();
+    }
+  }
+  return std::filesystem::is_regular_file(mapped, absent) ? std::optional(mapped) : std::nullopt;
+}
+
+std::string SourceFiles::best_path_for(const std::string& path) const {
+  return find(path).value_or(mapped_path(path, *this));
+}
+
+std::optional<std::vector<std::string>> SourceFiles::lines_of(const std::string& path) const {
+  constexpr uintmax_t kLargest = 64 << 20;
+  const std::optional<std::string> found = find(path);
+  if (std::error_code unknown; !found || std::filesystem::file_size(*found, unknown) > kLargest)
+    return std::nullopt;
+  try {
+    return lines_of_text_file(*found);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace pt2calls {
+
+// Finds source files that have moved since the program was built.
+struct SourceFiles {
+  std::vector<std::pair<std::string, std::string>> path_map;  // From the old folder to the new.
+  std::vector<std::string> folders;
+
+  // The regular file that stands for `path`, if there is one.
+  [[nodiscard]] std::optional<std::string> find(const std::string& path) const;
+  // That, or else the path as the map has it.
+  [[nodiscard]] std::string best_path_for(const std::string& path) const;
+  // None if it is not found or is no text.
+  [[nodiscard]] std::optional<std::vector<std::string>> lines_of(const std::string& path) const;
+};
+
+}  // namespace pt2calls
