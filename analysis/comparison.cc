@@ -56,7 +56,7 @@ Comparison compare(const std::array<const ComparedRun*, 2>& runs,
           .emplace_back(side, row);
   }
 
-  Comparison comparison{.paths{1}};
+  Comparison comparison{.paths = std::vector<Comparison::Path>(1)};
   std::array<PerId<FunctionId, size_t>, 2> pairs;
   for (const auto& [names, rows] : by_name) {
     Comparison::Pair& pair =

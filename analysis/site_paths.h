@@ -41,7 +41,7 @@ class SitePaths final : public RecordSink {
 
   void on_enter(const Record& enter, ThreadState& thread);
 
-  std::vector<Path> paths_{1};
+  std::vector<Path> paths_ = std::vector<Path>(1);
   absl::flat_hash_map<std::tuple<PathId, SiteId, FunctionId>, PathId> ids_;
   PerId<ThreadId, ThreadState> threads_;
   bool was_too_deep_ = false;
