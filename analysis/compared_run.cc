@@ -1,5 +1,7 @@
 #include "analysis/compared_run.h"
 
+#include <absl/strings/str_replace.h>
+
 #include "base/function_names.h"
 
 namespace pt2calls {
@@ -28,7 +30,12 @@ std::string ComparedRun::name_of(FunctionId function) const {
         !bare.substr(0, at).ends_with("operator"))
       bare.erase(at, end + 1 - at);
   }
-  return bare;
+  // A closure goes by the function that holds it, whose own scope DWARF may not give.
+  bare = absl::StrReplaceAll(bare, {{" const::", "::"}, {"{lambda}::operator()", "{lambda}"}});
+  const size_t closure = bare.find("::{lambda");
+  const size_t scope = closure == std::string::npos || closure == 0 ? std::string::npos
+                                                                    : bare.rfind("::", closure - 1);
+  return scope == std::string::npos ? bare : bare.substr(scope + 2);
 }
 
 FunctionId ComparedRun::stand_in_for(FunctionId function) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
+#include <set>
 #include <utility>
 
 namespace pt2calls {
@@ -21,26 +23,77 @@ bool has_changed_with_its_calls(const Comparison::Sides& sides, Quantity quantit
   return std::abs(after - expected) <= kMostUnexplained * std::abs(after - before);
 }
 
-void add_paths(const MergedCalls& calls, size_t side, PerId<FunctionId, size_t>& pairs,
-               absl::flat_hash_map<std::pair<size_t, size_t>, size_t>& known,
-               std::vector<Comparison::Path>& paths) {
-  std::vector<size_t> merged{0};
-  for (uint32_t id = 1; id < calls.nodes().size(); ++id) {
-    const MergedCalls::Node& node = calls.nodes()[PathId{id}];
-    const size_t parent = merged[index_of(node.parent)];
-    const auto [entry, is_new] =
-        known.try_emplace(std::pair(parent, pairs[node.function]), paths.size());
+// The paths of both runs in one tree.
+struct PathMerger {
+  using Key = std::pair<size_t, size_t>;  // A caller, as a path or a function, and its callee.
+
+  std::vector<Comparison::Path> paths = std::vector<Comparison::Path>(1);
+  absl::flat_hash_map<Key, size_t> known;
+
+  // The calls in `dissolved` count as their caller's own code.
+  void add(const MergedCalls& calls, size_t side, PerId<FunctionId, size_t>& pairs,
+           const std::set<Key>& dissolved) {
+    std::vector<size_t> merged{0};
+    for (uint32_t id = 1; id < calls.nodes().size(); ++id) {
+      const MergedCalls::Node& node = calls.nodes()[PathId{id}];
+      const size_t parent = merged[index_of(node.parent)];
+      const size_t function = pairs[node.function];
+      const bool is_dissolved =
+          parent > 0 && dissolved.contains({paths[parent].function, function});
+      Comparison::Side& figures =
+          paths[merged.emplace_back(is_dissolved ? parent : callee_of(parent, function))]
+              .sides[side];
+      figures.has_run = true;
+      figures.has_guess |= node.has_guess;
+      figures.calls += is_dissolved ? 0 : node.calls;
+      figures.self += {node.ns, node.insns};
+    }
+  }
+
+  size_t callee_of(size_t parent, size_t function) {
+    const auto [entry, is_new] = known.try_emplace(Key(parent, function), paths.size());
     if (is_new) {
       paths[parent].children.push_back(paths.size());
-      paths.push_back({pairs[node.function], parent});
+      paths.push_back({function, parent});
     }
-    Comparison::Side& figures = paths[merged.emplace_back(entry->second)].sides[side];
-    figures.has_run = true;
-    figures.has_guess |= node.has_guess;
-    figures.calls += node.calls;
-    figures.self += {node.ns, node.insns};
+    return entry->second;
   }
-}
+
+  void add_up_totals() {
+    for (size_t index = paths.size(); index-- > 0;) {
+      Comparison::Path& path = paths[index];
+      std::ranges::sort(path.children, {}, [&](size_t child) { return paths[child].function; });
+      for (size_t side = 0; index > 0 && side < path.sides.size(); ++side) {
+        paths[path.parent].sides[side].total += path.sides[side].total += path.sides[side].self;
+        paths.front().sides[side].has_guess |= path.sides[side].has_guess;
+      }
+    }
+  }
+
+  // Suppose that f calls g and g calls h in one run, while in the other f calls h and g never runs.
+  // Then that build has inlined g. All that g does would show once as new and once as vanished, and
+  // hide the real change. This finds such pairs of f and g.
+  [[nodiscard]] std::set<Key> calls_inlined_on_one_side(
+      const std::vector<Comparison::Pair>& functions) const {
+    std::set<Key> found;
+    for (const Comparison::Path& path : paths | std::views::drop(1)) {
+      const size_t side = path.sides[0].has_run ? 0 : 1;
+      if (path.parent == 0 || functions[path.function].sides[1 - side].has_run) continue;
+      uint64_t moved = 0;
+      for (const size_t child : path.children) {
+        const auto twin = known.find(Key(path.parent, paths[child].function));
+        if (twin == known.end()) continue;
+        const Comparison::Sides& sides = paths[twin->second].sides;
+        const uint64_t lost =
+            sides[1 - side].total.insns - std::min(sides[0].total.insns, sides[1].total.insns);
+        moved += std::min(lost, paths[child].sides[side].total.insns);
+      }
+      if (4 * moved > path.sides[side].total.insns)
+        found.emplace(paths[path.parent].function, path.function);
+    }
+    return found;
+  }
+};
 
 }  // namespace
 
@@ -56,7 +109,7 @@ Comparison compare(const std::array<const ComparedRun*, 2>& runs,
           .emplace_back(side, row);
   }
 
-  Comparison comparison{.paths = std::vector<Comparison::Path>(1)};
+  Comparison comparison;
   std::array<PerId<FunctionId, size_t>, 2> pairs;
   for (const auto& [names, rows] : by_name) {
     Comparison::Pair& pair =
@@ -69,23 +122,25 @@ Comparison compare(const std::array<const ComparedRun*, 2>& runs,
       figures.calls += row->calls;
       figures.total += row->total;
       figures.self += row->self;
-      comparison.paths.front().sides[side].total.off_cpu_ns += row->self.off_cpu_ns;
     }
   }
 
-  absl::flat_hash_map<std::pair<size_t, size_t>, size_t> known;
-  for (size_t side = 0; side < runs.size(); ++side)
-    add_paths(runs[side]->paths(), side, pairs[side], known, comparison.paths);
-  for (size_t index = comparison.paths.size(); index-- > 0;) {
-    Comparison::Path& path = comparison.paths[index];
-    std::ranges::sort(path.children, {},
-                      [&](size_t child) { return comparison.paths[child].function; });
-    for (size_t side = 0; index > 0 && side < runs.size(); ++side) {
+  const auto merge = [&](const std::set<PathMerger::Key>& dissolved) {
+    PathMerger merger;
+    for (size_t side = 0; side < runs.size(); ++side)
+      merger.add(runs[side]->paths(), side, pairs[side], dissolved);
+    merger.add_up_totals();
+    return merger;
+  };
+  PathMerger merger = merge({});
+  if (const auto inlined = merger.calls_inlined_on_one_side(comparison.functions); !inlined.empty())
+    merger = merge(inlined);
+  comparison.paths = std::move(merger.paths);
+  for (const Comparison::Pair& pair : comparison.functions) {
+    for (size_t side = 0; side < runs.size(); ++side) {
       Comparison::Side& whole = comparison.paths.front().sides[side];
-      comparison.paths[path.parent].sides[side].total += path.sides[side].total +=
-          path.sides[side].self;
-      whole.calls += path.sides[side].calls;
-      whole.has_guess |= path.sides[side].has_guess;
+      whole.calls += pair.sides[side].calls;
+      whole.total.off_cpu_ns += pair.sides[side].self.off_cpu_ns;
     }
   }
   return comparison;

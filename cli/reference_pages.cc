@@ -117,7 +117,7 @@ With no command it writes the calls: as a tree, a timeline, a flame graph or an 
                         man_options(*command, &app));
   }
   return text + R"(.SH EXIT STATUS
-0 if done, perhaps with warnings; 1 if \fBdiff\fR found a difference, or \fB\-\-strict\fR met lost
+0 if done, perhaps with warnings; 1 if \fBdiff\fR found a difference, \fBcompare \-\-fail\-above\fR found growth, or \fB\-\-strict\fR met lost
 trace; 2 if the job could not be done.
 .SH ENVIRONMENT
 \fBPAGER\fR and \fBNO_COLOR\fR apply on a terminal. Large trees and standard input are spooled to

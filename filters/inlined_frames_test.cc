@@ -53,6 +53,9 @@ class OneInlinedCall : public ::testing::Test, private CodeNotes, private Record
     return index_of(site) % 2 == 1 ? InlinedCallId{} : kNotInlined;
   }
   std::vector<FunctionId> functions_inlined_in(FunctionId /*function*/) override { return {}; }
+  std::vector<SourceFrame> frames_at(FunctionId /*function*/, LinkAddress /*address*/) override {
+    return {};
+  }
 
   CodeTables code_;
   std::string pieces_;

@@ -56,12 +56,16 @@ TEST_F(Manual, TheReadmesCommandsPrintWhatItShows) { expect_shown_functions("REA
 
 TEST_F(Manual, TheWalkThroughFindsTheSlowCall) { expect_shown_functions("docs/slow-call.md"); }
 
+TEST_F(Manual, TheExamplesOfCountsRun) {
+  EXPECT_THAT(follow("docs/counts.md"), HasSubstr("165 -> 215 calls"));
+}
+
 TEST_F(Manual, EachCommandHasAnExampleAndIsInTheManPage) {
   const std::string page =
       scratch.run("groff -man -ww -Tascii -P-cbou $BUILD/generated/pt2calls.1 2>&1");
   EXPECT_THAT(page, Not(HasSubstr("warning:")));
-  for (const std::string command : {"report", "graph", "list", "last", "info", "insns", "diff",
-                                    "symbolize", "pack", "simulate"}) {
+  for (const std::string command : {"report", "graph", "list", "last", "annotate", "compare",
+                                    "info", "insns", "diff", "symbolize", "pack", "simulate"}) {
     EXPECT_THAT(scratch.run("pt2calls " + command + " --help"),
                 HasSubstr("Example:\n  pt2calls " + command));
     EXPECT_THAT(page, HasSubstr("  pt2calls " + command + " "));

@@ -173,6 +173,39 @@ TEST_F(WithXray, WhatXraysOptionsDropIsExcusedOnlyWhenStated) {
   }
 }
 
+TEST_F(WithXray, AThresholdIsNotSuggestedForALogThatHasShortCalls) {
+  build_with(19);
+  scratch.run("pt2calls simulate --start-at main -- ./sample 40");
+  log_another_run("39");
+  EXPECT_EQ(diff("other.*", 1)["suggestions"], json::array());
+  EXPECT_THAT(scratch.try_run("pt2calls diff perf.data other.* --xray-threshold 5us").err,
+              HasSubstr("no such threshold"));
+}
+
+TEST_F(WithXray, StacksLackTheFramesThatAnExceptionUnwound) {
+  build_with(19);
+  record_while_logging("3 throw,threads");
+  log_another_run("3 throw,fork");
+  const json first = diff("other.*", 1)["divergences"][0];
+  for (const char* side : {"recording", "log"})
+    EXPECT_EQ(first[side]["stack"], json::array({"work"}));
+}
+
+TEST_F(WithXray, TheTrampolinesCostIsNotChargedToTheProgram) {
+  build_with(19);
+  const auto report = [&] { return run_for_json("pt2calls report -f json --only rounds"); };
+  scratch.run("pt2calls simulate --start-at main -- ./sample 20");
+  const json unpatched = report();
+  record_while_logging("20");
+  const json patched = report();
+  EXPECT_FALSE(unpatched.contains("xray_overhead"));
+  EXPECT_NEAR(patched["functions"][0]["insns"], unpatched["functions"][0]["insns"],
+              unpatched["functions"][0]["insns"].get<double>() / 4);
+  EXPECT_GT(patched["xray_overhead"]["insns"], 10 * unpatched["functions"][0]["insns"].get<int>());
+  for (const std::string command : {"report", "info"})
+    EXPECT_THAT(scratch.run("pt2calls " + command), HasSubstr("the process was patched"));
+}
+
 TEST_F(WithXray, AWrappedRingAndGapsAreExcusedAndCounted) {
   build_with(19);
   scratch.run("pt2calls simulate --start-at main -- ./sample 400");

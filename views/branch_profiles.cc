@@ -52,7 +52,10 @@ BranchProfile branch_profile_of(const CountReport& report, ModuleId module) {
       continue;
     }
     const FlowGraph graph(function, counts, report.facts.symbolizer.image(module), code);
-    add_ranges(graph, profile.ranges);
+    // The readers do not take the PLT for code.
+    if (const Role role = code.functions[function].role;
+        role != Role::kPltStub && role != Role::kLazyBinding && role != Role::kThunk)
+      add_ranges(graph, profile.ranges);
     for (const TakenBranch& branch : graph.branches()) {
       if (branch.to.module == module)
         profile.branches[{branch.from, branch.to.address}] += branch.count;

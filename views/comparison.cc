@@ -146,10 +146,8 @@ void write_one_sided(const ComparisonReport& report, size_t side, OutputFile& ou
   functions.resize(std::min(functions.size(), std::max(report.top, kMostRows)));
   std::map<size_t, std::string> names = names_for(functions, report);
   for (const size_t index : functions) {
-    out.write(fmt::format("{:>12}  {:<22}  {}  [{}]\n",
-                          amount_text(cost_of(index), report.quantity),
-                          counted(pairs[index].sides[side].calls, "call"), names[index],
-                          printable(pairs[index].module)));
+    out.write(fmt::format("{:>12}  {:<22}  {}\n", amount_text(cost_of(index), report.quantity),
+                          counted(pairs[index].sides[side].calls, "call"), names[index]));
   }
 }
 

@@ -1,0 +1,182 @@
+#include "base/text.h"
+#include "tests/checks.h"
+#include "tests/support/capture.h"
+
+namespace pt2calls::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+
+class Counts : public ProductTest {
+ protected:
+  [[nodiscard]] json annotation(const std::string& arguments) const {
+    return run_for_json("pt2calls annotate -f json " + arguments);
+  }
+};
+
+TEST_F(Counts, LinesCountAsInGcov) {
+  scratch.run("gcc -O0 --coverage $TESTDATA/counts.c -o covered; ./covered");
+  const json gcov = run_for_json("gcov --json-format --stdout covered-counts.gcda");
+  std::map<int, uint64_t> expected;
+  for (const json& line : gcov["files"][0]["lines"]) expected[line["line_number"]] = line["count"];
+  // gcov also counts the labels of a switch, which have no code.
+  const std::vector<std::string> source = lines_of(read_file(source_path("testdata/counts.c")));
+  std::erase_if(expected, [&](const auto& line) { return source[line.first - 1].ends_with(':'); });
+  ASSERT_GT(expected.size(), 20);
+
+  record("counts.c", "-O0 -g");
+  std::map<int, uint64_t> in_lcov;
+  for (const std::string& line : lines_of(scratch.run("pt2calls -f lcov | sed -n s/^DA://p")))
+    in_lcov[std::stoi(line)] = std::stoull(line.substr(line.find(',') + 1));
+  for (const auto& [line, count] : expected) EXPECT_EQ(in_lcov.at(line), count) << "line " << line;
+
+  // gcov has no count for a closing brace that has code.
+  size_t compared = 0;
+  const json ours = annotation("main,tally,classify,on_third");
+  for (const json& line : ours["lines"]) {
+    if (!expected.contains(line["line"])) continue;
+    EXPECT_EQ(line["count"], expected[line["line"]]) << "line " << line["line"];
+    ++compared;
+  }
+  EXPECT_GT(compared, 20);
+}
+
+TEST_F(Counts, EachAddressCountsAsOftenAsItWasStepped) {
+  build("counts.c", "-O2 -static");
+  const Capture capture(scratch, {"./sample"}, "main");
+  std::map<uint64_t, uint64_t> stepped;
+  for (const Step& step : capture.run().steps()) ++stepped[step.start.value];
+  ASSERT_GT(stepped.size(), 1000);
+  for (const std::string encoding : {"", "psb_bytes=60,interrupt_every=37", "cyc,noretcomp"}) {
+    static_cast<void>(capture.encode(encoding, scratch.path("perf.data")));
+    for (const std::string options : {"--jobs 3", "--engine libipt"}) {
+      std::map<uint64_t, uint64_t> counted;
+      const json ours = annotation("'*' " + options);
+      for (const json& row : ours["instructions"]) {
+        if (row["count"] > 0)
+          counted[std::stoull(row["address"].get<std::string>(), nullptr, 16)] = row["count"];
+      }
+      EXPECT_TRUE(counted == stepped) << encoding << " " << options;
+    }
+  }
+}
+
+TEST_F(Counts, BranchesLoopsAndTargetsHaveTheirCounts) {
+  record("counts.c", "-O0 -g");
+  const json tally = annotation("tally");
+  std::map<uint64_t, uint64_t> trips_by_entries;
+  for (const json& loop : tally["loops"]) trips_by_entries[loop["entries"]] = loop["trips"];
+  EXPECT_EQ(trips_by_entries, (std::map<uint64_t, uint64_t>{{2, 33}, {33, 165}}));
+  EXPECT_THAT(scratch.run("pt2calls annotate tally --asm"),
+              AllOf(HasSubstr("taken 22 (66.7%)"), HasSubstr("<on_other> 22, <on_third> 11"),
+                    HasSubstr("<classify>"), HasSubstr("165 trips in 33 runs, 5.0 on average")));
+  EXPECT_THAT(scratch.run("pt2calls annotate tally"),
+              AllOf(ContainsRegex("\n +11 [^\n]*A third of the rounds"), HasSubstr("too coarse")));
+
+  const std::string shorter = run_for_json("pt2calls list tally -f json")["calls"][1]["id"];
+  EXPECT_THAT(scratch.run("pt2calls annotate tally --call " + shorter),
+              ContainsRegex("\n +1 [^\n]*A third of the rounds"));
+  expect_refusal("pt2calls annotate taly", {"Did you mean: tally"});
+}
+
+TEST_F(Counts, SourceThatHasMovedIsAskedForAndFound) {
+  scratch.run(R"(mkdir old; cp $TESTDATA/{counts.c,sample.h} old; gcc -g $PWD/old/counts.c -o sample
+                 mv old new; pt2calls simulate --start-at main -- ./sample)");
+  EXPECT_THAT(scratch.run("pt2calls annotate tally"),
+              AllOf(HasSubstr("--source-dir"), HasSubstr("jne ")));
+  for (const std::string option : {"--source-dir new", "--path-map $PWD/old=new"})
+    EXPECT_THAT(scratch.run("pt2calls annotate tally " + option),
+                HasSubstr("A third of the rounds"));
+}
+
+TEST_F(Counts, AGapMarksThem) {
+  record("counts.c", "-O0 -g", "overflow_every=2000");
+  EXPECT_EQ(annotation("tally")["guess"], true);
+  EXPECT_THAT(scratch.run("pt2calls annotate tally"), HasSubstr("~ marks"));
+}
+
+TEST_F(Counts, TheTableOfCallsLoadsIntoSqlite) {
+  record("counts.c", "-O1");
+  const auto query = [&](const std::string& sql) {
+    return scratch.run("sqlite3 :memory: '.import --csv calls.csv c' " + shell_quoted(sql));
+  };
+  scratch.run("pt2calls -o calls.csv");
+  EXPECT_EQ(query("select p.function, count(*) from c join c p on c.parent = p.id "
+                  "where c.function = 'on_third' group by 1"),
+            "tally|11\n");
+  EXPECT_EQ(query("select count(*) - count(distinct id) from c"), "0\n");
+  EXPECT_EQ(query("select sum(self_ns) = (select sum(duration_ns) from c where depth = 0) from c"),
+            "1\n");
+  EXPECT_EQ(
+      query("select id from c where function = 'tally' order by insns + 0 desc limit 1"),
+      run_for_json("pt2calls list tally -f json")["calls"][0]["id"].get<std::string>() + "\n");
+}
+
+TEST_F(Counts, AnEndingThatWeDoNotWriteGetsAWarning) {
+  record("counts.c");
+  EXPECT_THAT(scratch.try_run("pt2calls -o calls.html").err, HasSubstr("writes no .html files"));
+  EXPECT_THAT(scratch.try_run("pt2calls -o calls.out").err, IsEmpty());
+  expect_refusal("pt2calls -f lcov", {"-g"});
+}
+
+class Compare : public ProductTest {
+ protected:
+  void record_as(const std::string& name, const std::string& source, const std::string& flags,
+                 const std::string& rest = "-- ./$name") const {
+    build(source, flags + " -Wl,-z,now");
+    scratch.run(
+        fmt::format("name={}; mv sample $name; pt2calls simulate --start-at main -o $name.data {}",
+                    name, rest));
+  }
+};
+
+TEST_F(Compare, NamesTheChangedContainerAndSeesThroughInlining) {
+  record_as("a", "ledger.cc", "-O2 -g");
+  record_as("b", "ledger.cc", "-O2 -g -DORDERED");
+  EXPECT_THAT(scratch.run("pt2calls compare a.data b.data | sed -n 1,12p"),
+              AllOf(HasSubstr("_Rb_tree"), HasSubstr("_Hashtable")));
+  scratch.run("pt2calls compare a.data b.data -o diff.svg; python3 -m xml.dom.minidom diff.svg");
+  EXPECT_THAT(scratch.read("diff.svg"), HasSubstr("_Rb_tree_insert_and_rebalance"));
+
+  record_as("c", "ledger.cc", "-O2 -g -DSEPARATE");
+  const auto calls_of_audit = [&](const std::string& options) {
+    const json comparison = run_for_json("pt2calls compare a.data c.data -f json " + options);
+    for (const json& row : comparison["functions"]) {
+      if (row["function"].get<std::string>().starts_with("audit"))
+        return std::pair<int, int>(row["a"]["calls"], row["b"]["calls"]);
+    }
+    return std::pair(0, 0);
+  };
+  EXPECT_EQ(calls_of_audit(""), std::pair(0, 150));
+  EXPECT_EQ(calls_of_audit("--inline"), std::pair(150, 150));
+}
+
+TEST_F(Compare, IsAGateOnInstructions) {
+  record_as("a", "counts.c", "-O2", "-- ./a 100");
+  record_as("b", "counts.c", "-O2", "--encoding seed=2 -- ./b 110");
+  record_as("lossy", "counts.c", "-O2", "--encoding overflow_every=3000 -- ./lossy 100");
+  const auto status = [&](const std::string& arguments) {
+    return scratch.try_run("pt2calls compare --root tally " + arguments).status;
+  };
+  // Ten more rounds after 103 are 9.7% more.
+  EXPECT_EQ(status("a.data b.data --fail-above 9%"), 1);
+  EXPECT_EQ(status("a.data b.data --fail-above 10%"), 0);
+  EXPECT_EQ(status("b.data a.data --fail-above 0%"), 0);
+  EXPECT_EQ(status("a.data lossy.data --fail-above 50%"), 2);
+  EXPECT_THAT(scratch.run("pt2calls compare a.data b.data"),
+              ContainsRegex("515 -> 565 calls +classify <- tally"));
+  expect_refusal("pt2calls diff a.data b.data", {"pt2calls compare a.data b.data"});
+}
+
+TEST_F(Compare, HoldsOneCallAgainstTheTypicalOne) {
+  record("requests.c");
+  const std::string id = run_for_json("pt2calls list handle_request -f json")["calls"][0]["id"];
+  const json cause = run_for_json("pt2calls compare -f json --call " + id)["paths"][0];
+  EXPECT_EQ(cause["path"], json::parse(R"(["handle_request", "look_up", "rebuild_index"])"));
+  EXPECT_EQ(cause["kind"], "new");
+}
+
+}  // namespace
+
+}  // namespace pt2calls::test
