@@ -33,10 +33,14 @@ void add_branches_and_loops(const FlowGraph& graph, std::vector<Annotation::Row>
         std::ranges::upper_bound(row.targets, branch.count, std::greater(), &TakenBranch::count),
         branch);
   }
-  for (const Loop& loop : loops_in(graph)) {
+  for (const Loop& loop : loops_in(graph, [&](size_t a, size_t b) {
+         return rows[a].line && rows[a].line == rows[b].line;
+       })) {
     Annotation::Row& head = row_at(loop.head);
     const Annotation::Row& last = row_at(loop.last_branch);
     head.loop = loop;
+    head.is_loop_inlined = !head.inlined.empty() && !last.inlined.empty() &&
+                           head.inlined.front() == last.inlined.front() && head.line == last.line;
     // The test is on the loop's first line, whether it is at the top or at the bottom.
     head.loop_line = last.line && (!head.line || *last.line < *head.line) ? last.line : head.line;
   }

@@ -22,6 +22,7 @@ struct Annotation {
     std::vector<TakenBranch> targets;   // Of an indirect call or jump, the most frequent first.
     std::optional<Loop> loop;           // That begins here.
     std::optional<FileLine> loop_line;  // That of its branch back.
+    bool is_loop_inlined = false;       // Then it is no loop of the annotated source.
   };
 
   // One real function, of which an inlined one has only some rows.

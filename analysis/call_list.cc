@@ -13,6 +13,7 @@ uint64_t CallList::step_after(uint64_t step) {
 }
 
 bool CallList::is_slower(const TimedCall& a, const TimedCall& b) const {
+  if (a.is_trigger != b.is_trigger) return a.is_trigger;
   if (a.ns != b.ns) return a.ns > b.ns;
   if (a.insns != b.insns) return a.insns > b.insns;
   const auto order_of = [&](const Record& enter) {

@@ -20,7 +20,7 @@ class CallList final : public CallTimer {
   void finish() override;
   [[nodiscard]] bool needs_order_between_threads() const override { return false; }
 
-  // The slowest first, and of equals the earliest.
+  // Those that a trigger caught come first. Then come the slowest, and of equals the earliest.
   [[nodiscard]] const std::vector<TimedCall>& slowest() const { return slowest_; }
   [[nodiscard]] const Histogram& lengths() const { return lengths_; }
   // By the lowest length of each step. The steps begin at 0, 1, 2, 5, 10, 20 and so on.

@@ -69,6 +69,8 @@ void CallTimer::consume(std::span<const Record> records) {
     if (record.kind == RecordKind::kEnter) on_enter(record, is_loaders, thread);
     if (record.is_exit()) on_exit(record, thread);
     if (record.kind == RecordKind::kGap) ++thread.gaps;
+    if (record.is_trigger() && !thread.open.empty() && thread.open.back().depth == thread.depth)
+      thread.open.back().call.is_trigger = true;
   }
 }
 

@@ -18,6 +18,7 @@ struct TimedCall {
   uint64_t idle_ns = 0;      // The part in which its thread waited, or bound a PLT stub.
   bool is_guess = false;     // Or a gap lies in it.
   bool has_ended = true;     // Otherwise it took longer than this.
+  bool is_trigger = false;   // `pt2calls record` has caught it.
   bool is_start_up = false;  // It is the loader's, or its thread's first of the function.
 };
 

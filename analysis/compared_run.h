@@ -23,6 +23,7 @@ class ComparedRun final : public RecordSink {
   [[nodiscard]] bool needs_order_between_threads() const override { return false; }
 
   [[nodiscard]] const TraceContext& context() const { return context_; }
+  [[nodiscard]] bool has_inlined_frames() const { return has_inlined_frames_; }
   [[nodiscard]] const Profile& profile() const { return profile_; }
   [[nodiscard]] const MergedCalls& paths() const { return paths_; }
   [[nodiscard]] const std::optional<Record>& first_enter() const { return first_enter_; }

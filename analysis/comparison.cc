@@ -40,9 +40,9 @@ struct PathMerger {
       const size_t function = pairs[node.function];
       const bool is_dissolved =
           parent > 0 && dissolved.contains({paths[parent].function, function});
-      Comparison::Side& figures =
-          paths[merged.emplace_back(is_dissolved ? parent : callee_of(parent, function))]
-              .sides[side];
+      merged.push_back(is_dissolved ? parent : callee_of(parent, function));
+      Comparison::Side& figures = paths[merged.back()].sides[side];
+      if (is_dissolved) paths[parent].includes.insert(function);
       figures.has_run = true;
       figures.has_guess |= node.has_guess;
       figures.calls += is_dissolved ? 0 : node.calls;
@@ -67,6 +67,11 @@ struct PathMerger {
         paths[path.parent].sides[side].total += path.sides[side].total += path.sides[side].self;
         paths.front().sides[side].has_guess |= path.sides[side].has_guess;
       }
+    }
+    // A gap in a caller may hide whole calls.
+    for (Comparison::Path& path : paths) {
+      for (size_t side = 0; path.parent > 0 && side < path.sides.size(); ++side)
+        path.sides[side].has_guess |= paths[path.parent].sides[side].has_guess;
     }
   }
 
@@ -133,12 +138,14 @@ Comparison compare(const std::array<const ComparedRun*, 2>& runs,
     return merger;
   };
   PathMerger merger = merge({});
-  if (const auto inlined = merger.calls_inlined_on_one_side(comparison.functions); !inlined.empty())
+  if (const auto inlined = merger.calls_inlined_on_one_side(comparison.functions);
+      !inlined.empty() && !runs[0]->has_inlined_frames())
     merger = merge(inlined);
   comparison.paths = std::move(merger.paths);
-  for (const Comparison::Pair& pair : comparison.functions) {
+  for (Comparison::Pair& pair : comparison.functions) {
     for (size_t side = 0; side < runs.size(); ++side) {
       Comparison::Side& whole = comparison.paths.front().sides[side];
+      pair.sides[side].has_guess |= whole.has_guess;
       whole.calls += pair.sides[side].calls;
       whole.total.off_cpu_ns += pair.sides[side].self.off_cpu_ns;
     }

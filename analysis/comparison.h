@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct Comparison {
     size_t parent = 0;
     Sides sides;
     std::vector<size_t> children;  // By name.
+    std::set<size_t> includes;     // Callees that count as its own code, because one build seems to
+                                   // have inlined them.
   };
 
   // A part of the change. Those of a comparison add up to all of it.

@@ -9,11 +9,15 @@ void FinalStacks::on_exit(const Record& exit, ThreadState& thread) const {
   ThreadEnding& ending = thread.ending;
   Record& enter = ending.stack[--thread.depth];
   enter.guess |= exit.guess;
+  const uint64_t length = context_.reading_at(exit.moment) - context_.reading_at(enter.moment);
+  for (ThreadEnding::Call& trigger : ending.triggers) {
+    if (trigger.depth == thread.depth && trigger.enter.moment.insns == enter.moment.insns)
+      trigger = {enter, thread.depth, length, exit.via};
+  }
   if (exit.via == ViaKind::kEnd || exit.via == ViaKind::kGap) return;
   // A hop is over at once, and the call that it leads to says more.
   const bool is_hop = context_.code.functions[enter.function].role == Role::kPltStub;
   if (exit.kind == RecordKind::kTailExit && (is_hop || enter.is_resolver)) thread.hop = enter;
-  const uint64_t length = context_.reading_at(exit.moment) - context_.reading_at(enter.moment);
   if (context_.is_later_piece(enter)) {
     const auto first = std::find_if(
         ending.calls.rbegin(), ending.calls.rend(), [&](const ThreadEnding::Call& call) {
@@ -44,6 +48,8 @@ void FinalStacks::consume(std::span<const Record> records) {
       on_exit(record, thread);
     } else if (record.kind == RecordKind::kGap) {
       thread.ending.gap = record.cause;
+    } else if (record.is_trigger() && thread.depth > 0) {
+      thread.ending.triggers.push_back({thread.ending.stack[thread.depth - 1], thread.depth - 1});
     }
   }
 }

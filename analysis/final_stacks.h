@@ -20,6 +20,7 @@ struct ThreadEnding {
   Moment moment;               // At which its frames were closed.
   std::vector<Record> stack;   // The enters, outermost first.
   std::deque<Call> calls;      // The last that ended by themselves, in that order.
+  std::vector<Call> triggers;  // The calls that `pt2calls record` has caught.
   std::optional<GapKind> gap;  // If it ends in one.
 };
 

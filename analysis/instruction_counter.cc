@@ -43,7 +43,7 @@ void InstructionCounter::consume(std::span<const Record> records) {
     if (record.kind == RecordKind::kInstruction) count(record, thread);
     if (record.kind != RecordKind::kEnter || !follows || record.call_site == kNoSite) continue;
     const Function& function = code.functions[record.function];
-    if (record.via == ViaKind::kSignal) {
+    if (is_asynchronous(record.via)) {
       end_last(thread, place_of(record.call_site, code));
     } else if (record.call_site == thread.site) {
       thread.entered = {function.module, function.entry};

@@ -54,7 +54,8 @@ std::vector<bool> body_of(size_t head, std::vector<size_t> pending,
 
 }  // namespace
 
-std::vector<Loop> loops_in(const FlowGraph& graph) {
+std::vector<Loop> loops_in(const FlowGraph& graph,
+                           const std::function<bool(size_t, size_t)>& are_on_one_line) {
   const BasicBlocks& blocks = graph.blocks();
   std::vector<std::vector<size_t>> predecessors(blocks.size());
   for (size_t block = 0; block < blocks.size(); ++block) {
@@ -69,15 +70,16 @@ std::vector<Loop> loops_in(const FlowGraph& graph) {
       for (const FlowGraph::Edge& edge : blocks[latch].successors)
         repeats += edge.to == head ? edge.count : 0;
     }
-    // A call ends a block, so the first test may lie a few blocks on.
-    size_t test = head;
-    while (graph.instructions()[blocks[test].end - 1].is_call() &&
-           blocks[test].successors.size() == 1 && std::ranges::count(latches, test) == 0)
-      test = blocks[test].successors.front().to;
+    const std::vector<bool> is_inside = body_of(head, latches, predecessors);
+    const bool tests_at_end = std::ranges::any_of(latches, [&](size_t latch) {
+      return latch >= head &&
+             graph.instructions()[blocks[latch].end - 1].flow == Flow::kConditional;
+    });
     uint64_t trips = blocks[head].count;
-    if (std::ranges::count(latches, test) == 0) {
-      const std::vector<bool> is_inside = body_of(head, latches, predecessors);
-      for (const FlowGraph::Edge& edge : blocks[test].successors)
+    for (size_t block = 0; !tests_at_end && block < blocks.size(); ++block) {
+      if (!is_inside[block] || !are_on_one_line(blocks[head].first, blocks[block].end - 1))
+        continue;
+      for (const FlowGraph::Edge& edge : blocks[block].successors)
         trips -= is_inside[edge.to] ? 0 : std::min(trips, edge.count);
     }
     loops.push_back({graph.instructions()[blocks[head].first].address,

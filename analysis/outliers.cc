@@ -13,15 +13,14 @@ Outliers::Outliers(const TraceContext& context)
 void Outliers::take(const TimedCall& call) {
   Tally& tally = functions_[call.enter.function];
   ++tally.outlier.calls;
-  if (call.is_start_up || !call.has_ended) return;
+  if (!call.is_trigger && (call.is_start_up || !call.has_ended)) return;
   const uint64_t length = context().has_time ? call.ns - call.idle_ns : call.insns;
   tally.lengths.add(length);
-  const auto rank_of = [](uint64_t its_length, const Moment& start) {
-    return std::tuple(~its_length, start.time, start.thread, start.insns);
+  const auto rank_of = [](uint64_t its_length, const TimedCall& one) {
+    const Moment& start = one.enter.moment;
+    return std::tuple(!one.is_trigger, ~its_length, start.time, start.thread, start.insns);
   };
-  if (rank_of(length, call.enter.moment) >=
-      rank_of(tally.outlier.slowest_length, tally.outlier.slowest.enter.moment))
-    return;
+  if (rank_of(length, call) >= rank_of(tally.outlier.slowest_length, tally.outlier.slowest)) return;
   tally.outlier.slowest = call;
   tally.outlier.slowest_length = length;
 }
@@ -31,14 +30,17 @@ std::vector<Outlier> Outliers::ranked() const {
   for (const Tally& tally : functions_.values()) {
     Outlier outlier = tally.outlier;
     outlier.median_length = tally.lengths.percentile(50).value_or(0);
-    if (outlier.slowest_length > 2 * outlier.median_length) outliers.push_back(outlier);
+    if (outlier.slowest.is_trigger || outlier.slowest_length > 2 * outlier.median_length)
+      outliers.push_back(outlier);
   }
   // By the excess alone, a slow call's callers would rank with it. By the ratio alone, any tiny
   // function that an interrupt has hit would come first.
   std::ranges::sort(outliers, {}, [&](const Outlier& outlier) {
     const auto excess = static_cast<double>(outlier.slowest_length - outlier.median_length);
-    return std::tuple(-excess * excess / static_cast<double>(outlier.slowest_length),
-                      context().order_of(outlier.slowest.enter.function));
+    return std::tuple(
+        !outlier.slowest.is_trigger,
+        -excess * excess / static_cast<double>(std::max<uint64_t>(outlier.slowest_length, 1)),
+        context().order_of(outlier.slowest.enter.function));
   });
   return outliers;
 }

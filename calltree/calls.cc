@@ -152,7 +152,7 @@ void open_called_frame(StackBuilder& stacks, const Transfer& call) {
 }
 
 Verdict on_call(StackBuilder& stacks, const Transfer& call) {
-  if (enter_retpoline(stacks, call)) return {};
+  if (make_false_kernel_call(stacks, call) || enter_retpoline(stacks, call)) return {};
   if (!stacks.frames().empty() && leaves_goroutine(stacks, call))
     return {Verdict::Kind::kLeftGoroutine};
   open_called_frame(stacks, call);

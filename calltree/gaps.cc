@@ -107,6 +107,8 @@ std::array<Transfer, 2> hole_before(StackBuilder& stacks, const Transfer& arriva
 void close_frames_at_gap(StackBuilder& stacks, const LaterFactsOnDemand& facts) {
   if (stacks.frames().empty()) return;
   const UnknownStackStart* start = facts().start_after(stacks.position());
+  if (start != nullptr && !is_in_kernel(stacks.site(start->site).address))
+    stacks.exit_to(count_user_frames(stacks, stacks.frames()), ViaKind::kGap);
   stacks.exit_to(start == nullptr ? 0 : plan_rejoin(stacks, facts(), *start), ViaKind::kGap);
   // A match proves the call site, but not that it is the same call.
   for (auto frame = stacks.frames().rbegin(); frame != stacks.frames().rend() && !frame->spans_gap;

@@ -243,7 +243,10 @@ void Merger::queue_life_event(size_t index) {
   }
   thread.last.off_cpu_ns = std::max(thread.last.off_cpu_ns, event.off_cpu_ns);
   events_.push_back({event.thread,
-                     {.time = event.time, .kind = event.kind, .cause = event.cause},
+                     {.time = event.time,
+                      .to = event.kind == TransferKind::kTrigger ? setting_.trigger_site : kNoSite,
+                      .kind = event.kind,
+                      .cause = event.cause},
                      position_of_life_event(index)});
 }
 

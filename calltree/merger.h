@@ -33,6 +33,7 @@ struct MergeSetting {
   bool takes_spans_whole = false;
   // Then a thread whose trace begins at a function's entry has just called it.
   bool may_begin_with_call = false;
+  SiteId trigger_site = kNoSite;  // If a life event is a trigger.
 };
 
 // The next thing that a thread does.

@@ -23,6 +23,10 @@ void on_fork(StackBuilder& stacks) {
     for (Frame& frame : child.inherited.frames) frame.stack = kNoStack;
     stacks.process() = stacks.process_of(*parent_id);
     child.resumption = parent.resumption;
+    std::vector<Frame>& frames = child.inherited.frames;
+    const size_t user_frames = count_user_frames(stacks, frames);
+    if (user_frames < frames.size()) child.resumption = resumption_after(frames[user_frames]);
+    frames.resize(user_frames);
   }
 }
 

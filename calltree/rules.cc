@@ -12,6 +12,8 @@ void announce(StackBuilder& stacks) {
 Verdict on_start(StackBuilder& stacks, const Transfer& start) {
   announce(stacks);
   ThreadState& thread = stacks.thread();
+  if (thread.phase != ThreadState::Phase::kInGap && is_in_kernel(stacks.site(start.to).address))
+    return start_in_kernel(stacks, start);
   switch (thread.phase) {
     case ThreadState::Phase::kRunning:
       return on_resume(stacks, start);
@@ -53,8 +55,17 @@ Verdict apply_rules(StackBuilder& stacks, const Transfer& transfer) {
     case TransferKind::kStart:
       return on_start(stacks, transfer);
     case TransferKind::kStop:
+      if (is_in_kernel(stacks.site(transfer.from).address)) return return_from_kernel_entry(stacks);
+      [[fallthrough]];
     case TransferKind::kInterrupt:
       on_stop(stacks, transfer);
+      break;
+    case TransferKind::kTraceOff:
+      on_trace_off(stacks);
+      break;
+    case TransferKind::kTrigger:
+      if (stacks.thread().phase == ThreadState::Phase::kRunning)
+        stacks.write_mark(RecordKind::kProbe, transfer);
       break;
     case TransferKind::kTsxBegin:
     case TransferKind::kTsxCommit:

@@ -117,6 +117,17 @@ void on_stop(StackBuilder& stacks, const Transfer& stop);
 Verdict on_resume(StackBuilder& stacks, const Transfer& start);
 bool return_from_handler(StackBuilder& stacks, const Transfer& ret);
 
+// kernel.cc
+Verdict start_in_kernel(StackBuilder& stacks, const Transfer& start);
+Verdict return_from_kernel_entry(StackBuilder& stacks);
+void on_trace_off(StackBuilder& stacks);
+// True if the call is none, and has been dealt with.
+bool make_false_kernel_call(StackBuilder& stacks, const Transfer& call);
+// How many of the frames lie below all of the kernel's.
+size_t count_user_frames(StackBuilder& stacks, const std::vector<Frame>& frames);
+// Where the code goes on that an entry to the kernel, or a signal handler, has interrupted.
+Resumption resumption_after(const Frame& entry);
+
 // transactions.cc
 void on_transaction(StackBuilder& stacks, const Transfer& change);
 

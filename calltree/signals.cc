@@ -39,9 +39,7 @@ void on_stop(StackBuilder& stacks, const Transfer& stop) {
   note_kernel_visit(stacks);
   stacks.thread().resumption = {stop.to, stop.from};
   if (stop.kind != TransferKind::kStop || !is_in_signal_return(stacks)) return;
-  const Frame& saved = stacks.frames().back();
-  stacks.thread().resumption = {saved.return_site,
-                                saved.call_site == saved.return_site ? kNoSite : saved.call_site};
+  stacks.thread().resumption = resumption_after(stacks.frames().back());
   stacks.exit(ViaKind::kReturn);
 }
 
@@ -52,7 +50,10 @@ Verdict on_resume(StackBuilder& stacks, const Transfer& start) {
     if (system_call == kNoSite || stacks.site(system_call).function == start.function) return {};
     return fall_through(stacks, system_call, start);
   }
-  if (stacks.frames().empty()) return come_back_to_unseen(stacks, start, false);
+  if (stacks.frames().empty())
+    return stacks.site(start.to).is_program_entry && next == kNoSite
+               ? on_first_start(stacks, start)
+               : come_back_to_unseen(stacks, start, false);
   const Frame& top = stacks.frames().back();
   const bool is_entry = stacks.site(start.to).is_entry;
   // The kernel sends an interrupted restartable sequence to its abort handler, in the same frame.

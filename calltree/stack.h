@@ -17,9 +17,11 @@ struct Frame {
   enum class Kind : uint8_t {
     kCall,
     kSignalHandler,  // Its two sites are the ones at which the thread may resume.
-    // These two have no records.
+    kKernelEntry,    // Likewise.
+    // These have no records.
     kSignalReturn,  // Between a handler's return and sigreturn; keeps the handler's sites.
     kRetpoline,     // A retpoline's inner call.
+    kInnerCall,     // A call within clear_bhb_loop.
   };
 
   FunctionId function{};

@@ -92,6 +92,7 @@ void StackBuilder::write_mark(RecordKind kind, const Transfer& mark) {
                 .guess = thread().is_guessing,
                 .is_patched = mark.is_patched};
   record.set_mapping_number(mark.mapping_number());
+  if (mark.kind == TransferKind::kTrigger) record.via = ViaKind::kInterrupt;
   write(record);
 }
 

@@ -36,9 +36,12 @@ struct ThreadState {
   std::optional<size_t> reperforming_frame;
   Phase phase = Phase::kUnseen;
   bool is_announced = false;
-  bool is_guessing = false;  // The decoder is, and so each frame that opens is a guess.
-  bool has_guessed = false;  // It has since the thread was last in the kernel.
+  bool has_returned_to_kernel = false;  // By an iret, just now.
+  bool is_guessing = false;             // The decoder is, and so each frame that opens is a guess.
+  bool has_guessed = false;             // It has since the thread was last in the kernel.
   Resumption resumption;
+  std::optional<Resumption>
+      birthplace;  // While a new thread is in the kernel: where its parent goes on.
 
   GapKind gap_cause{};
   TracePosition gap_position;

@@ -65,6 +65,8 @@ ExitStatus annotate_command(const ReadArguments& arguments) {
     throw Error("annotate {}: none of its instructions ran in what was chosen",
                 arguments.listed_functions.front());
   }
+  for (const auto& [place, figures] : annotation.lines)
+    out->refuse_to_replace(arguments.view.sources.best_path_for(place.path));
   const RecordingFacts facts = reading.facts();
   const AnnotationReport report{
       facts,     annotation,          arguments.view.sources, arguments.view.shows_instructions,

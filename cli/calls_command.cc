@@ -198,10 +198,14 @@ ExitStatus calls_command(const ReadArguments& typed) {
   if (format.write_counts == nullptr) return write_view(arguments, format);
   if (!arguments.xray.logs.empty())
     throw Error("-f {} needs a recording: an XRay log has no instructions", format.name.name);
+  if (selection.min_duration_ns > 0)
+    throw Error("-f {} counts instructions, which have no duration. Leave out --min-duration.",
+                format.name.name);
   Reading reading(arguments);
   const auto out = reading.open_output(arguments.output);
   format.write_counts(reading, arguments, *out);
   out->commit();
+  if (reading.context().simulated && !arguments.is_quiet) tell(kSimulatedNotice);
   return reading.conclude();
 }
 

@@ -63,6 +63,10 @@ class CommandLine {
       command.add_options(added, read_);
       added.disabled(std::ranges::count(files, command.name) > 0);
     }
+    CLI::App& record = add("record", "Record a program with perf, or catch one slow call of it",
+                           "pt2calls record -p 4242 --trigger handle_request --slower-than 1ms");
+    add_record_options(record, recording_);
+    record.disabled(std::ranges::count(files, "record") > 0);
     add_simulate_options(add("simulate", "Make a recording without Intel PT",
                              "pt2calls simulate -o perf.data --start-at main -- ./prog"),
                          simulation_);
@@ -90,6 +94,7 @@ class CommandLine {
       throw Error("{}\nSee 'pt2calls {}--help'.", error.what(),
                   chosen.empty() ? "" : chosen.front()->get_name() + " ");
     }
+    if (app_.got_subcommand("record")) return record_command(recording_);
     if (app_.got_subcommand("simulate")) return simulate_command(simulation_);
     if (!read_.raw_trace.empty()) {
       if (read_.file != kDefaultRecording)
@@ -109,6 +114,7 @@ class CommandLine {
   }
 
   ReadArguments read_;
+  RecordArguments recording_;
   SimulateArguments simulation_{.build_id_cache = default_build_id_cache()};
   CLI::App app_{"Shows every call in a recording made with Intel Processor Trace.", "pt2calls"};
 };
@@ -117,12 +123,15 @@ class CommandLine {
 
 ExitStatus run_command_line(int argc, const char* const* argv) {
   std::vector<std::string> files;
+  const auto add_if_file = [&](const char* name) {
+    if (std::ranges::count(std::span(argv, argc), std::string_view(name)) > 0 &&
+        is_readable_input(name))
+      files.emplace_back(name);
+  };
   for (const ReadCommand& command : kReadCommands) {
-    const bool is_given =
-        std::ranges::count(std::span(argv, argc), std::string_view(command.name)) > 0;
-    if (command.yields_to_file && is_given && is_readable_input(command.name))
-      files.emplace_back(command.name);
+    if (command.yields_to_file) add_if_file(command.name);
   }
+  add_if_file("record");
   if (!files.empty() && !CommandLine(files).accepts(argc, argv)) files.clear();
   return CommandLine(files).run(argc, argv);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "pipeline/trace.h"
+#include "recorder/request.h"
 #include "views/shown_names.h"
 #include "views/source_files.h"
 
@@ -87,6 +88,13 @@ struct SimulateArguments {
   std::string start_symbol;
   std::string encoding;
   std::string build_id_cache;
+  bool is_fast = false;
+  bool is_quiet = false;
+};
+
+struct RecordArguments {
+  RecordRequest request;
+  bool is_dry_run = false;
   bool is_quiet = false;
 };
 
@@ -106,6 +114,7 @@ ExitStatus compare_command(const ReadArguments& arguments);
 ExitStatus info_command(const ReadArguments& arguments);
 ExitStatus insns_command(const ReadArguments& arguments);
 ExitStatus pack_command(const ReadArguments& arguments);
+ExitStatus record_command(const RecordArguments& arguments);
 ExitStatus simulate_command(const SimulateArguments& arguments);
 
 }  // namespace pt2calls

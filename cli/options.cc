@@ -169,6 +169,7 @@ void add_diff_options(CLI::App& command, ReadArguments& arguments) {
   add_output(command, arguments, {"text", "json"});
   add_decoding_options(command, arguments);
   add_objects(command, xray);
+  command.remove_option(command.get_option("--kernel"));
   CLI::Option* threshold =
       command
           .add_option_function<std::string>(
@@ -205,8 +206,14 @@ void add_simulate_options(CLI::App& command, SimulateArguments& arguments) {
                   "How the simulated processor writes, as in cpus=4,cyc")
       ->type_name("SETTINGS");
   command
-      .add_option("--buildid-dir", arguments.build_id_cache, "Where to save the vdso [~/.debug]")
+      .add_option("--buildid-dir", arguments.build_id_cache,
+                  "Where to save the program's files and the vdso [~/.debug]")
       ->type_name("DIR");
+  command
+      .add_flag(
+          "--fast", arguments.is_fast,
+          "Run it under QEMU, which is hundreds of times as fast but follows no child or signal")
+      ->excludes("--start-at");
   command.add_flag("--quiet", arguments.is_quiet, "Say nothing but errors");
 }
 

@@ -19,6 +19,7 @@ void add_insns_options(CLI::App& command, ReadArguments& arguments);
 void add_diff_options(CLI::App& command, ReadArguments& arguments);
 void add_symbolize_options(CLI::App& command, ReadArguments& arguments);
 void add_pack_options(CLI::App& command, ReadArguments& arguments);
+void add_record_options(CLI::App& command, RecordArguments& arguments);
 void add_simulate_options(CLI::App& command, SimulateArguments& arguments);
 
 }  // namespace pt2calls

@@ -14,6 +14,7 @@
 #include "cli/messages.h"
 #include "filters/census.h"
 #include "filters/filter.h"
+#include "inputs/kcore.h"
 #include "inputs/pack.h"
 #include "pipeline/warnings.h"
 #include "sideband/perf_format.h"
@@ -58,6 +59,10 @@ std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const 
 void Reading::guard_inputs_from(const OutputFile& out) const {
   const SearchPaths& search = arguments_.trace.search;
   out.refuse_to_replace(arguments_.file == "-" ? "/dev/stdin" : trace_.recording().file.name());
+  if (const std::string& kcore = trace_.symbolizer().plan().kcore_folder; !kcore.empty()) {
+    for (const std::string_view name : kKcoreFiles)
+      out.refuse_to_replace(fmt::format("{}/{}", kcore, name));
+  }
   for (const std::string& vdso : search.vdso_files) out.refuse_to_replace(vdso);
   out.refuse_to_replace(arguments_.file + "/" + std::string(kPackIndex));
   for (const auto& [recorded, file] : trace_.symbolizer().plan().packed) {
@@ -77,6 +82,9 @@ void Reading::guard_inputs_from(const OutputFile& out) const {
 ExitStatus Reading::conclude() {
   const LossSummary summary = summarize(trace_, shortfall_);
   for (const std::string& warning : summary.warnings) warn(arguments_, warning);
+  if (const SearchPlan& plan = trace_.symbolizer().plan();
+      !arguments_.is_quiet && shortfall_.losses.kernel_stretches > 0 && !plan.kcore_folder.empty())
+    tell("the recording also has what the kernel did. Add --kernel to see it.");
   if (!arguments_.is_strict || summary.losses.empty()) return ExitStatus::kDone;
   tell(fmt::format("{}: some of the trace is lost, which --strict does not allow: {}",
                    trace_.recording().file.name(), fmt::join(summary.losses, ", ")));
@@ -107,6 +115,8 @@ void check_names(Source& source, const ReadArguments& arguments, std::string_vie
 
 bool is_recording(const std::string& path) {
   std::error_code absent;
+  if (std::filesystem::is_regular_file(path + "/data", absent) && is_recording(path + "/data"))
+    return true;
   if (std::filesystem::is_directory(path, absent))
     return std::filesystem::exists(path + "/" + std::string(kPackIndex), absent);
   if (!std::filesystem::is_regular_file(path, absent)) return false;

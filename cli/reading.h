@@ -46,6 +46,10 @@ class Reading final : public Source {
   CodeCounts count_instructions(const Trace::CountRequest& request) {
     CodeCounts counts;
     shortfall_ = trace_.count_instructions(request, counts);
+    if (trace_.is_patched_by_xray())
+      warn(arguments_,
+           "XRay had patched this process, so the counts include its sleds and its logger.\nRecord "
+           "an unpatched run for the program's own.");
     return counts;
   }
   CallComparison compare_with_typical_call() {

@@ -1,39 +1,79 @@
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "base/error.h"
+#include "base/interrupts.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "sideband/recording.h"
+#include "simulator/fast_run.h"
 #include "simulator/machine.h"
 #include "simulator/stepper.h"
 #include "symbolizer/build_id_cache.h"
 
 namespace pt2calls {
 
-ExitStatus simulate_command(const SimulateArguments& arguments) {
-  const auto say = [&](const std::string& text) {
-    if (!arguments.is_quiet) tell(text);
-  };
+namespace {
+
+void say(const SimulateArguments& arguments, const std::string& text) {
+  if (!arguments.is_quiet) tell(text);
+}
+
+// Returns what the recording holds, in words.
+std::string simulate_by_steps(const SimulateArguments& arguments, SteppedRun& run) {
   OutputFile out(arguments.output);
   Machine machine(parse_encoding(arguments.encoding), arguments.command, out);
-  const SteppedRun run = step_through(arguments.command, arguments.start_symbol, machine);
+  run = step_through(arguments.command, arguments.start_symbol, machine, [&] {
+    say(arguments,
+        "stepping is slow, and --fast is hundreds of times as quick. Ctrl-C ends the recording "
+        "here.");
+  });
   machine.finish();
   out.commit();
+  return counted(machine.totals().insns, "instruction") + " and " +
+         counted(machine.totals().calls, "call");
+}
 
-  for (const auto& [vdso, image] : run.vdsos) {
-    try {
-      cache_vdso(arguments.build_id_cache, vdso, image);
-    } catch (const Error& error) {
-      say(
-          fmt::format("warning: the vdso was not saved: {}.\nThe recording will decode whole only "
-                      "on this kernel. Choose another folder with --buildid-dir DIR.",
-                      error.what()));
+void save_code(const SimulateArguments& arguments, const SteppedRun& run) {
+  try {
+    for (const auto& [vdso, image] : run.vdsos) cache_vdso(arguments.build_id_cache, vdso, image);
+    std::error_code absent;
+    if (!std::filesystem::is_regular_file(arguments.output, absent) || arguments.output == "-")
+      return;
+    for (const Module& module : read_recording(arguments.output).modules) {
+      if (module.path.starts_with('/') && !module.build_id.empty())
+        cache_file(arguments.build_id_cache, module);
     }
+  } catch (const Error& error) {
+    say(arguments,
+        fmt::format(
+            "warning: the vdso and the program's files were not saved: {}.\nThe recording will "
+            "decode whole only until they change. Choose another folder with --buildid-dir DIR.",
+            error.what()));
   }
-  if (!run.abnormal_end.empty()) say(arguments.command.front() + " " + run.abnormal_end);
-  say(fmt::format("wrote {}: {} and {}, simulated. Read it with: pt2calls {}", arguments.output,
-                  counted(machine.totals().insns, "instruction"),
-                  counted(machine.totals().calls, "call"), shell_quoted(arguments.output)));
+}
+
+}  // namespace
+
+ExitStatus simulate_command(const SimulateArguments& arguments) {
+  const Interrupts interrupts;
+  SteppedRun run;
+  std::string content;
+  if (arguments.is_fast) {
+    parse_encoding(arguments.encoding);
+    if (arguments.output == "-" || !OutputFile(arguments.output).is_regular_file())
+      throw Error("--fast writes a regular file. Name one with -o.");
+    run.abnormal_end = run_under_qemu(arguments.command, arguments.encoding, arguments.output);
+    content = format_size(std::filesystem::file_size(arguments.output));
+  } else {
+    content = simulate_by_steps(arguments, run);
+  }
+  save_code(arguments, run);
+  if (!run.abnormal_end.empty()) say(arguments, arguments.command.front() + " " + run.abnormal_end);
+  say(arguments, fmt::format("wrote {}: {}, simulated. Read it with: pt2calls {}", arguments.output,
+                             content, shell_quoted(arguments.output)));
   return ExitStatus::kDone;
 }
 

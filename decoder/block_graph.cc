@@ -98,11 +98,18 @@ LinkAddress BlockGraph::end_of_straight_code(Location from, FunctionId function)
                    marks_.end_of_scope(from)});
 }
 
+// Most of the kernel's functions jump to one in place of a return.
+bool BlockGraph::is_return_thunk(Location target) const {
+  return is_in_kernel(target.address) &&
+         symbolizer_.tables().functions[function_at(target)].part == RuntimePart::kReturnThunk &&
+         as_text(target.code()).starts_with('\xc3') && !marks_.lists(function_at(target));
+}
+
 bool BlockGraph::runs_through_jump(const Origin& origin) const {
   const Location target = origin.successor(true);
   return !ends_blocks_at_jumps_ && !origin.beyond_jit_region(true) && !target.code().empty() &&
-         function_at(target) == origin.function && !is_marked(target, origin.function) &&
-         !marks_.reports_scope_between(origin.last, target);
+         (function_at(target) == origin.function || is_return_thunk(target)) &&
+         !is_marked(target, origin.function) && !marks_.reports_scope_between(origin.last, target);
 }
 
 BlockGraph::Draft BlockGraph::read_code(Location first, FunctionId function) const {

@@ -62,6 +62,7 @@ class BlockGraph {
   [[nodiscard]] size_t slot_of(const void* inside) const;
   [[nodiscard]] bool is_marked(Location location, FunctionId function) const;
   [[nodiscard]] LinkAddress end_of_straight_code(Location from, FunctionId function) const;
+  [[nodiscard]] bool is_return_thunk(Location target) const;
   [[nodiscard]] bool runs_through_jump(const Origin& origin) const;
   [[nodiscard]] Draft read_code(Location first, FunctionId function) const;
   [[nodiscard]] Draft read_patch(Location site, FunctionId function) const;

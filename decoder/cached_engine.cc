@@ -369,7 +369,7 @@ class CachedEngine final : public Engine {
       case Ending::kPatchOrProbe: {
         const bool is_patched =
             work_->cross_mark(locate(with_transfer(block).to, symbolizer_),
-                              with_transfer(block).function, *first_space_, at_.insns);
+                              with_transfer(block).function, *first_space_, at_.insns, at_.branch);
         move_along(block.next[is_patched ? 1 : 0]);
         return true;
       }
@@ -454,7 +454,8 @@ class CachedEngine final : public Engine {
   void branch_to(Address address) {
     const Block& block = *at_.block;
     const BlockEntry target = addresses_.at(address, *space_);
-    if (needs_target(block)) add_to_trail(BlockTrail::kTargetNote | index_of(target.site));
+    if (needs_target(block) && block.ending != Ending::kFar)
+      add_to_trail(BlockTrail::kTargetNote | index_of(target.site));
     if (block.ending == Ending::kConditional) {
       const BlockGraph::Origin origin = graph_.origin_of(block);
       jump(target, TransferKind::kJump, origin.last.site(), origin.function);
@@ -464,6 +465,13 @@ class CachedEngine final : public Engine {
       at_.block = &graph_[target.block];
     } else if (block.ending == Ending::kIndirectCall || block.ending == Ending::kJitCall) {
       call(target);
+    } else if (block.ending == Ending::kFar && is_in_kernel(address)) {
+      // An interrupt of the kernel has ended, unless this iret only serves to serialize.
+      if (const BlockEntry next = successor(block, false); next.site != target.site) {
+        add(TransferKind::kStop, block.from, next);
+        add(TransferKind::kStart, kNoSite, target);
+      }
+      at_.block = &graph_[target.block];
     } else {
       jump(target, TransferKind::kIndirectJump, block.from, with_transfer(block).function);
     }

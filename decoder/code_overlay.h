@@ -17,6 +17,10 @@ class CodeOverlay {
   // takes one instruction from here, and any that follow from Image::code_from().
   [[nodiscard]] virtual Bytes patch_at(Location site) const = 0;
   [[nodiscard]] virtual bool is_patched(Location site, CodeVersionId version) const = 0;
+  // The kernel's code has no versions, and goes by the time.
+  [[nodiscard]] virtual bool is_patched_at(Location /*site*/, PerfTime /*time*/) const {
+    return false;
+  }
 };
 
 }  // namespace pt2calls

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "decoder/run_placer.h"
+
 namespace pt2calls {
 
 void SegmentWork::fail(Failure failure, size_t first_doubtful, uint64_t insns) {
@@ -57,10 +59,20 @@ void SegmentWork::count_lost_bytes(Failure failure, uint64_t bytes) {
                                           : losses.mismatch) += bytes;
 }
 
+PerfTime SegmentWork::time_at(size_t branch) const {
+  const std::vector<TimeAnchor>& anchors = scanned.anchors;
+  if (anchors.empty()) return perf_time_of(scanned.runs.front().earliest, config);
+  const auto later = std::ranges::upper_bound(anchors, branch, {}, &TimeAnchor::branch);
+  return perf_time_of((later == anchors.begin() ? later : std::prev(later))->time, config);
+}
+
 bool SegmentWork::cross_mark(Location location, FunctionId function, const AddressSpace& space,
-                             uint64_t insns) {
+                             uint64_t insns, size_t branch) {
   const Marks& marks = options.marks;
-  const bool is_patched = marks.is_patched(location, space);
+  const bool is_patched =
+      is_in_kernel(location.address)
+          ? marks.is_patch_site(location) && marks.overlay->is_patched_at(location, time_at(branch))
+          : marks.is_patched(location, space);
   const auto add = [&](TransferKind kind) {
     transfers.push_back({.insns = static_cast<uint32_t>(insns),
                          .to = location.site(),

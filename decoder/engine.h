@@ -81,8 +81,10 @@ struct SegmentWork {
   void take_out_unseen_insns(std::span<Transfer> of_run);
   void count_lost_bytes(Failure failure, uint64_t bytes);
   // Adds the marks that are wanted for an instruction, and says whether it is patched.
-  bool cross_mark(Location location, FunctionId function, const AddressSpace& space,
-                  uint64_t insns);
+  bool cross_mark(Location location, FunctionId function, const AddressSpace& space, uint64_t insns,
+                  size_t branch = 0);
+  // The last that the trace gives before a traced branch.
+  [[nodiscard]] PerfTime time_at(size_t branch) const;
 };
 
 // Follows runs through their code.

@@ -33,6 +33,9 @@ inline SiteId loop_branch(Location last, Location next) {
 }
 
 inline Location locate(Address address, const AddressSpace& space, Symbolizer& symbolizer) {
+  if (const std::optional<KernelCode>& kernel = symbolizer.plan().kernel;
+      kernel && is_in_kernel(address))
+    return {&symbolizer.image(kernel->module), LinkAddress{address.value}};
   if (const Mapping* mapping = space.find(address)) {
     Image& image = symbolizer.image(mapping->module);
     if (const auto linked = image.link_address(mapping->offset_of(address)))

@@ -115,6 +115,7 @@ class Scanner {
     size_t offset = first_offset;
     size_t count = branches_;
     uint64_t last_ip = last_ip_;
+    const bool runs_in_kernel = runs_.runs_in_kernel();
     const auto note_time = [&](bool is_cycle_exact) {
       runs_.on_time(clock_.now(), is_cycle_exact, static_cast<uint32_t>(count));
     };
@@ -129,7 +130,7 @@ class Scanner {
         uint64_t payload = 0;
         std::memcpy(&payload, bytes + offset + 1, sizeof payload);
         const Address ip{form.expand(payload, last_ip)};
-        if (form.size == 0 || RunBuilder::is_kernel(ip)) break;
+        if (form.size == 0 || is_in_kernel(ip) != runs_in_kernel) break;
         last_ip = ip.value;
         branches[count++] = TracedBranch::kTip;
         *tip++ = {ip, static_cast<uint32_t>(offset)};
@@ -241,7 +242,7 @@ class Scanner {
       header_ip_ = ip;
     } else if (type == kFup) {
       runs_.on_fup(ip, position);
-    } else if (runs_.takes_branches() && ip && !RunBuilder::is_kernel(*ip)) {
+    } else if (runs_.takes_branches() && ip && is_in_kernel(*ip) == runs_.runs_in_kernel()) {
       out_.branches[branches_++] = TracedBranch::kTip;
       out_.tips[out_.tip_count++] = {*ip, position.packet_begin};
     } else {

@@ -8,8 +8,8 @@ namespace pt2calls {
 
 void RunBuilder::open(std::optional<Address> start, ScanPosition at, bool follows_previous) {
   awaits_resume_ = may_be_false_start_ = false;
-  is_in_kernel_ = start && is_kernel(*start);
-  if (is_in_kernel_) {
+  is_in_kernel_ = start && is_in_kernel(*start);
+  if (start && is_skipped(*start)) {
     ended_cleanly_ = false;
     return;
   }
@@ -35,7 +35,7 @@ Run& RunBuilder::close(RunEnd end, uint32_t end_offset, uint32_t branches) {
   run.end_anchor = static_cast<uint32_t>(out_.anchors.size());
   is_running_ = ended_cleanly_ = false;
   interrupted_at_.reset();
-  tsx_change_.reset();
+  stop_reason_.reset();
   return run;
 }
 
@@ -46,9 +46,9 @@ void RunBuilder::close_at(Address address, TransferKind reason, uint32_t end_off
   run.stop_reason = reason;
 }
 
-void RunBuilder::leave_user_code(uint32_t end_offset, uint32_t branches) {
+void RunBuilder::stop_running(uint32_t end_offset, uint32_t branches) {
   if (interrupted_at_) {
-    close_at(*interrupted_at_, tsx_change_.value_or(TransferKind::kInterrupt), end_offset,
+    close_at(*interrupted_at_, stop_reason_.value_or(TransferKind::kInterrupt), end_offset,
              branches);
   } else {
     close(RunEnd::kSystemCall, end_offset, branches);
@@ -86,12 +86,12 @@ void RunBuilder::on_other_tip(std::optional<Address> ip, ScanPosition at) {
     // Back from the kernel; or, by erratum SKD010, the FUP after an overflow is missing.
     on_stray_tnt(at);
     open(ip, at, false);
-  } else if (is_kernel(*ip)) {
-    leave_user_code(at.packet_begin, at.branches);
+  } else if (is_skipped(*ip)) {
+    stop_running(at.packet_begin, at.branches);
     ++out_.kernel_stretches;
     is_in_kernel_ = ended_in_kernel_ = true;
   } else {
-    leave_user_code(at.packet_end, at.branches);
+    stop_running(at.packet_end, at.branches);
     open(ip, at, true);
   }
 }
@@ -113,11 +113,12 @@ void RunBuilder::on_enable(std::optional<Address> ip, ScanPosition at) {
 void RunBuilder::on_disable(std::optional<Address> ip, ScanPosition at) {
   // By erratum APL11 this can follow an overflow though nothing runs.
   if (!is_running_) return;
-  if (ip && !is_kernel(*ip) && !interrupted_at_) {
+  if (ip && !is_in_kernel(*ip) && !is_in_kernel_ && !interrupted_at_) {
     close(RunEnd::kFiltered, at.packet_begin, at.branches).end_address = *ip;
     return;
   }
-  leave_user_code(at.packet_end, at.branches);
+  if (is_in_kernel_ && interrupted_at_) stop_reason_ = TransferKind::kTraceOff;
+  stop_running(at.packet_end, at.branches);
   ended_cleanly_ = true;
 }
 
@@ -127,8 +128,8 @@ void RunBuilder::on_fup(std::optional<Address> ip, ScanPosition at) {
     if (!awaits_resume_) return;
     open(ip, at, false);
     may_be_false_start_ = true;
-  } else if (tsx_change_ && tsx_change_ != TransferKind::kTsxAbort) {
-    close_at(*ip, *tsx_change_, at.packet_end, at.branches);
+  } else if (stop_reason_ && stop_reason_ != TransferKind::kTsxAbort) {
+    close_at(*ip, *stop_reason_, at.packet_end, at.branches);
     open(ip, at, true);
   } else {
     interrupted_at_ = ip;
@@ -145,8 +146,8 @@ void RunBuilder::on_header_fup(std::optional<Address> ip, ScanPosition at) {
 
 void RunBuilder::on_tsx(bool in_transaction, bool aborted) {
   if (!is_running_) return;
-  tsx_change_ = in_transaction ? TransferKind::kTsxBegin : TransferKind::kTsxCommit;
-  if (aborted) tsx_change_ = TransferKind::kTsxAbort;
+  stop_reason_ = in_transaction ? TransferKind::kTsxBegin : TransferKind::kTsxCommit;
+  if (aborted) stop_reason_ = TransferKind::kTsxAbort;
 }
 
 void RunBuilder::on_overflow(ScanPosition at) { lose(GapKind::kOverflow, at); }
@@ -154,7 +155,7 @@ void RunBuilder::on_overflow(ScanPosition at) { lose(GapKind::kOverflow, at); }
 void RunBuilder::end_segment(std::optional<Address> next_ip, GapKind cause_if_none,
                              ScanPosition at) {
   if (!is_running_) return;
-  if (next_ip && !is_kernel(*next_ip)) {
+  if (next_ip && !is_skipped(*next_ip)) {
     close_at(*next_ip, TransferKind::kInterrupt, at.packet_begin, at.branches);
   } else {
     lose(cause_if_none, at);

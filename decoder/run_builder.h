@@ -14,15 +14,15 @@ struct ScanPosition {
   uint32_t packet_end = 0;
 };
 
-// Divides a segment into runs, by the packets that start and stop user code.
+// Divides a segment into runs, by the packets that start and stop the trace or change privilege.
 class RunBuilder {
  public:
   RunBuilder(ScannedSegment& out, const TraceConfig& config) : out_(out), config_(config) {}
 
-  // While this holds, TNT packets and TIPs to user addresses are traced branches of the open run.
+  // While this holds, TNT packets and TIPs of the same privilege are branches of the open run.
   [[nodiscard]] bool takes_branches() const { return is_running_ && !interrupted_at_; }
   [[nodiscard]] bool is_running() const { return is_running_; }
-  static bool is_kernel(Address address) { return static_cast<int64_t>(address.value) < 0; }
+  [[nodiscard]] bool runs_in_kernel() const { return is_in_kernel_; }
 
   void on_time(Tsc time, bool is_cycle_exact, uint32_t branches) {
     now_ = time;
@@ -53,11 +53,14 @@ class RunBuilder {
   void end_segment(std::optional<Address> next_ip, GapKind cause_if_none, ScanPosition at);
 
  private:
+  [[nodiscard]] bool is_skipped(Address address) const {
+    return is_in_kernel(address) && !config_.decodes_kernel;
+  }
   void open(std::optional<Address> start, ScanPosition at, bool follows_previous);
   Run& close(RunEnd end, uint32_t end_offset, uint32_t branches);
   void close_at(Address address, TransferKind reason, uint32_t end_offset, uint32_t branches);
   void note_latest();
-  void leave_user_code(uint32_t end_offset, uint32_t branches);
+  void stop_running(uint32_t end_offset, uint32_t branches);
 
   ScannedSegment& out_;
   const TraceConfig& config_;
@@ -69,7 +72,7 @@ class RunBuilder {
   bool awaits_resume_ = false;  // After an overflow.
   bool ignores_fup_ = false;
   std::optional<Address> interrupted_at_;
-  std::optional<TransferKind> tsx_change_;
+  std::optional<TransferKind> stop_reason_;  // Of the next stop, if that is no interrupt.
   Tsc now_;
   bool now_is_exact_ = false;
   size_t first_without_latest_ = 0;

@@ -140,6 +140,19 @@ bool RunPlacer::reconsider(CodeFacts& facts) {
   return next_reconsidered_.has_value();
 }
 
+Placement RunPlacer::place_kernel_code(PerfTime from, PerfTime until, bool ends_turn) const {
+  const std::span<const Slice> met = slices_between(from, until);
+  const Slice* slice = met.data();
+  if (!met.empty()) {
+    slice = &*std::ranges::max_element(met, {}, [&](const Slice& one) {
+      return std::min(one.until, until) - std::max(one.from, from);
+    });
+  } else if (slice == slices_.data() + slices_.size() || (ends_turn && slice != slices_.data())) {
+    --slice;
+  }
+  return {.thread = slice->thread, .off_cpu_ns = slice->off_cpu_ns};
+}
+
 std::vector<Placement> RunPlacer::turns_between(PerfTime from, PerfTime until) const {
   std::vector<Placement> turns;
   for (const Slice& slice : slices_between(from, until)) {

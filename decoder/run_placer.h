@@ -44,6 +44,10 @@ class RunPlacer {
   // another turn this returns true, and place() then starts again with the first and gives those.
   bool reconsider(CodeFacts& facts);
 
+  // Whose turn some of the kernel's code belongs to. It also runs between the records of a switch,
+  // and then belongs to the earlier turn if it ends that.
+  [[nodiscard]] Placement place_kernel_code(PerfTime from, PerfTime until, bool ends_turn) const;
+
   // The threads that ran on this stream's CPU at some time in the period.
   [[nodiscard]] std::vector<Placement> turns_between(PerfTime from, PerfTime until) const;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "model/transfer.h"
@@ -28,7 +29,8 @@ enum class RunEnd : uint8_t {
   kLost,        // Some time after the last traced branch, for `loss`.
 };
 
-// User code that ran without a break, and so in one thread. Its ranges index ScannedSegment.
+// Code of one privilege that ran without a break. Only the kernel's can change thread on the way.
+// Its ranges index ScannedSegment.
 struct Run {
   std::optional<Address> start;  // Absent if trace was lost while no user code ran.
   RunEnd end = RunEnd::kLost;
@@ -71,6 +73,10 @@ struct ScannedSegment {
   bool has_prompt_tips = false;  // This processor is known never to do so.
   uint64_t bad_bytes = 0;
   uint64_t kernel_stretches = 0;
+
+  [[nodiscard]] std::span<const TimeAnchor> anchors_of(const Run& run) const {
+    return std::span(anchors).subspan(run.first_anchor, run.end_anchor - run.first_anchor);
+  }
 };
 
 }  // namespace pt2calls

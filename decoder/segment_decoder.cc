@@ -55,7 +55,11 @@ void SegmentDecoder::decode_runs(const Segment& segment, RunPlacer& placer, Deco
     const size_t first_part = out.parts.size();
     const PerfTime stopped_at =
         recording_.config.clock ? PerfTime{} : placer.move_to(segment.position + run.begin_offset);
-    if (run.start) decode_run(run, placer, work, out);
+    if (run.start && is_in_kernel(*run.start)) {
+      decode_kernel_run(run, placer, work, out);
+    } else if (run.start) {
+      decode_run(run, placer, work, out);
+    }
     if (run.end == RunEnd::kLost) add_gaps_of_other_turns(run, placer, out);
     for (Part& part : std::span(out.parts).subspan(first_part))
       part.untimed_order = stopped_at.value;
@@ -98,19 +102,9 @@ std::span<const Remapping> SegmentDecoder::remappings_in(const Run& run,
   return remappings_;
 }
 
-void SegmentDecoder::decode_run(const Run& run, RunPlacer& placer, SegmentWork& work,
-                                Decoded& out) {
-  const auto anchors =
-      std::span(scanned_.anchors).subspan(run.first_anchor, run.end_anchor - run.first_anchor);
-  const Placement placement = placer.place(run, anchors, [&](const Placement& previous) {
-    // After a gap nothing is known against it.
-    return out.transfers.size() == first_transfer_ ||
-           out.transfers.back().kind == TransferKind::kGap ||
-           out.transfers.back().to ==
-               locate(run.start.value_or(Address{}), previous.epoch->space, symbolizer_).site();
-  });
+void SegmentDecoder::walk_and_time(const Run& run, const Placement& placement, SegmentWork& work,
+                                   Decoded& out) {
   const size_t first = out.transfers.size();
-  work.remappings = remappings_in(run, anchors, placement);
   const uint64_t walked = engine_->walk(run, placement.epoch->space);
   const bool is_too_long = walked > std::numeric_limits<uint32_t>::max();
   const auto insns = static_cast<uint32_t>(is_too_long ? 0 : walked);
@@ -124,10 +118,68 @@ void SegmentDecoder::decode_run(const Run& run, RunPlacer& placer, SegmentWork& 
                              .kind = TransferKind::kGap,
                              .cause = is_too_long ? GapKind::kMismatch : run.loss});
   }
-  now_ =
-      spread_time({run, anchors, progress_, insns, std::max(now_, placement.from), placement.until},
-                  recording_.config, out.transfers.from(first));
+  now_ = spread_time({run, scanned_.anchors_of(run), progress_, insns,
+                      std::max(now_, placement.from), placement.until},
+                     recording_.config, out.transfers.from(first));
   work.take_out_unseen_insns(out.transfers.from(first));
+}
+
+// The kernel's code is the same in every process, so its threads can wait until it has times. The
+// next thread takes over at the jump to __switch_to.
+void SegmentDecoder::decode_kernel_run(const Run& run, const RunPlacer& placer, SegmentWork& work,
+                                       Decoded& out) {
+  size_t first = out.transfers.size();
+  work.remappings = {};
+  walk_and_time(run, {.epoch = recording_.timeline.epochs_of(Timeline::kUnknownThread).data()},
+                work, out);
+  const auto end_part = [&](bool ends_turn) {
+    const Transfer& last = out.transfers.back();
+    const Placement placement =
+        placer.place_kernel_code(out.transfers.begin()[first].time, last.time, ends_turn);
+    out.parts.push_back({.thread = placement.thread,
+                         .insns = last.insns,
+                         .off_cpu_ns = placement.off_cpu_ns,
+                         .end = static_cast<uint32_t>(first = out.transfers.size())});
+  };
+  const TransferList walked(out.transfers.from(first));
+  out.transfers.set_size(first);
+  uint32_t insns_of_others = 0;
+  for (Transfer transfer : walked) {
+    transfer.insns -= std::min(transfer.insns, insns_of_others);
+    out.transfers.push_back(transfer);
+    if (transfer.kind != TransferKind::kJump ||
+        symbolizer_.tables().functions[transfer.function].part != RuntimePart::kSwitchTo)
+      continue;
+    out.transfers.push_back({.time = transfer.time,
+                             .insns = transfer.insns,
+                             .to = transfer.to,
+                             .function = transfer.function,
+                             .kind = TransferKind::kInterrupt});
+    end_part(true);
+    insns_of_others += transfer.insns;
+    out.transfers.push_back({.time = transfer.time,
+                             .to = transfer.to,
+                             .function = transfer.function,
+                             .kind = TransferKind::kStart});
+  }
+  end_part(out.transfers.back().kind == TransferKind::kTraceOff);
+}
+
+void SegmentDecoder::decode_run(const Run& run, RunPlacer& placer, SegmentWork& work,
+                                Decoded& out) {
+  const std::span<const TimeAnchor> anchors = scanned_.anchors_of(run);
+  const Placement placement = placer.place(run, anchors, [&](const Placement& previous) {
+    if (recording_.config.decodes_kernel && !out.parts.empty())
+      return out.parts.back().thread == previous.thread;
+    // After a gap nothing is known against it.
+    return out.transfers.size() == first_transfer_ ||
+           out.transfers.back().kind == TransferKind::kGap ||
+           out.transfers.back().to ==
+               locate(run.start.value_or(Address{}), previous.epoch->space, symbolizer_).site();
+  });
+  const size_t first = out.transfers.size();
+  work.remappings = remappings_in(run, anchors, placement);
+  walk_and_time(run, placement, work, out);
   placer.outline_last_run(outline_of(out.transfers.from(first)));
   const Epoch* const first_epoch = recording_.timeline.epochs_of(placement.thread).data();
   out.parts.push_back({.thread = placement.thread,

@@ -45,6 +45,8 @@ class SegmentDecoder {
   [[nodiscard]] RunOutline outline_of(std::span<const Transfer> run) const;
   std::span<const Remapping> remappings_in(const Run& run, std::span<const TimeAnchor> anchors,
                                            const Placement& placement);
+  void walk_and_time(const Run& run, const Placement& placement, SegmentWork& work, Decoded& out);
+  void decode_kernel_run(const Run& run, const RunPlacer& placer, SegmentWork& work, Decoded& out);
   void decode_run(const Run& run, RunPlacer& placer, SegmentWork& work, Decoded& out);
   void add_gaps_of_other_turns(const Run& run, const RunPlacer& placer, Decoded& out);
 

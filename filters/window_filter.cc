@@ -44,7 +44,8 @@ void WindowFilter::take_probe(const Record& record, ThreadState& thread) {
   const bool ends = is_border && thread.is_between;
   if (is_border) thread.is_between = !thread.is_between;
   if (!ends) open_or_close(thread, record.moment);
-  if (thread.is_shown && (is_border || is_wanted_[record.call_site])) keep(record);
+  if (thread.is_shown && (is_border || record.is_trigger() || is_wanted_[record.call_site]))
+    keep(record);
   open_or_close(thread, record.moment);
 }
 

@@ -4,8 +4,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "inputs/copied_text.h"
 #include "inputs/jit_code.h"
+#include "inputs/kcore.h"
 #include "inputs/pack.h"
 #include "inputs/same_path_files.h"
 
@@ -25,12 +27,25 @@ Input open_input(const std::string& path, const TraceOptions& options) {
     raw = std::move(pack->raw);
   }
   plan.recording_folder = std::filesystem::absolute(file).parent_path();
-  Recording recording = raw ? read_raw_trace(file, *raw, plan)
-                            : read_recording(file, [&](Recording& read, TaskEvents& events) {
-                                tell_same_path_files_apart(read, events, plan);
-                                add_jit_code(read, events, plan);
-                                see_through_copied_text(read, events, plan);
-                              });
+  Recording recording =
+      raw ? read_raw_trace(file, *raw, plan)
+          : read_recording(file, [&](Recording& read, TaskEvents& events) {
+              tell_same_path_files_apart(read, events, plan);
+              add_jit_code(read, events, plan);
+              see_through_copied_text(read, events, plan);
+              // Only a pack, or a folder that perf has made, owns what lies beside its data.
+              const std::filesystem::path data = std::filesystem::absolute(read.file.name());
+              std::error_code absent;
+              if ((file != path || data.filename() == "data") &&
+                  std::filesystem::exists(data.parent_path() / kKcoreFolder, absent))
+                plan.kcore_folder = data.parent_path() / kKcoreFolder;
+              if (options.shows_kernel || !read.config.includes_user_space) add_kernel(read, plan);
+            });
+  if (raw && options.shows_kernel)
+    throw Error("{}: the kernel's part of a raw trace cannot be decoded. Leave out --kernel.",
+                path);
+  if (plan.kernel && options.engine == EngineChoice::kLibipt)
+    throw Error("--engine libipt does not follow the kernel. Leave it out.");
   plan.recorded_kernel_release = recording.provenance.kernel_release;
   return {std::move(recording), std::move(plan), std::move(raw)};
 }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/text.h"
+#include "inputs/kcore.h"
 #include "inputs/pack.h"
 #include "symbolizer/build_id_cache.h"
 
@@ -58,7 +59,8 @@ class PackWriter {
   ~PackWriter() {
     std::error_code ignored;
     if (is_done_) return;
-    for (const std::string& name : {std::string(".debug"), pack_.recording})
+    for (const std::string& name :
+         {std::string(".debug"), std::string(kKcoreFolder), pack_.recording})
       fs::remove_all(folder_ / name, ignored);
     if (is_new_) fs::remove(folder_, ignored);
   }
@@ -71,12 +73,14 @@ class PackWriter {
     for (uint32_t index = 0; const Module& module : recording.modules) {
       const ModuleId id{index++};
       const FoundFile& file = symbolizer.image(id).file();
+      if (file.kernel != nullptr) continue;
       if (file.source != FileSource::kMissing) {
         add(module, file);
       } else if (!is_anonymous(module)) {
         outcome_.missing.push_back(id);
       }
     }
+    if (!symbolizer.plan().kcore_folder.empty()) add_kcore(symbolizer.plan().kcore_folder);
     for (const auto& [id, home] : homes_) link(id, home);
     store(kPackIndex, as_bytes(index_of_pack(pack_)));
     is_done_ = true;
@@ -116,6 +120,16 @@ class PackWriter {
     if (file.debug_elf)
       packed.debug_path = store(".debug" / home / "debug", file.debug_elf->bytes());
     if (id.size() > 2) homes_.emplace(id, home);
+  }
+
+  // The kernel's addresses are a secret that only the owner may read.
+  void add_kcore(const fs::path& from) {
+    std::error_code failure;
+    fs::create_directory(folder_ / kKcoreFolder, failure);
+    fs::permissions(folder_ / kKcoreFolder, fs::perms::owner_all, failure);
+    for (const std::string_view name : kKcoreFiles)
+      store(fs::path(kKcoreFolder) / name, MappedFile::open_regular(from / name).bytes());
+    ++outcome_.files;
   }
 
   // Only perf needs these, and not every file system has links.

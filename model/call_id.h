@@ -9,7 +9,8 @@
 namespace pt2calls {
 
 // Names a call by its thread and by how many instructions that had run, which no filter changes.
-// It is written as in 1:2048, 1:2048s for a signal handler, or 1:2048i2 for an inlined call.
+// It is written as in 1:2048, 1:2048s for a signal handler or an interrupt, or 1:2048i2 for an
+// inlined call.
 struct CallId {
   ThreadId thread{};
   uint64_t position = 0;  // In a log, which has no such count, the time.

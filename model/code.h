@@ -55,7 +55,7 @@ constexpr bool switches_stacks(Role role) {
   return role == Role::kSwapsStack || role == Role::kLoadsStack;
 }
 
-// A function that the rules in calltree/runtimes/ know.
+// A function that the stack rules know by its name.
 enum class RuntimePart : uint8_t {
   kNone,
   kGoMcall,
@@ -71,6 +71,13 @@ enum class RuntimePart : uint8_t {
   kOcamlReperform,
   kOcamlResume,
   kOcamlApply3,
+  // The kernel's, which calltree/kernel.cc knows.
+  kSystemCallEntry,
+  kInterruptStubs,
+  kReturnThunk,
+  kSchedule,
+  kSwitchTo,
+  kClearsBranchHistory,
 };
 
 // What a return or a jump does, in a function that takes a stack pointer which is not its own.

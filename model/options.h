@@ -96,6 +96,7 @@ struct TraceOptions {
   std::function<void(const DecodeProgress&)> on_progress;
   std::optional<RawTraceFiles> raw;  // If the file holds packets and nothing else.
   OverheadChoice xray_overhead = OverheadChoice::kLeftIn;
+  bool shows_kernel = false;
 };
 
 }  // namespace pt2calls

@@ -13,8 +13,8 @@ std::string_view name_of(RecordKind kind) {
 
 std::string_view name_of(ViaKind via) {
   static constexpr std::array<std::string_view, kViaKinds> kNames{
-      "call",   "jump",   "signal",  "start", "inferred", "inherited", "resumed",
-      "return", "unwind", "suspend", "exec",  "gap",      "end",       "inline"};
+      "call",   "jump",    "signal", "start", "inferred", "inherited", "resumed", "return",
+      "unwind", "suspend", "exec",   "gap",   "end",      "inline",    "syscall", "interrupt"};
   return kNames[index_of(via)];
 }
 

@@ -50,12 +50,20 @@ enum class ViaKind : uint8_t {
   kEnd,
   // The first piece of an inlined call enters so, and each piece exits so.
   kInline,
+  // Enters of the kernel. A fault is an interrupt too.
+  kSyscall,
+  kInterrupt,
 };
-inline constexpr size_t kViaKinds = 14;
+inline constexpr size_t kViaKinds = 16;
+
+// Whether such a frame can begin between any two instructions.
+constexpr bool is_asynchronous(ViaKind via) {
+  return via == ViaKind::kSignal || via == ViaKind::kInterrupt;
+}
 
 constexpr bool counts_as_call(ViaKind via) {
   return via == ViaKind::kCall || via == ViaKind::kJump || via == ViaKind::kSignal ||
-         via == ViaKind::kStart || via == ViaKind::kInline;
+         via == ViaKind::kStart || via >= ViaKind::kInline;
 }
 
 // Where and when a thread is.
@@ -91,6 +99,10 @@ struct Record {
   void set_mapping_number(uint8_t number) { mapping_number = number < 16 ? number & 15 : 0; }
   [[nodiscard]] uint32_t stack_number() const {
     return stack == StackNumber{} ? index_of(moment.thread) : index_of(stack);
+  }
+  // The mark that `pt2calls record` leaves in the call that it has caught.
+  [[nodiscard]] bool is_trigger() const {
+    return kind == RecordKind::kProbe && via == ViaKind::kInterrupt;
   }
   [[nodiscard]] bool is_exit() const {
     return kind == RecordKind::kExit || kind == RecordKind::kTailExit;
@@ -140,7 +152,7 @@ struct TraceContext {
     return is_log() ? moment.time.value : moment.insns;
   }
   [[nodiscard]] CallId id_of(const Record& enter) const {
-    return {enter.moment.thread, position_at(enter.moment), enter.via == ViaKind::kSignal,
+    return {enter.moment.thread, position_at(enter.moment), is_asynchronous(enter.via),
             is_inlined(enter.function)
                 ? code.inlined_calls[notes.inlined_call_at(enter.call_site)].depth
                 : 0};

@@ -33,9 +33,10 @@ enum class TransferKind : uint8_t {
   // So is one that may belong to another inlined call than the last. If a backward branch has led
   // to it, `from` is that branch.
   kScope,
-  kStart,      // User code runs from `to`.
-  kStop,       // A system call at `from`; `to` is the instruction after it.
+  kStart,      // Code runs from `to`.
+  kStop,       // A system call, or the kernel's return from one, at `from`. `to` comes after it.
   kInterrupt,  // Stopped before the instruction at `to`.
+  kTraceOff,   // Likewise, because the kernel has turned off its own trace.
   kTsxBegin,   // These three also stop before `to`.
   kTsxCommit,
   kTsxAbort,
@@ -44,7 +45,8 @@ enum class TransferKind : uint8_t {
   kExec,
   kRename,
   kThreadExit,
-  kFolded,  // Stands for a span of folded calls, and has the time and count of its last return.
+  kTrigger,  // `pt2calls record` has caught the call that the thread has just made.
+  kFolded,   // Stands for a span of folded calls, and has the time and count of its last return.
   kFoldedVisit,  // Follows such a span if the thread was in the kernel during it.
   kUntraced,     // A gap, but only for a thread whose trace is under way.
   // The decoder has guessed the transfers between these two. A gap also ends its guesses.
@@ -87,7 +89,7 @@ struct Transfer {
 // which the thread ran nothing that we saw is a part by itself.
 struct Part {
   ThreadId thread{};
-  std::optional<uint32_t> execs;  // How many its process had made, if the part has any code.
+  std::optional<uint32_t> execs;  // How many its process had made, if the part has user code.
   uint32_t epoch = 0;             // The index of the process's mappings at the time.
   uint32_t insns = 0;
   uint64_t off_cpu_ns = 0;  // The thread's total so far.

@@ -32,6 +32,13 @@ using FileOffset = Position<struct InFile>;
 using Tsc = Position<struct TimeStampCounter>;  // The processor's clock, in ticks.
 using PerfTime = Position<struct PerfClock>;    // perf's clock, in nanoseconds.
 
+// The kernel has the upper half of the addresses. Its code is read from memory, so its link
+// addresses are those at which it ran.
+template <typename Scale>
+constexpr bool is_in_kernel(Position<Scale> address) {
+  return static_cast<int64_t>(address.value) < 0;
+}
+
 // Indexes of the tables. Those of functions and sites follow worker order, so no output may show or
 // sort by them.
 enum class ModuleId : uint32_t {};

@@ -30,7 +30,10 @@ CallComparison compare_with_typical_call(Trace& trace, RecordSelection selection
   if (!enter) throw Error("--call {}: the other filters leave nothing of this call", id);
 
   const std::optional<CallId> own = std::exchange(selection.call, std::nullopt);
-  trace.select(selection, OverheadChoice::kMarked);
+  // These two choose within a call, and not among the calls.
+  RecordSelection candidates = selection;
+  candidates.depth = candidates.min_duration_ns = 0;
+  trace.select(candidates, OverheadChoice::kMarked);
   TypicalCall finder(context, enter->function, own.value_or(CallId{}));
   trace.read(finder);
   const std::optional<TimedCall> median = finder.median();

@@ -40,6 +40,7 @@ inline TraceOptions from_public(const Options& given, const FrameOptions& frames
       .jobs = given.jobs,
       .engine = given.engine == EngineKind::kLibipt ? EngineChoice::kLibipt : EngineChoice::kCached,
       .patched_functions = given.xray_patched};
+  options.shows_kernel = frames.kernel;
   options.selection.shows_inlined = frames.inlined;
   options.selection.nests_tail_calls = frames.nested_tail_calls;
   options.selection.call = CallId::parse(frames.call);
@@ -104,6 +105,10 @@ constexpr Via to_public(ViaKind via) {
       return Via::kEnd;
     case ViaKind::kInline:
       return Via::kInline;
+    case ViaKind::kSyscall:
+      return Via::kSyscall;
+    case ViaKind::kInterrupt:
+      return Via::kInterrupt;
   }
   return Via::kCall;
 }

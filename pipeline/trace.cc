@@ -96,6 +96,9 @@ Trace::Trace(Input input, const TraceOptions& options)
                                    recording_.streams.front().cpu != kNoCpu,
                .simulated = recording_.provenance.simulated},
       entered_(symbolizer_.tables()) {
+  if (const std::optional<KernelCode>& kernel = symbolizer_.plan().kernel;
+      kernel && !recording_.text_pokes.empty())
+    pokes_.emplace(recording_.text_pokes, symbolizer_.image(kernel->module), sleds_);
   select(options.selection, options.xray_overhead);
 }
 
@@ -129,6 +132,7 @@ void Trace::find_patches() {
 }
 
 DecodeOptions Trace::decode_options() const {
+  if (pokes_) return {.engine = options_.engine, .marks = {.overlay = &*pokes_}};
   return {.engine = options_.engine,
           .marks = {.overlay = sleds_.patched.functions.empty() ? nullptr : &sleds_}};
 }

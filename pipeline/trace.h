@@ -10,6 +10,7 @@
 #include "model/record.h"
 #include "model/trace_ends.h"
 #include "pipeline/patch_solver.h"
+#include "pipeline/poke_overlay.h"
 
 namespace pt2calls {
 
@@ -52,6 +53,8 @@ class Trace {
   // Replaces these two options, for the reads that follow.
   void select(RecordSelection selection, OverheadChoice xray_overhead);
 
+  // Only after a read.
+  [[nodiscard]] bool is_patched_by_xray() const { return !sleds_.patched.functions.empty(); }
   // As the last read found them.
   [[nodiscard]] const TraceEnds& ends() const { return ends_; }
 
@@ -87,6 +90,7 @@ class Trace {
   TraceContext context_;
   EnteredFunctions entered_;
   SledOverlay sleds_;
+  std::optional<PokeOverlay> pokes_;
   PatchHint hint_;
   bool knows_patches_ = false;
   bool is_selection_settled_ = false;

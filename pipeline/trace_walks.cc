@@ -8,6 +8,8 @@ namespace pt2calls {
 MergeSetting TraceWalks::merge_setting() const {
   const Recording& recording = decoding_.recording;
   const bool has_timed_lives = recording.config.clock && recording.sideband_has_time;
+  const bool has_trigger = std::ranges::count(recording.timeline.life_events(),
+                                              TransferKind::kTrigger, &LifeEvent::kind) > 0;
   return {.threads = recording.timeline.threads().size(),
           .life_events =
               has_timed_lives ? recording.timeline.life_events() : std::span<const LifeEvent>{},
@@ -21,7 +23,8 @@ MergeSetting TraceWalks::merge_setting() const {
               },
           .until = until_,
           .takes_spans_whole = takes_spans_whole_,
-          .may_begin_with_call = recording.provenance.simulated && !seeks_};
+          .may_begin_with_call = recording.provenance.simulated && !seeks_,
+          .trigger_site = has_trigger ? decoding_.symbolizer.trigger_site() : kNoSite};
 }
 
 JoinResult TraceWalks::join(ReplayChoice replay, EnteredFunctions& entered,

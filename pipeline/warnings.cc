@@ -46,6 +46,12 @@ std::string missing_code_warning(Trace& trace, ModuleId id, uint64_t bytes) {
         trace.recording().file.name(), cost);
   }
   const FoundFile& file = trace.symbolizer().image(id).file();
+  if (file.kernel != nullptr) {
+    return fmt::format(
+        "{}: the kernel ran code that is not in its copy, which cost {}.\nThat is a BPF program, a "
+        "trampoline, or a module that was loaded after the start.",
+        trace.recording().file.name(), cost);
+  }
   if (is_anonymous(module) || file.source == FileSource::kMade) {
     return fmt::format("{}: code ran in memory with no file behind it, which cost {}.\n{}",
                        printable(module.path), cost, jit_advice(trace));

@@ -38,10 +38,19 @@ bool matters(uint32_t type) {
     case PERF_RECORD_ITRACE_START:
     case PERF_RECORD_SWITCH:
     case PERF_RECORD_SWITCH_CPU_WIDE:
+    case PERF_RECORD_TEXT_POKE:
       return true;
     default:
       return false;
   }
+}
+
+TextPoke read_text_poke(ByteReader& body, PerfTime time) {
+  const LinkAddress address{body.read<uint64_t>()};
+  const auto old_size = body.read<uint16_t>();
+  const auto new_size = body.read<uint16_t>();
+  body.skip(old_size);
+  return {time, address, std::string(as_text(body.bytes(new_size)))};
 }
 
 void read_task(ByteReader& body, TaskEvent& event) {
@@ -84,6 +93,8 @@ void KernelRecords::add(const PerfRecord& record) {
   Bytes fields = record.body;
   TaskEvent event = take_trailer(fields);
   ByteReader body(fields);
+  if (record.type == PERF_RECORD_TEXT_POKE)
+    return text_pokes.push_back(read_text_poke(body, event.time));
   const bool is_switch_out =
       record.type >= PERF_RECORD_SWITCH && (record.misc & PERF_RECORD_MISC_SWITCH_OUT) != 0;
   const LastRecord last = std::exchange(last_on_cpu_[event.cpu], {event.time, is_switch_out});

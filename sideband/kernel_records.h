@@ -10,6 +10,7 @@
 #include "model/code.h"
 #include "sideband/container.h"
 #include "sideband/task_event.h"
+#include "sideband/text_poke.h"
 #include "sideband/trace_stream.h"
 
 namespace pt2calls {
@@ -25,6 +26,7 @@ class KernelRecords {
   TaskEvents events;
   std::vector<Module> modules;  // Files with one path and different inodes have one each.
   std::vector<TraceStop> stops;
+  std::vector<TextPoke> text_pokes;
   uint64_t lost_records = 0;
   bool has_switches = false;
 

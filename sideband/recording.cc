@@ -15,6 +15,7 @@
 #include "sideband/features.h"
 #include "sideband/holes.h"
 #include "sideband/kernel_records.h"
+#include "sideband/triggers.h"
 
 namespace pt2calls {
 namespace {
@@ -94,7 +95,6 @@ const EventAttr& usable_pt_event(const std::string& file, const Container& conta
     throw refuse("branch=0");
   }
   if ((config & perf::kConfigNoTnt) != 0) throw refuse("notnt");
-  if (event->attr.exclude_user) throw refuse("user space excluded");
   for (const EventAttr& other : container.attrs()) {
     if ((other.attr.sample_type & PERF_SAMPLE_AUX) != 0) throw refuse("--aux-sample");
   }
@@ -125,6 +125,7 @@ TraceConfig trace_config(const perf_event_attr& attr, const AuxtraceInfo& info) 
   config.has_cyc = (attr.config & perf::kConfigCyc) != 0;
   config.compresses_returns = (attr.config & perf::kConfigNoRetComp) == 0;
   config.includes_kernel = !attr.exclude_kernel;
+  config.includes_user_space = !attr.exclude_user;
   config.is_snapshot = words[perf::kSnapshotMode] != 0;
   config.may_have_address_filter = config.has_address_filter = words[perf::kFilterLength] != 0;
   config.mtc_period = (attr.config >> perf::kConfigMtcPeriodShift) & 0xf;
@@ -176,7 +177,8 @@ Timeline make_timeline(const Recording& recording, KernelRecords& kernel) {
              !recording.provenance.simulated) {
     untraced = {time_when_all_cpus_were_on(recording), GapKind::kPaused};
   }
-  return Timeline(kernel.events, untraced);
+  return Timeline(kernel.events, untraced,
+                  config.decodes_kernel && recording.streams.front().tid < 0);
 }
 
 MappedFile open_perf_data(const std::string& path) {
@@ -259,6 +261,10 @@ Recording read_recording(const std::string& path, const Amendment& amend) {
   recording.sideband_has_time =
       std::ranges::any_of(kernel.events, [](const TaskEvent& task) { return task.time.value > 0; });
   recording.config.traced_ranges = traced_ranges(info.filter, recording.modules);
+  recording.text_pokes = std::move(kernel.text_pokes);
+  for (const Trigger& trigger : read_triggers(recording.file.bytes()))
+    kernel.events.push_back(
+        {trigger.time, kNoCpu, trigger.pid, trigger.tid, TaskEvent::Triggered{}});
   if (amend) amend(recording, kernel.events);
   recording.has_switches = kernel.has_switches;
   recording.lost_records = kernel.lost_records;

@@ -7,6 +7,7 @@
 
 #include "base/mapped_file.h"
 #include "model/code.h"
+#include "sideband/text_poke.h"
 #include "sideband/timeline.h"
 #include "sideband/trace_config.h"
 #include "sideband/trace_stream.h"
@@ -33,6 +34,7 @@ struct Recording {
   std::vector<Module> modules;          // By ModuleId.
   BuildIdsByPath unassigned_build_ids;  // Of the paths that have several.
   Timeline timeline;
+  std::vector<TextPoke> text_pokes;
   bool sideband_has_time = false;
   bool has_switches = false;
   uint64_t lost_records = 0;        // Sideband that the kernel had no room for.

@@ -33,6 +33,8 @@ struct TaskEvent {
   };
   // The recording is turned off for a while, and its sideband with it.
   struct Paused {};
+  // `pt2calls record` has caught a call.
+  struct Triggered {};
   // The process's JIT has got this far.
   struct Generated {
     GeneratedCode::View view;
@@ -42,7 +44,8 @@ struct TaskEvent {
   int32_t cpu = kNoCpu;
   int32_t pid = -1;
   int32_t tid = -1;
-  std::variant<Mapped, Named, Forked, Exited, SwitchedIn, SwitchedOut, Lost, Paused, Generated>
+  std::variant<Mapped, Named, Forked, Exited, SwitchedIn, SwitchedOut, Lost, Paused, Triggered,
+               Generated>
       what;
 };
 

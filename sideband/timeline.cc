@@ -13,7 +13,8 @@ namespace pt2calls {
 // Applies events in time order, knowing which tids and pids are alive.
 class Timeline::Replay {
  public:
-  Replay(Timeline& timeline, UntracedCpus untraced) : timeline_(timeline), untraced_(untraced) {
+  Replay(Timeline& timeline, UntracedCpus untraced, bool follows_all_tasks)
+      : timeline_(timeline), untraced_(untraced), follows_all_tasks_(follows_all_tasks) {
     add_thread(-1, -1, add_process({}));
   }
 
@@ -62,6 +63,19 @@ class Timeline::Replay {
     const auto found = alive_.find(event.tid);
     if (found != alive_.end()) return found->second;
     return add_thread(event.pid, event.tid, process_with(event.pid));
+  }
+
+  ThreadId idle_thread_on(int32_t cpu) {
+    if (const auto known = idle_threads_.find(cpu); known != idle_threads_.end())
+      return known->second;
+    const ThreadId thread = add_thread(0, 0, process_with(0));
+    alive_.erase(0);
+    timeline_.threads_.back().names.push_back({{}, "swapper/" + std::to_string(cpu)});
+    return idle_threads_[cpu] = thread;
+  }
+
+  void on(const TaskEvent& event, TaskEvent::Triggered /*triggered*/) {
+    timeline_.life_events_.push_back({event.time, thread_of(event), TransferKind::kTrigger});
   }
 
   void on(const TaskEvent& event, const TaskEvent::Mapped& mapped) {
@@ -128,6 +142,14 @@ class Timeline::Replay {
     alive_.erase(found);
     if (lives_[index_of(thread)].cpu == kNoCpu) doubt_absence(thread, event.time);
     note_presence(event, thread);
+    if (const int32_t cpu = lives_[index_of(thread)].cpu; follows_all_tasks_ && cpu != kNoCpu) {
+      exiting_threads_[cpu] = thread;
+    } else {
+      end_life(event, thread);
+    }
+  }
+
+  void end_life(const TaskEvent& event, ThreadId thread) {
     const uint64_t off_cpu_ns = lives_[index_of(thread)].off_cpu_until(event.time);
     // An exiting task gets no switch-out record.
     free_cpu(lives_[index_of(thread)].cpu, event.time);
@@ -138,10 +160,14 @@ class Timeline::Replay {
   }
 
   void on(const TaskEvent& event, TaskEvent::SwitchedIn switched) {
-    if (event.tid >= 0 && (switched.starts_trace || process_by_pid_.contains(event.pid))) {
+    if (const auto exiting = exiting_threads_.extract(event.cpu)) end_life(event, exiting.mapped());
+    if (follows_all_tasks_ && event.tid == 0) {
+      take_cpu(event, idle_thread_on(event.cpu));
+    } else if (event.tid >= 0 && (switched.starts_trace || follows_all_tasks_ ||
+                                  process_by_pid_.contains(event.pid))) {
       take_cpu(event, thread_of(event));
-    } else if (lost_until_ != PerfTime{}) {
-      give_cpu_to_unknown(event);  // Its fork may be among the lost records.
+    } else if (lost_until_ != PerfTime{} || follows_all_tasks_) {
+      give_cpu_to_unknown(event);  // Its fork may be among the lost records, or it has exited.
     } else {
       free_cpu(event.cpu, event.time);
     }
@@ -244,6 +270,10 @@ class Timeline::Replay {
 
   Timeline& timeline_;
   UntracedCpus untraced_;
+  bool follows_all_tasks_;
+  // These two are by CPU.
+  absl::flat_hash_map<int32_t, ThreadId> idle_threads_;
+  absl::flat_hash_map<int32_t, ThreadId> exiting_threads_;
   std::vector<Life> lives_;
   absl::flat_hash_map<int32_t, PerfTime> last_pause_on_;  // By CPU.
   SwitchChecker switches_;
@@ -253,13 +283,13 @@ class Timeline::Replay {
   absl::flat_hash_map<int32_t, uint32_t> process_by_pid_;
 };
 
-Timeline::Timeline(const TaskEvents& events, UntracedCpus untraced) {
+Timeline::Timeline(const TaskEvents& events, UntracedCpus untraced, bool follows_all_tasks) {
   // Events are large, and a busy machine has millions, so only their keys are sorted.
   std::vector<std::pair<PerfTime, const TaskEvent*>> order;
   order.reserve(events.size());
   for (const TaskEvent& event : events) order.emplace_back(event.time, &event);
   std::ranges::stable_sort(order, {}, &decltype(order)::value_type::first);
-  Replay replay(*this, untraced);
+  Replay replay(*this, untraced, follows_all_tasks);
   for (const auto& [time, event] : order) replay.apply(*event);
   add_life_events({});
 }

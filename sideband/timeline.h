@@ -49,7 +49,9 @@ class Timeline {
   static constexpr ThreadId kUnknownThread{0};
 
   Timeline() : Timeline(TaskEvents{}) {}
-  explicit Timeline(const TaskEvents& events, UntracedCpus untraced = {});
+  // A trace of the kernel on whole CPUs also runs in the idle tasks, and in tasks that have exited.
+  explicit Timeline(const TaskEvents& events, UntracedCpus untraced = {},
+                    bool follows_all_tasks = false);
   // For a trace with no sideband, all of which is the unknown thread's.
   static Timeline of_one_space(AddressSpace space);
 

@@ -48,6 +48,8 @@ struct TraceConfig {
   bool has_cyc = false;
   bool compresses_returns = true;
   bool includes_kernel = false;
+  bool includes_user_space = true;
+  bool decodes_kernel = false;  // Otherwise its part of the trace is skipped.
   bool is_snapshot = false;
   bool has_address_filter = false;
   bool may_have_address_filter = false;  // A raw trace does not say.

@@ -13,6 +13,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/interrupts.h"
+#include "base/programs.h"
 #include "simulator/mapping_watcher.h"
 #include "simulator/start_point.h"
 
@@ -23,6 +25,8 @@ namespace {
 constexpr uint32_t kTurnLength = 400;
 // A string operation traps at each repeat, so a longer one runs to a breakpoint.
 constexpr uint64_t kMostSteppedRepeats = 8;
+// About ten seconds of stepping.
+constexpr uint64_t kReportsOfSlowRun = 400'000;
 constexpr uint64_t kCodeSegment32Bit = 0x23;
 
 // Stepping is three times as fast when tracer and tracee share a CPU.
@@ -66,8 +70,9 @@ class Stepper {
     for (const auto& [tid, task] : tasks_) kill(tid, SIGKILL);
   }
 
-  SteppedRun run() {
-    while (!tasks_.empty()) {
+  SteppedRun run(const std::function<void()>& on_slow) {
+    for (uint64_t reports = 0; !tasks_.empty() && Interrupts::received() == 0; ++reports) {
+      if (reports == kReportsOfSlowRun && on_slow) on_slow();
       while (!stepping_ && !ready_.empty()) resume_next();
       int status = 0;
       const pid_t tid = waitpid(-1, &status, __WALL);
@@ -75,6 +80,8 @@ class Stepper {
         throw Error("{}: lost track of it: {}", program_, errno_text());
       if (tid > 0) on_report(tid, status);
     }
+    if (!is_recording_ && Interrupts::received() != 0)
+      throw Error("interrupted before anything was recorded");
     if (!is_recording_) {
       throw Error(
           "{}: it ended without reaching a function named '{}' in the program or the "
@@ -141,11 +148,7 @@ class Stepper {
   void on_end(const Task& task, int status) {
     const int32_t tid = task.tracee.tid();
     if (task.is_announced) act(task, KernelAction::Exit{});
-    if (tid == first_pid_ && WIFSIGNALED(status)) {
-      run_.abnormal_end = fmt::format("was killed by signal {}", WTERMSIG(status));
-    } else if (tid == first_pid_ && WEXITSTATUS(status) != 0) {
-      run_.abnormal_end = fmt::format("exited with status {}", WEXITSTATUS(status));
-    }
+    if (tid == first_pid_) run_.abnormal_end = abnormal_end_of(status);
     forget(tid);
   }
 
@@ -336,8 +339,8 @@ class Stepper {
 }  // namespace
 
 SteppedRun step_through(const std::vector<std::string>& command, const std::string& start_symbol,
-                        RunSink& sink) {
-  return Stepper(command, start_symbol, sink).run();
+                        RunSink& sink, const std::function<void()>& on_slow) {
+  return Stepper(command, start_symbol, sink).run(on_slow);
 }
 
 }  // namespace pt2calls

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -14,8 +15,9 @@ struct SteppedRun {
 };
 
 // Runs a command one instruction at a time, with all its threads and children, into `sink`.
-// With a `start_symbol`, it runs at full speed until that function is reached.
+// With a `start_symbol`, it runs at full speed until that function is reached. It ends
+// early at one of the Interrupts, and calls `on_slow` once if it takes long.
 SteppedRun step_through(const std::vector<std::string>& command, const std::string& start_symbol,
-                        RunSink& sink);
+                        RunSink& sink, const std::function<void()>& on_slow = {});
 
 }  // namespace pt2calls

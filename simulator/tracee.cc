@@ -16,18 +16,13 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/programs.h"
 
 namespace pt2calls {
 namespace {
 
 bool set_debug_register(int32_t tid, size_t number, uint64_t value) {
   return ptrace(PTRACE_POKEUSER, tid, offsetof(user, u_debugreg) + (8 * number), value) == 0;
-}
-
-std::pair<Descriptor, Descriptor> make_pipe() {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", errno_text());
-  return {Descriptor(ends[0], "a pipe"), Descriptor(ends[1], "a pipe")};
 }
 
 [[noreturn]] void become(std::vector<char*>& argv, int go, int failure) {
@@ -40,10 +35,9 @@ std::pair<Descriptor, Descriptor> make_pipe() {
 
 }  // namespace
 
-Tracee Tracee::launch(const std::vector<std::string>& command) {
+Tracee Tracee::launch(const std::vector<std::string>& command, Hold hold) {
   std::vector<std::string> words = command;
-  std::vector<char*> argv(words.size() + 1);
-  for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+  std::vector<char*> argv = argv_of(words);
   auto [go_in, go_out] = make_pipe();
   auto [failure_in, failure_out] = make_pipe();
   const pid_t pid = fork();
@@ -55,11 +49,12 @@ Tracee Tracee::launch(const std::vector<std::string>& command) {
     waitpid(pid, nullptr, 0);
     return Error("{}: {}", command[0], why);
   };
-  constexpr uint64_t kOptions = PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
-                                PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL;
-  if (ptrace(PTRACE_SEIZE, pid, 0, kOptions) != 0) {
+  constexpr uint64_t kForGood =
+      PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_EXITKILL;
+  if (ptrace(PTRACE_SEIZE, pid, 0, PTRACE_O_TRACEEXEC | (hold == Hold::kForGood ? kForGood : 0)) !=
+      0) {
     throw give_up(
-        fmt::format("cannot trace it: {}. The simulator needs ptrace: in a container add "
+        fmt::format("cannot trace it: {}. This needs ptrace: in a container add "
                     "--cap-add=SYS_PTRACE, and see kernel.yama.ptrace_scope.",
                     errno_text()));
   }
@@ -75,6 +70,8 @@ Tracee Tracee::launch(const std::vector<std::string>& command) {
 
 void Tracee::step(int signal) const { ptrace(PTRACE_SINGLESTEP, tid_, 0, int64_t{signal}); }
 void Tracee::run(int signal) const { ptrace(PTRACE_CONT, tid_, 0, int64_t{signal}); }
+void Tracee::release() const { ptrace(PTRACE_DETACH, tid_, 0, 0); }
+
 void Tracee::interrupt() const { ptrace(PTRACE_INTERRUPT, tid_, 0, 0); }
 
 std::optional<user_regs_struct> Tracee::registers() const {

@@ -19,8 +19,12 @@ class Tracee {
 
   explicit Tracee(int32_t tid) : tid_(tid) {}
 
-  // Starts the command, traced with all that it creates. Its exec is the first event to come.
-  static Tracee launch(const std::vector<std::string>& command);
+  enum class Hold : uint8_t {
+    kForGood,  // With all that it creates, which dies with us.
+    kAtStart,
+  };
+  // Starts the command. Its exec is the first event to come.
+  static Tracee launch(const std::vector<std::string>& command, Hold hold = Hold::kForGood);
 
   [[nodiscard]] int32_t tid() const { return tid_; }
 
@@ -34,6 +38,7 @@ class Tracee {
   // A hardware breakpoint, which leaves the program's code as it is. False if there are none.
   [[nodiscard]] bool break_at(Address address) const;
   void clear_breakpoint() const;
+  void release() const;
 
   // At any time.
   void interrupt() const;

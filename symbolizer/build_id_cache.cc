@@ -17,22 +17,44 @@ std::string build_id_link(const std::string& root, const std::string& build_id) 
   return fmt::format("{}/.build-id/{}/{}", root, build_id.substr(0, 2), build_id.substr(2));
 }
 
-void cache_vdso(const std::string& root, const Module& vdso, Bytes image) {
+namespace {
+
+// Returns the folder for the module's files.
+std::filesystem::path add_cache_entry(const std::string& root, const Module& module) {
   namespace fs = std::filesystem;
   if (root.empty()) throw Error("there is no home folder for the build-id cache");
-  const fs::path folder = fs::path(vdso.path) / vdso.build_id;
-  const fs::path link = build_id_link(root, vdso.build_id);
-  // If either fails, so does writing the file, with the cause.
+  const fs::path folder = fs::path(module.path).relative_path() / module.build_id;
+  const fs::path link = build_id_link(root, module.build_id);
   std::error_code failure;
   fs::create_directories(root / folder, failure);
-  fs::create_directories(link.parent_path(), failure);
-  OutputFile file(root / folder / "vdso");
+  if (!failure) fs::create_directories(link.parent_path(), failure);
+  if (!failure) fs::create_directory_symlink("../.." / folder, link, failure);
+  if (failure && failure != std::errc::file_exists)
+    throw Error("{}: cannot add to the build-id cache: {}", root, failure.message());
+  return root / folder;
+}
+
+}  // namespace
+
+void cache_vdso(const std::string& root, const Module& vdso, Bytes image) {
+  OutputFile file(add_cache_entry(root, vdso) / "vdso");
   file.write(as_text(image));
   file.commit();
-  fs::create_directory_symlink("../.." / folder, link, failure);
-  if (failure && failure != std::errc::file_exists) {
-    throw Error("{}: cannot make the link: {}", link.string(), failure.message());
-  }
+}
+
+void cache_file(const std::string& root, const Module& module) {
+  namespace fs = std::filesystem;
+  std::error_code failure;
+  if (fs::exists(build_id_link(root, module.build_id) + "/elf", failure) ||
+      !fs::exists(module.path, failure))
+    return;
+  const fs::path copy = add_cache_entry(root, module) / "elf";
+  // As in perf. A package's update and a linker replace a file, and so leave a link its old
+  // content.
+  fs::create_hard_link(module.path, copy, failure);
+  if (failure) fs::copy_file(module.path, copy, fs::copy_options::skip_existing, failure);
+  if (failure)
+    throw Error("{}: cannot copy it to {}: {}", module.path, copy.string(), failure.message());
 }
 
 }  // namespace pt2calls

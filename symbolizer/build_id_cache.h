@@ -16,7 +16,9 @@ std::string default_build_id_cache();
 // ROOT/.build-id/ab/cdef...; the folder of debug files has the same layout.
 std::string build_id_link(const std::string& root, const std::string& build_id);
 
-// Stores an image of the vdso. Throws Error if it cannot.
+// These store an image of the vdso, and a file that has a build-id. They throw Error if they
+// cannot.
 void cache_vdso(const std::string& root, const Module& vdso, Bytes image);
+void cache_file(const std::string& root, const Module& module);
 
 }  // namespace pt2calls

@@ -256,6 +256,13 @@ bool is_anonymous(const Module& module) {
 }
 
 FoundFile find_file(ModuleId id, const Module& module, const SearchPlan& plan) {
+  if (plan.kernel && plan.kernel->includes(id)) {
+    return {.source = FileSource::kRecordedPath,
+            .path = plan.kernel->kcore_path,
+            .elf = ElfFile::open(plan.kernel->kcore_path),
+            .kernel = &*plan.kernel,
+            .mini_debug_elf = ElfFile::from_memory(as_bytes(plan.kernel->symbols), "kallsyms")};
+  }
   const auto entry = plan.made.find(id);
   const MadeModule* made = entry == plan.made.end() ? nullptr : &entry->second;
   FoundFile found;

@@ -32,6 +32,7 @@ struct FoundFile {
   std::unique_ptr<ElfFile> debug_elf;
   std::vector<std::string> refused;  // Files that were there but would not do, each with why.
   const MadeModule* made = nullptr;
+  const KernelCode* kernel = nullptr;
   std::vector<uint8_t> mini_debug_info;
   std::unique_ptr<ElfFile> mini_debug_elf;  // In those bytes, if there is no debug file.
   std::span<const CopiedText> copies;

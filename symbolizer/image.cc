@@ -126,9 +126,14 @@ FunctionId Image::function_with_entry(LinkAddress entry) {
   }
   FunctionFacts facts = code_from(entry).empty() ? FunctionFacts{{.role = Role::kMissing}}
                                                  : functions().describe(entry);
-  exits_.insert(facts.exits.begin(), facts.exits.end());
   Function& function = facts.function;
   function.module = module_;
+  if (file_.kernel != nullptr && function.role != Role::kMissing) {
+    function.module = file_.kernel->module_at(entry);
+    give_kernel_role(function);
+  } else {
+    exits_.insert(facts.exits.begin(), facts.exits.end());
+  }
   function.entry = entry;
   function.is_copy = function.role != Role::kMissing && copy_at(entry) != nullptr;
   if (const NamedRange* named = name_at(entry)) {

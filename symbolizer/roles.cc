@@ -29,6 +29,10 @@ Role role_by_first_bytes(const ElfFile& file, LinkAddress start) {
 
 bool is_speculation_trap(const ElfFile& file, LinkAddress address) {
   Bytes code = file.bytes_from(address);
+  // The kernel has a call that skips one int3.
+  if (is_in_kernel(address) &&
+      as_text(file.bytes_from(address - 5)).starts_with(std::string_view("\xe8\x01\0\0\0\xcc", 6)))
+    return true;
   // The stubs of lld's retpoline PLT jump to one loop that they share.
   if (code.size() >= 5 && code[0] == 0xe9)
     code = file.bytes_from(address + 5 + read_at<int32_t>(code, 1));

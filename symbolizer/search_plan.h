@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "model/code.h"
 #include "model/options.h"
 #include "symbolizer/debuginfod.h"
+#include "symbolizer/kernel_code.h"
 
 namespace pt2calls {
 
@@ -54,6 +56,8 @@ struct SearchPlan {
       packed;  // By printable path and build-id.
   std::map<ModuleId, MadeModule> made;
   std::map<ModuleId, std::vector<CopiedText>> copies;
+  std::string kcore_folder;                // Empty if the recording has none.
+  std::optional<KernelCode> kernel;        // If its frames are shown.
   std::shared_ptr<Debuginfod> debuginfod;  // Null unless the user has named a server.
 };
 

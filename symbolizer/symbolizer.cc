@@ -13,6 +13,7 @@ Symbolizer::Symbolizer(const std::vector<Module>& modules, SearchPlan plan)
 }
 
 Image& Symbolizer::image(ModuleId module) {
+  if (plan_.kernel && plan_.kernel->includes(module)) module = plan_.kernel->module;
   Slot& slot = slots_[index_of(module)];
   std::call_once(slot.once, [&] {
     slot.image =
@@ -68,6 +69,14 @@ std::vector<SourceFrame> Symbolizer::frames_at(FunctionId function, LinkAddress 
   return frames;
 }
 
+SiteId Symbolizer::trigger_site() { return unmapped().site_at(LinkAddress::max()); }
+
+const std::string& Symbolizer::probe_at(SiteId site) {
+  static const std::string kTriggerName = "pt2calls:trigger";
+  const Probe* const probe = image_of(site).probe_from(tables_.sites[site].address);
+  return probe == nullptr ? kTriggerName : probe->name;
+}
+
 bool Symbolizer::is_landing_pad(SiteId site) {
   return image_of(site).is_landing_pad(tables_.sites[site].address);
 }
@@ -104,8 +113,8 @@ std::optional<uint32_t> Symbolizer::frames_between(FunctionId caller, FunctionId
   if (callees_file != nullptr && to.entry == callees_file->entry()) return std::nullopt;
   if (from.role == Role::kMissing) return 0;
   return image(from.module)
-      .frames_between(from.entry,
-                      from.module == to.module ? std::optional(to.entry) : std::nullopt);
+      .frames_between(from.entry, &image(from.module) == &image(to.module) ? std::optional(to.entry)
+                                                                           : std::nullopt);
 }
 
 }  // namespace pt2calls

@@ -28,6 +28,8 @@ class Symbolizer final : public CodeFacts, public CodeNotes {
   Image& image_of(SiteId site);
   // Stands for the addresses that no mapping covers.
   Image& unmapped() { return image(unmapped_); }
+  // A trigger shows as a probe at this made-up place.
+  SiteId trigger_site();
 
   bool is_landing_pad(SiteId site) override;
   std::optional<SiteId> landing_pad_for(SiteId site) override;
@@ -36,9 +38,7 @@ class Symbolizer final : public CodeFacts, public CodeNotes {
   bool is_rseq_abort(SiteId site) override;
   std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee) override;
 
-  const std::string& probe_at(SiteId site) override {
-    return image_of(site).probe_from(tables_.sites[site].address)->name;
-  }
+  const std::string& probe_at(SiteId site) override;
   std::optional<SourceLine> source_of(FunctionId id) override;
   std::optional<SourceLine> source_at(SiteId site) override;
   InlinedCallId inlined_call_at(SiteId site) override;

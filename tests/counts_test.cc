@@ -80,6 +80,27 @@ TEST_F(Counts, BranchesLoopsAndTargetsHaveTheirCounts) {
   expect_refusal("pt2calls annotate taly", {"Did you mean: tally"});
 }
 
+TEST_F(Counts, EachFormOfLoopHasItsTrips) {
+  scratch.write("loops.c", R"(volatile int s;
+    void both(int n) { int i = 0;
+      while (i < 100 && i < n)
+        ++i;
+    }
+    void endless(int n) { for (;;) {
+      ++s;
+      if (--n == 0) break;
+      --s; } }
+    void at_end(int n) { do {
+      if (n == 7) break;
+      } while (--n > 0); }
+    int main(void) { both(5); endless(5); at_end(11); })");
+  for (const std::string compiler : {"gcc", "clang-19"}) {
+    scratch.run(compiler + " -g loops.c -o sample; pt2calls simulate --start-at main -- ./sample");
+    for (const std::string function : {"both", "endless", "at_end"})
+      EXPECT_EQ(annotation(function)["loops"][0]["trips"], 5) << compiler << " " << function;
+  }
+}
+
 TEST_F(Counts, SourceThatHasMovedIsAskedForAndFound) {
   scratch.run(R"(mkdir old; cp $TESTDATA/{counts.c,sample.h} old; gcc -g $PWD/old/counts.c -o sample
                  mv old new; pt2calls simulate --start-at main -- ./sample)");

@@ -64,8 +64,9 @@ TEST_F(Manual, EachCommandHasAnExampleAndIsInTheManPage) {
   const std::string page =
       scratch.run("groff -man -ww -Tascii -P-cbou $BUILD/generated/pt2calls.1 2>&1");
   EXPECT_THAT(page, Not(HasSubstr("warning:")));
-  for (const std::string command : {"report", "graph", "list", "last", "annotate", "compare",
-                                    "info", "insns", "diff", "symbolize", "pack", "simulate"}) {
+  for (const std::string command :
+       {"report", "graph", "list", "last", "annotate", "compare", "info", "insns", "diff",
+        "symbolize", "pack", "record", "simulate"}) {
     EXPECT_THAT(scratch.run("pt2calls " + command + " --help"),
                 HasSubstr("Example:\n  pt2calls " + command));
     EXPECT_THAT(page, HasSubstr("  pt2calls " + command + " "));

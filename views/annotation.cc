@@ -26,10 +26,10 @@ std::string with_spaces_for_tabs(std::string_view line) {
   return printable(text);
 }
 
-std::string loop_text(const Loop& loop) {
-  if (loop.entries <= 1) return "loop: " + counted(loop.trips, "trip");
-  return fmt::format("loop: {} in {} runs, {:.1f} on average", counted(loop.trips, "trip"),
-                     loop.entries,
+std::string loop_text(const Loop& loop, std::string_view mark) {
+  if (loop.entries <= 1) return fmt::format("loop: {}{}", mark, counted(loop.trips, "trip"));
+  return fmt::format("loop: {0}{1} in {0}{2} runs, {0}{3:.1f} on average", mark,
+                     counted(loop.trips, "trip"), loop.entries,
                      static_cast<double>(loop.trips) / static_cast<double>(loop.entries));
 }
 
@@ -60,10 +60,8 @@ class AnnotationText {
   }
 
  private:
-  [[nodiscard]] std::string figure(uint64_t count) const {
-    return (annotation_.is_partial ? "~" : "") + std::to_string(count);
-  }
-
+  [[nodiscard]] std::string mark() const { return annotation_.is_partial ? "~" : ""; }
+  [[nodiscard]] std::string figure(uint64_t count) const { return mark() + std::to_string(count); }
   [[nodiscard]] std::string time_cell(const std::string& text) const {
     return report_.has_times ? fmt::format("{:>11} ", text) : "";
   }
@@ -86,7 +84,7 @@ class AnnotationText {
         "{}{}  {}{}: {}{} instructions{}\n", names[first],
         note_of_inlining(context_.code.functions[first]), bracketed(context_.module_of(first)),
         others > 0 ? " and " + counted(others, "other function") : "",
-        annotation_.calls > 0 ? counted(annotation_.calls, "call") + ", " : "",
+        annotation_.calls > 0 ? mark() + counted(annotation_.calls, "call") + ", " : "",
         figure(annotation_.insns),
         report_.has_times ? ", " + format_duration(annotation_.ns) + " of its own" : ""));
   }
@@ -96,8 +94,8 @@ class AnnotationText {
     std::multimap<FileLine, std::string> loops;
     for (const Annotation::Body& body : annotation_.bodies) {
       for (const Annotation::Row& row : body.rows) {
-        if (row.loop && row.loop_line && row.inlined.empty())
-          loops.emplace(*row.loop_line, loop_text(*row.loop));
+        if (row.loop && row.loop_line && !row.is_loop_inlined)
+          loops.emplace(*row.loop_line, loop_text(*row.loop, mark()));
       }
     }
     FileLine last;
@@ -133,13 +131,13 @@ class AnnotationText {
     const CountedInstruction& instruction = row.instruction;
     std::vector<std::string> notes;
     if (instruction.flow == Flow::kConditional && instruction.count > 0)
-      notes.push_back(fmt::format("taken {} ({})", instruction.taken,
+      notes.push_back(fmt::format("taken {} ({})", figure(instruction.taken),
                                   percent_text(instruction.taken, instruction.count, false)));
     for (const TakenBranch& target : row.targets | std::views::take(kMostTargets))
       notes.push_back(fmt::format(
           "<{}> {}",
           assembly_.name_of(target.to, target.is_call ? std::nullopt : std::optional(function)),
-          target.count));
+          figure(target.count)));
     if (row.targets.size() > kMostTargets)
       notes.push_back(counted(row.targets.size() - kMostTargets, "more target"));
     return fmt::to_string(fmt::join(notes, ", "));
@@ -169,7 +167,7 @@ class AnnotationText {
       };
       if (const std::string own = origin_of(row); !own.empty() && std::exchange(origin, own) != own)
         write_remark(own);
-      if (row.loop) write_remark(loop_text(*row.loop));
+      if (row.loop) write_remark(loop_text(*row.loop, mark()));
       write_row(fmt::format("{:>10} {}{:>9x} {:>+6}    {:<34}  {}", figure(instruction.count),
                             time_cell(instruction.count > 0 ? format_duration(instruction.ns) : ""),
                             instruction.address.value,

@@ -51,8 +51,10 @@ Json balance_json(const Balance& balance, const TraceContext& context) {
   const auto by_via = [](const Balance::Counts& counts, std::span<const ViaKind> vias) {
     Json object;
     for (const ViaKind via : vias) object[std::string(name_of(via))] = counts[index_of(via)];
-    if (const uint64_t inlined = counts[index_of(ViaKind::kInline)]; inlined > 0)
-      object["inline"] = inlined;
+    // These come only with their options.
+    for (const ViaKind via : {ViaKind::kInline, ViaKind::kSyscall, ViaKind::kInterrupt}) {
+      if (counts[index_of(via)] > 0) object[std::string(name_of(via))] = counts[index_of(via)];
+    }
     return object;
   };
   Json threads = Json::array();

@@ -56,6 +56,7 @@ Json call_json(const TimedCall& call, const ListSetting& setting) {
               {"guess", call.is_guess},
               {"ended", call.has_ended}};
   object.update(function_json(call.enter.function, context));
+  if (call.is_trigger) object["trigger"] = true;
   if (setting.shows_source)
     object["call_source"] = text_or_null(
         text_of(line_in_frame(call.enter.call_site, setting.has_inlined_frames, context)));
@@ -107,6 +108,7 @@ void write_call_list_text(const CallList& calls, const ListSetting& setting, Out
   for (const TimedCall& call : calls.slowest()) {
     std::string rest = context.id_of(call.enter).text();
     if (has_several) rest += "  " + names[call.enter.function];
+    if (call.is_trigger) rest += "  (trigger)";
     if (!call.has_ended) rest += "  (cut short)";
     const std::string source = setting.shows_source
                                    ? short_text_of(line_in_frame(
@@ -160,9 +162,10 @@ void write_outliers_text(const std::vector<Outlier>& outliers, const ListSetting
                           length_text(outlier.slowest_length, context, outlier.slowest.is_guess),
                           length_text(outlier.median_length, context), outlier.calls,
                           context.id_of(enter).text(), id_width,
-                          fmt::format("{}{}  {}", names[enter.function],
+                          fmt::format("{}{}  {}{}", names[enter.function],
                                       note_of_inlining(context.code.functions[enter.function]),
-                                      bracketed(context.module_of(enter.function)))));
+                                      bracketed(context.module_of(enter.function)),
+                                      outlier.slowest.is_trigger ? " (trigger)" : "")));
   }
   write_next_step(outliers.front().slowest, context, out);
   if (std::ranges::any_of(outliers,

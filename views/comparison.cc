@@ -103,6 +103,8 @@ void write_causes(const ComparisonReport& report, OutputFile& out) {
   for (const Cause& cause : shown)
     std::ranges::copy(functions_on(cause.path, comparison) | std::views::take(kMostCallers + 1),
                       std::back_inserter(functions));
+  for (const Cause& cause : shown)
+    std::ranges::copy(comparison.paths[cause.path].includes, std::back_inserter(functions));
   std::map<size_t, std::string> names = names_for(functions, report);
 
   out.write(
@@ -114,7 +116,11 @@ void write_causes(const ComparisonReport& report, OutputFile& out) {
       const bool is_needed =
           path.find(" <- ") == std::string::npos || report.names == NameLength::kFull;
       if (!is_needed && path.size() + names[function].size() > kRoomForPath) break;
-      path += (path.empty() ? "" : " <- ") + names[function];
+      const bool is_innermost = path.empty();
+      path += (is_innermost ? "" : " <- ") + names[function];
+      if (!is_innermost) continue;
+      for (const size_t included : comparison.paths[cause.path].includes)
+        path += " + " + names[included];
     }
     const Comparison::Sides& sides = comparison.paths[cause.path].sides;
     out.write(
@@ -146,8 +152,10 @@ void write_one_sided(const ComparisonReport& report, size_t side, OutputFile& ou
   functions.resize(std::min(functions.size(), std::max(report.top, kMostRows)));
   std::map<size_t, std::string> names = names_for(functions, report);
   for (const size_t index : functions) {
-    out.write(fmt::format("{:>12}  {:<22}  {}\n", amount_text(cost_of(index), report.quantity),
-                          counted(pairs[index].sides[side].calls, "call"), names[index]));
+    out.write(fmt::format(
+        "{:>12}  {:<22}  {}\n",
+        (has_guess(pairs[index].sides) ? "~" : "") + amount_text(cost_of(index), report.quantity),
+        counted(pairs[index].sides[side].calls, "call"), names[index]));
   }
 }
 
@@ -192,6 +200,9 @@ void write_comparison_text(const ComparisonReport& report, OutputFile& out) {
   write_causes(report, out);
   write_one_sided(report, 1, out);
   write_one_sided(report, 0, out);
+  if (std::ranges::any_of(report.comparison.paths,
+                          [](const Comparison::Path& path) { return !path.includes.empty(); }))
+    out.write("\nThe builds seem to inline differently. With DWARF, --inline sees through that.\n");
   if (has_guess(report.comparison.paths.front().sides)) out.write(kGuessLegend);
 }
 
@@ -213,6 +224,8 @@ Json comparison_json(const ComparisonReport& report) {
         {"path", Json::array()}, {"kind", kKinds[index_of(cause.kind)]}, {"change", cause.change}};
     for (const size_t function : functions_on(cause.path, comparison) | std::views::reverse)
       entry["path"].push_back(comparison.functions[function].name);
+    for (const size_t included : comparison.paths[cause.path].includes)
+      entry["includes"].push_back(comparison.functions[included].name);
     entry.update(sides_json(comparison.paths[cause.path].sides, report.has_time));
     paths.push_back(std::move(entry));
   }

@@ -65,7 +65,7 @@ class InstructionsView final : public RecordSink {
                            printable(context_.module_of(site.function).name)));
     const Image& image = facts_.symbolizer.image(function.module);
     std::optional<Address> address = image.address_in_jit_region(site.address);
-    if (!address)
+    if (!address && !is_in_kernel(site.address))
       address = facts_.recording.timeline.address_of(
           record.moment.thread, record.moment.time, function.module,
           image.file_offset(site.address).value_or(FileOffset{}), record.mapping_number);

@@ -73,6 +73,8 @@ std::vector<FunctionId> functions_in(const LastReport& report) {
   for (const ThreadFate& fate : report.threads) {
     for (const Record& enter : fate.ending.stack) functions.insert(enter.function);
     for (const ThreadEnding::Call& call : fate.ending.calls) functions.insert(call.enter.function);
+    for (const ThreadEnding::Call& call : fate.ending.triggers)
+      functions.insert(call.enter.function);
     if (const std::optional<FunctionId> inlined = inlined_at_stop(fate, report))
       functions.insert(*inlined);
   }
@@ -86,6 +88,17 @@ class LastText {
         context_(report.context),
         names_(functions_in(report), context_.code, report.names),
         out_(out) {}
+
+  void write_triggers(const ThreadFate& fate) {
+    for (const ThreadEnding::Call& call : fate.ending.triggers) {
+      const bool has_ended = call.left != ViaKind::kEnd && call.left != ViaKind::kGap;
+      out_.write(fmt::format(
+          "The trigger: thread {} called {}{}, which took {}{}. Select it with --call {}\n",
+          context_.thread(call.enter.moment.thread).tid, caption_of(call.enter),
+          line_after("from", call.enter.call_site), has_ended ? "" : "over ",
+          length_text(call.length, context_, call.enter.guess), context_.id_of(call.enter).text()));
+    }
+  }
 
   void write(const ThreadFate& fate) {
     const Moment& end = fate.ending.moment;
@@ -217,14 +230,17 @@ Json thread_json(const ThreadFate& fate, const LastReport& report) {
     stack.push_back(frame_json(*frame.enter));
     stack.back()["source"] = source_json(frame.site, report);
   }
-  Json calls = Json::array();
-  for (const ThreadEnding::Call& call : calls_by_start(fate.ending)) {
-    calls.push_back(frame_json(call.enter));
-    calls.back().update({{"depth", call.depth},
-                         {"start_ns", value_if(context.has_time, call.enter.moment.time.value)},
-                         {"duration_ns", value_if(context.has_time, call.length)},
-                         {"call_source", source_json(call.enter.call_site, report)}});
-  }
+  const auto calls_json = [&](const std::vector<ThreadEnding::Call>& calls) {
+    Json array = Json::array();
+    for (const ThreadEnding::Call& call : calls) {
+      array.push_back(frame_json(call.enter));
+      array.back().update({{"depth", call.depth},
+                           {"start_ns", value_if(context.has_time, call.enter.moment.time.value)},
+                           {"duration_ns", value_if(context.has_time, call.length)},
+                           {"call_source", source_json(call.enter.call_site, report)}});
+    }
+    return array;
+  };
   const Thread& thread = context.thread(fate.ending.moment.thread);
   return {{"pid", value_if(thread.pid >= 0, thread.pid)},
           {"tid", value_if(thread.tid >= 0, thread.tid)},
@@ -233,7 +249,8 @@ Json thread_json(const ThreadFate& fate, const LastReport& report) {
           {"gap", fate.ending.gap ? Json(name_of(*fate.ending.gap)) : Json()},
           {"stopped_at", stop_json(fate, report)},
           {"stack", std::move(stack)},
-          {"calls", std::move(calls)}};
+          {"calls", calls_json(calls_by_start(fate.ending))},
+          {"triggers", calls_json(fate.ending.triggers)}};
 }
 
 }  // namespace
@@ -241,6 +258,7 @@ Json thread_json(const ThreadFate& fate, const LastReport& report) {
 void write_last_text(const LastReport& report, OutputFile& out) {
   write_notices(report.context, out);
   LastText text(report, out);
+  for (const ThreadFate& fate : report.threads) text.write_triggers(fate);
   for (const ThreadFate& fate : report.threads) text.write(fate);
   if (report.threads.empty()) out.write("no calls\n");
 }

@@ -91,7 +91,7 @@ std::vector<ThreadFate> fates_of(std::vector<ThreadEnding> endings, const TraceE
       fate.fault = FaultSign::kNone;
   }
   std::ranges::stable_sort(fates, {}, [](const ThreadFate& fate) {
-    return std::pair(fate.fault, ~fate.stop.moment.time.value);
+    return std::tuple(fate.fault, fate.ending.triggers.empty(), ~fate.stop.moment.time.value);
   });
   return fates;
 }

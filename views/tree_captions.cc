@@ -15,6 +15,10 @@ std::string_view note_for(ViaKind via) {
   switch (via) {
     case ViaKind::kSignal:
       return " (signal handler)";
+    case ViaKind::kSyscall:
+      return " (system call)";
+    case ViaKind::kInterrupt:
+      return " (interrupt)";
     case ViaKind::kInferred:
       return " (already running)";
     case ViaKind::kInherited:
@@ -64,8 +68,7 @@ class TreeCaptions::Speller {
         is_loader(context_.module_of(call.function)))
       text += paint(kFaint, " (start-up; --no-fold shows its calls)");
     if (call.is_resolver) text += paint(kHopColour, " (lazy binding)");
-    text +=
-        paint(call.entered == ViaKind::kSignal ? kSignalColour : kFaint, note_for(call.entered));
+    text += paint(is_asynchronous(call.entered) ? kSignalColour : kFaint, note_for(call.entered));
     text += paint(call.left == ViaKind::kUnwind ? kUnwindColour : kFaint, note_for(call.left));
     if (call.is_guess) text += paint(kBold, " (guess)");
     return {std::move(text), Margin::kLengthAndIndent};

@@ -80,7 +80,8 @@ struct Options {
 struct FrameOptions {
   bool inlined = false;
   bool nested_tail_calls = false;
-  std::string call;  // Only the call with this id, as `pt2calls list` gives it. Empty for all.
+  std::string call;     // Only the call with this id, as `pt2calls list` gives it. Empty for all.
+  bool kernel = false;  // The recording must be one of `perf record --kcore`.
 };
 
 // How a frame is entered or left.
@@ -103,11 +104,14 @@ enum class Via : uint8_t {
   kEnd,
   // An inlined call comes in pieces. The first enters so, the rest are resumed, and each exits so.
   kInline,
+  // Enters of the kernel, which count as calls. A fault is an interrupt too.
+  kSyscall,
+  kInterrupt,
 };
 
 constexpr bool counts_as_call(Via via) {
   return via == Via::kCall || via == Via::kJump || via == Via::kSignal || via == Via::kStart ||
-         via == Via::kInline;
+         via == Via::kInline || via == Via::kSyscall || via == Via::kInterrupt;
 }
 
 enum class GapCause : uint8_t {

@@ -2,19 +2,24 @@
 //
 //   qemu-x86_64 -plugin libpt2calls-qemu.so,out=FILE[,SETTING=VALUE...] PROGRAM
 //
-// It also writes FILE.totals. QEMU has no vdso; the plugin follows no fork or exec, and does not
-// see where a signal interrupts a thread.
+// It also writes FILE.totals, unless `simulate --fast` runs it. That adds name=PROGRAM, and
+// done=FD, to which the plugin writes once the recording is whole. QEMU has no vdso; the plugin
+// follows no fork or exec, and does not see where a signal interrupts a thread.
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdio>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,18 +41,56 @@ struct GuestBlock {
   Address before_last;
 };
 
+// An instruction, as the place at which a crash may cut its block short.
+struct GuestInsn {
+  Address address;
+  Address previous;
+  uint32_t insns_before = 0;
+};
+
+std::string name_of_this_thread() {
+  std::array<char, 16> name{};
+  prctl(PR_GET_NAME, name.data());
+  return name.data();
+}
+
+struct Settings {
+  std::string path = "perf.data";
+  std::string name = "guest";
+  std::optional<int> done;
+  std::string encoding;
+};
+
 struct GuestThread {
   int32_t tid = gettid();
   bool is_announced = false;
   const GuestBlock* running = nullptr;
+  const GuestInsn* at = nullptr;  // Only for `simulate --fast`.
+  std::string name;
   std::vector<Step> steps;
   bool has_mapped_code = false;  // In its last system call.
 };
 
 class Recorder {
  public:
-  Recorder(std::string path, const Encoding& encoding)
-      : path_(std::move(path)), out_(path_), machine_(encoding, {"qemu-x86_64"}, out_) {}
+  explicit Recorder(Settings settings)
+      : settings_(std::move(settings)),
+        out_(settings_.path),
+        machine_(parse_encoding(settings_.encoding), {"qemu-x86_64"}, out_) {
+    prctl(PR_SET_NAME, settings_.name.c_str());
+  }
+
+  [[nodiscard]] bool follows_crashes() const { return settings_.done.has_value(); }
+
+  GuestInsn& keep(const GuestInsn& insn) {
+    const std::scoped_lock lock(mutex_);
+    return insns_.emplace_back(insn);
+  }
+
+  // The guest's memory is ours too.
+  [[nodiscard]] const char* text_at(uint64_t address) const {
+    return std::bit_cast<const char*>(address + host_shift_);
+  }
 
   GuestBlock& translate(const TranslatedBlock* translated, GuestThread& thread) {
     const size_t count = qemu_plugin_tb_n_insns(translated);
@@ -78,6 +121,9 @@ class Recorder {
     announce(thread);
     for (const Step& step : thread.steps) machine_.on_step(step);
     thread.steps.clear();
+    if (std::string name = system_call < 0 ? thread.name : name_of_this_thread();
+        name != thread.name)
+      act(thread.tid, KernelAction::Rename{thread.name = std::move(name)});
     if (system_call == SYS_munmap) may_be_stale_ = true;
     if (system_call == SYS_exit || system_call == SYS_exit_group)
       act(thread.tid, KernelAction::Exit{});
@@ -107,10 +153,11 @@ class Recorder {
 
   void finish() {
     const std::scoped_lock lock(mutex_);
-    is_finished_ = true;
+    if (std::exchange(is_finished_, true)) return;
     machine_.finish();
     out_.commit();
-    OutputFile totals(path_ + ".totals");
+    if (settings_.done) return Descriptor(*settings_.done, "pt2calls").write("!");
+    OutputFile totals(settings_.path + ".totals");
     totals.write(fmt::format("{{\"instructions\": {}, \"calls\": {}}}\n", machine_.totals().insns,
                              machine_.totals().calls));
     totals.commit();
@@ -123,8 +170,9 @@ class Recorder {
 
   void announce(GuestThread& thread) {
     if (std::exchange(thread.is_announced, true)) return;
+    thread.name = settings_.name.substr(0, 15);
     if (thread.tid == pid_) {
-      act(pid_, KernelAction::Exec{"guest", pid_});
+      act(pid_, KernelAction::Exec{thread.name, pid_});
     } else {
       act(pid_, KernelAction::Fork{pid_, thread.tid});
     }
@@ -153,11 +201,12 @@ class Recorder {
   }
 
   std::mutex mutex_;
-  std::string path_;
+  Settings settings_;
   OutputFile out_;
   Machine machine_;
   int32_t pid_ = getpid();
   std::deque<GuestBlock> blocks_;
+  std::deque<GuestInsn> insns_;
   std::vector<MappedCode> mapped_;
   uint64_t host_shift_ = 0;
   bool may_be_stale_ = false;
@@ -202,6 +251,15 @@ void on_translation(PluginId /*id*/, TranslatedBlock* translated) {
   if (recorder == nullptr) return;
   qemu_plugin_register_vcpu_tb_exec_cb(translated, on_block_start, 0,
                                        &recorder->translate(translated, this_thread()));
+  Address previous;
+  for (uint32_t index = 0;
+       recorder->follows_crashes() && index < qemu_plugin_tb_n_insns(translated); ++index) {
+    TranslatedInsn* const insn = qemu_plugin_tb_get_insn(translated, index);
+    const Address address{qemu_plugin_insn_vaddr(insn)};
+    qemu_plugin_register_vcpu_insn_exec_cb(
+        insn, [](unsigned, void* data) { this_thread().at = static_cast<const GuestInsn*>(data); },
+        0, &recorder->keep({address, std::exchange(previous, address), index}));
+  }
 }
 
 void on_system_call(PluginId /*id*/, unsigned /*vcpu*/, int64_t number, uint64_t start,
@@ -213,6 +271,14 @@ void on_system_call(PluginId /*id*/, unsigned /*vcpu*/, int64_t number, uint64_t
   if (std::exchange(thread.has_mapped_code, number == SYS_mmap && (protection & PROT_EXEC) != 0))
     recorder->note_jit_dump(thread);
   recorder->flush(thread, number);
+  // The new program will run outside QEMU.
+  if (number == SYS_execve && recorder->follows_crashes() &&
+      access(recorder->text_at(start), X_OK) == 0) {
+    fmt::print(
+        stderr,
+        "pt2calls: warning: the program has called exec, where a recording with --fast ends\n");
+    recorder->finish();
+  }
   if (number == SYS_mprotect && (protection & PROT_EXEC) != 0) {
     recorder->protect(thread, Address{start}, size, (protection & PROT_WRITE) != 0);
   }
@@ -222,17 +288,40 @@ void on_guest_exit(PluginId /*id*/, void* /*data*/) {
   if (recorder != nullptr) recorder->finish();
 }
 
+// The thread stops before the instruction that it had begun.
+void on_fatal_signal() {
+  if (recorder == nullptr) return;
+  GuestThread& thread = this_thread();
+  if (thread.running != nullptr && thread.at != nullptr && thread.at->insns_before > 0) {
+    thread.steps.push_back({.start = thread.running->whole.start,
+                            .last = thread.at->previous,
+                            .end = thread.at->address,
+                            .next = thread.at->address,
+                            .tid = thread.tid,
+                            .insns = thread.at->insns_before});
+  }
+  recorder->flush(thread, SYS_exit_group);
+  recorder->finish();
+}
+
 void install(PluginId id, std::span<char*> arguments) {
-  std::string path = "perf.data";
-  std::string settings;
+  Settings settings;
   for (const std::string_view argument : arguments) {
+    const std::string value(argument.substr(argument.find('=') + 1));
     if (argument.starts_with("out=")) {
-      path = argument.substr(4);
+      settings.path = value;
+    } else if (argument.starts_with("name=")) {
+      settings.name = value;
+    } else if (argument.starts_with("done=")) {
+      // A program may close all descriptors that it does not know, but seldom such a high one.
+      constexpr int kHighDescriptor = 1000;
+      const Descriptor low(std::stoi(value), "pt2calls");
+      settings.done = fcntl(low.fd(), F_DUPFD_CLOEXEC, kHighDescriptor);
     } else {
-      settings += fmt::format("{},", argument);
+      settings.encoding += fmt::format("{},", argument);
     }
   }
-  recorder = new Recorder(path, parse_encoding(settings));
+  recorder = new Recorder(std::move(settings));
   pthread_atfork(nullptr, nullptr, [] { recorder = nullptr; });
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
   qemu_plugin_register_vcpu_syscall_cb(id, on_system_call);
@@ -245,6 +334,18 @@ void install(PluginId id, std::span<char*> arguments) {
 extern "C" {
 
 [[gnu::visibility("default")]] extern const int qemu_plugin_version = 1;  // NOLINT(*-naming)
+
+// QEMU tells no plugin that a signal has killed the guest. It only sends itself the same signal, so
+// `simulate --fast` preloads this in place of libc's function. The guest's own calls do not come
+// here.
+[[gnu::visibility("default")]] int kill(pid_t pid, int sig) noexcept {
+  try {
+    if (pid == getpid()) pt2calls::qemu::on_fatal_signal();
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "pt2calls-qemu: %s\n", error.what()));
+  }
+  return static_cast<int>(syscall(SYS_kill, pid, sig));
+}
 
 [[gnu::visibility("default")]] int qemu_plugin_install(uint64_t id, const void* /*info*/, int argc,
                                                        char** argv) {

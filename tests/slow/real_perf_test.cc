@@ -9,26 +9,12 @@
 #include "base/text.h"
 #include "pt2calls/pt2calls.h"
 #include "tests/checks.h"
+#include "tests/slow/vm_recordings.h"
 
 namespace pt2calls::test {
 namespace {
 
 using ::testing::AllOf;
-
-// The machine boots once for all the tests.
-const Scratch& recordings() {
-  struct Recorded : Scratch {
-    Recorded() {
-      run(fmt::format(R"(gcc -O2 -pthread $TESTDATA/workloads/service.c -o service
-                         gcc -O2 $TESTDATA/workloads/pausing.c -o pausing
-                         for name in requests hello; do gcc -O2 $TESTDATA/$name.c -o $name; done
-                         {0}/run $BUILD {0}/record-modes)",
-                      shell_quoted(source_path("tests/vm"))));
-    }
-  };
-  static const Recorded kRecorded;
-  return kRecorded;
-}
 
 // What we decoded of one thread.
 struct DecodedThread {

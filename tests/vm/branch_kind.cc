@@ -47,7 +47,8 @@ BranchKind branch_kind_of(const InstructionBytes& instruction) {
   if (opcode == 0xe9 || opcode == 0xeb) return BranchKind::kJump;
   if (opcode == 0xe8) return BranchKind::kCall;
   if (opcode == 0xc2 || opcode == 0xc3) return BranchKind::kReturn;
-  // Far returns, software interrupts and iret.
+  if (opcode >= 0xcc && opcode <= 0xce) return BranchKind::kSoftwareInterrupt;
+  // Far returns and iret.
   return opcode >= 0xca && opcode <= 0xcf ? BranchKind::kFar : BranchKind::kNone;
 }
 

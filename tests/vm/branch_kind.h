@@ -14,6 +14,7 @@ enum class BranchKind : uint8_t {
   kIndirectCall,
   kReturn,
   kFar,
+  kSoftwareInterrupt,
 };
 
 // An instruction's bytes, and then zeros.

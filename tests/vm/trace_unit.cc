@@ -67,10 +67,10 @@ void TraceUnit::on_block(Block& block) {
 
 void TraceUnit::on_interrupt_frame(uint64_t resume_at) {
   const auto [handler, finished] = std::exchange(interrupt_, std::nullopt).value_or(Interrupt{});
-  // It was `int n` itself that led to the handler.
-  if (finished != nullptr && finished->branch == BranchKind::kFar && resume_at == finished->end)
-    return branch(*finished, handler);
-  // An instruction that faults runs again, and has not branched yet.
+  // `int n` reports its own address. An instruction that faults runs again, and has not branched
+  // yet.
+  if (finished != nullptr && finished->branch == BranchKind::kSoftwareInterrupt)
+    resume_at = finished->last;
   if (finished != nullptr && resume_at != finished->last) branch(*finished, resume_at);
   if (is_enabled_) {
     packets_.write_ip(kFup, resume_at);

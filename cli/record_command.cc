@@ -1,0 +1,120 @@
+#include <fmt/format.h>
+
+#include "analysis/call_list.h"
+#include "analysis/profile.h"
+#include "base/error.h"
+#include "base/interrupts.h"
+#include "base/output_file.h"
+#include "base/short_names.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "pipeline/trace.h"
+#include "pipeline/warnings.h"
+#include "recorder/perf_command.h"
+#include "recorder/session.h"
+
+namespace pt2calls {
+namespace {
+
+void print_perf_command(const RecordRequest& request) {
+  std::vector<std::string> words = perf_command_for(request, Host::of_this_machine());
+  if (request.pid) words.insert(words.end(), {"-p", std::to_string(*request.pid)});
+  if (!request.pid) words.emplace_back("--");
+  words.insert(words.end(), request.command.begin(), request.command.end());
+  std::ranges::transform(words, words.begin(), shell_quoted);
+  OutputFile out("-");
+  out.write(fmt::format("{}\n", fmt::join(words, " ")));
+  out.commit();
+}
+
+// What a recording holds, in words, and the command that shows it best.
+struct Catch {
+  std::string what;
+  std::string next_command;
+  Shortfall shortfall;
+};
+
+Catch describe_calls(Trace& trace, const SessionResult& result, const RecordRequest& request) {
+  Profile profile(trace.context(), {});
+  Shortfall shortfall = trace.read(profile);
+  uint64_t calls = 0;
+  for (const FunctionTotals* row : profile.rows()) calls += row->calls;
+  const bool has_crashed =
+      result.abnormal_end.starts_with("was killed") && Interrupts::received() == 0;
+  return {
+      fmt::format("{}{} in {}",
+                  request.trigger.empty() ? "" : "no call that fits the trigger, only the last ",
+                  counted(calls, "call"), counted(profile.balance().threads().size(), "thread")),
+      has_crashed ? "last" : "graph", std::move(shortfall)};
+}
+
+Catch describe_triggers(Trace& trace, const SessionResult& result, const RecordRequest& request) {
+  const TraceContext& context = trace.context();
+  std::vector<std::string> functions = request.trigger;
+  trace.allow_partial_names(functions);
+  CallList calls(context, functions, result.triggers.size());
+  Shortfall shortfall = trace.read(calls);
+  const auto shown =
+      static_cast<size_t>(std::ranges::count_if(calls.slowest(), &TimedCall::is_trigger));
+  if (shown == 0)
+    return {counted(result.triggers.size(), "call") +
+                ", whose start the ring had lost by the time that it was saved (a larger --ring "
+                "reaches further back)",
+            "graph", std::move(shortfall)};
+  const TimedCall& slowest = calls.slowest().front();
+  return {fmt::format("{} of {}, {} {}{}{}", counted(shown, "call"),
+                      short_name(context.code.functions[slowest.enter.function].shown_name()),
+                      shown == 1 ? "which took" : "of which the slowest took",
+                      slowest.has_ended ? "" : "over ", format_duration(slowest.ns),
+                      shown < result.triggers.size()
+                          ? fmt::format(", and {} more whose start the ring had lost",
+                                        result.triggers.size() - shown)
+                          : ""),
+          "graph --call " + context.id_of(slowest.enter).text(), std::move(shortfall)};
+}
+
+void sum_up(const RecordRequest& request, const SessionResult& result) {
+  Trace trace(request.output, {.selection = {.nests_tail_calls = !result.triggers.empty()},
+                               .shows_kernel = request.includes_kernel});
+  const Catch caught =
+      (result.triggers.empty() ? describe_calls : describe_triggers)(trace, result, request);
+  std::vector<std::string> losses = summarize(trace, caught.shortfall).losses;
+  if (result.unseen_calls > 0)
+    losses.push_back(counted(result.unseen_calls, "call") + " that the trigger could not check");
+  tell(fmt::format("caught {}; lost {}. Next: pt2calls {}{}{}", caught.what,
+                   losses.empty() ? "nothing" : fmt::to_string(fmt::join(losses, ", ")),
+                   caught.next_command, request.includes_kernel ? " --kernel" : "",
+                   request.output == kDefaultRecording ? "" : " " + shell_quoted(request.output)));
+}
+
+}  // namespace
+
+ExitStatus record_command(const RecordArguments& arguments) {
+  const RecordRequest& request = arguments.request;
+  if (arguments.is_dry_run) {
+    print_perf_command(request);
+    return ExitStatus::kDone;
+  }
+  SessionResult result;
+  {
+    const Interrupts interrupts;
+    result = record(request, [&](int32_t pid) {
+      if (request.pid && !arguments.is_quiet)
+        tell(fmt::format("recording process {}{}. Ctrl-C stops.", pid,
+                         request.trigger.empty() ? "" : ", and waiting for the trigger"));
+    });
+  }
+  if (!result.perf_failure.empty())
+    throw Error("{}\nWhat it wrote is kept in {}, and pt2calls reads as much as there is.",
+                result.perf_failure, request.output);
+  if (arguments.is_quiet) return ExitStatus::kDone;
+  if (!result.abnormal_end.empty()) tell(request.command.front() + " " + result.abnormal_end);
+  if (result.running_pid)
+    tell(fmt::format("{} is still running, as process {}", request.command.front(),
+                     *result.running_pid));
+  sum_up(request, result);
+  return ExitStatus::kDone;
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,1 @@
+add_folder(recorder USES simulator filters)

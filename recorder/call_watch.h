@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "recorder/breakpoints.h"
+#include "recorder/request.h"
+#include "recorder/trigger_sites.h"
+#include "sideband/triggers.h"
+
+namespace pt2calls {
+
+// Waits for calls of a trigger's function, or for slow ones.
+//
+// A call is timed from a breakpoint at the function's entry to one at its end, which has the same
+// stack pointer. If the function's own returns will not do, the ends are the places that its calls
+// return to, as the hits at the entry reveal them.
+class CallWatch {
+ public:
+  CallWatch(const RecordRequest& request, int32_t pid, std::vector<int> cpus);
+
+  [[nodiscard]] std::vector<int> descriptors() const { return breakpoints_.descriptors(); }
+  // The first call since the last time that fits the request.
+  std::optional<Trigger> take_call();
+  // Drops the calls that have begun so far, because the trace lacks their start.
+  void forget_calls();
+  // Those whose end no breakpoint was left for, or whose hits found no room.
+  [[nodiscard]] uint64_t unseen_calls() const {
+    return untimed_calls_ + breakpoints_.lost_hits() - excused_calls_;
+  }
+
+ private:
+  void on_entry(const Hit& hit);
+  // The start of the call that ends here, if it was seen.
+  std::optional<PerfTime> on_end(const Hit& hit);
+
+  int32_t pid_;
+  std::optional<uint64_t> slower_than_ns_;
+  TriggerSites sites_;
+  Breakpoints breakpoints_;
+  std::set<Address> return_addresses_;
+  bool has_free_breakpoint_ = true;
+  std::map<int32_t, std::map<Address, PerfTime>> open_calls_;  // By thread and by stack pointer.
+  uint64_t untimed_calls_ = 0;
+  uint64_t excused_calls_ = 0;
+};
+
+}  // namespace pt2calls

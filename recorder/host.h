@@ -1,0 +1,36 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "recorder/request.h"
+
+namespace pt2calls {
+
+inline constexpr uint64_t kPageBytes = 4096;
+
+// What this machine and this user can record with.
+struct Host {
+  std::optional<uint32_t> pt_type;  // The number of the intel_pt event, if there is one.
+  bool has_cyc = false;
+  uint64_t mtc_periods = 0;  // A bit for each one that the processor has.
+  std::vector<int> cpus;     // Those that are online.
+  uint64_t memory_bytes = 0;
+  std::optional<uint64_t> lockable_bytes;  // For all buffers together. Absent if there is no limit.
+
+  static Host of_this_machine();
+};
+
+// Not open if it fails, and errno then says why.
+Descriptor open_event(perf_event_attr attr, int32_t tid, int cpu);
+
+// These throw an Error with the cause and the cure.
+void require_pt(const Host& host);
+void require_right_to_trace(const Host& host, const RecordRequest& request, int32_t pid);
+
+}  // namespace pt2calls

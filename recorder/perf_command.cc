@@ -1,0 +1,72 @@
+#include "recorder/perf_command.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr uint64_t kMiB = uint64_t{1} << 20;
+
+std::string event_for(const RecordRequest& request, const Host& host) {
+  // About a third of a microsecond.
+  constexpr int kUsualMtcPeriod = 3;
+  if (request.is_precise && host.pt_type && !host.has_cyc)
+    throw Error("--precise needs CYC packets, which this processor lacks. Leave it out.");
+  std::string terms = "tsc";
+  if (const uint64_t periods = host.mtc_periods; periods != 0)
+    terms += fmt::format(",mtc,mtc_period={}", (periods >> kUsualMtcPeriod & 1) != 0
+                                                   ? kUsualMtcPeriod
+                                                   : std::countr_zero(periods));
+  return fmt::format("intel_pt/{}{}/{}", terms, request.is_precise ? ",cyc" : "",
+                     request.includes_kernel ? "" : "u");
+}
+
+// As "SIDEBAND,TRACE" in pages, for each CPU. Both must be powers of two.
+std::string buffers_for(const RecordRequest& request, const Host& host) {
+  constexpr uint64_t kLargestBuffer = 128 * kMiB;
+  constexpr uint64_t kUsualRing = 16 * kMiB;
+  constexpr uint64_t kSmallestBuffer = 64 << 10;
+  const uint64_t room = std::min(host.lockable_bytes.value_or(UINT64_MAX),
+                                 host.memory_bytes / (request.ring_bytes ? 2 : 8)) /
+                        host.cpus.size();
+  const uint64_t sideband = std::clamp(std::bit_floor(room / 16), 2 * kPageBytes, 4 * kMiB);
+  const uint64_t others = sideband + ((request.trigger.empty() ? 1 : 2 + kHitPages) * kPageBytes);
+  const uint64_t largest = std::bit_floor(room - std::min(room, others));
+  const uint64_t trace =
+      request.ring_bytes
+          ? std::bit_ceil(std::max(*request.ring_bytes, kSmallestBuffer))
+          : std::clamp(largest, kSmallestBuffer, request.uses_ring() ? kUsualRing : kLargestBuffer);
+  if (trace > largest) {
+    throw Error(
+        "a buffer of {} for each of {} is more than {}; {} would fit.\nAsk for a smaller --ring{}.",
+        format_size(trace), counted(host.cpus.size(), "CPU"),
+        host.lockable_bytes ? "this user may lock in memory" : "this machine can spare",
+        format_size(largest), host.lockable_bytes ? ", run it as root, or raise 'ulimit -l'" : "");
+  }
+  return fmt::format("{},{}", sideband / kPageBytes, trace / kPageBytes);
+}
+
+}  // namespace
+
+std::vector<std::string> perf_command_for(const RecordRequest& request, const Host& host) {
+  // Newer perfs put build-ids only in the mappings, where the vdso has none.
+  std::vector<std::string> words{"perf",
+                                 "record",
+                                 "-e",
+                                 event_for(request, host),
+                                 "-m",
+                                 buffers_for(request, host),
+                                 "--no-buildid-mmap",
+                                 "--no-bpf-event",
+                                 "-o",
+                                 request.output};
+  if (request.uses_ring()) words.emplace_back("-Se");
+  if (request.includes_kernel) words.emplace_back("--kcore");
+  return words;
+}
+
+}  // namespace pt2calls

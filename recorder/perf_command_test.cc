@@ -1,0 +1,43 @@
+#include "recorder/perf_command.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/error.h"
+
+namespace pt2calls {
+namespace {
+
+std::string value_after(const std::string& option, const RecordRequest& request, const Host& host) {
+  const std::vector<std::string> words = perf_command_for(request, host);
+  return *std::next(std::ranges::find(words, option));
+}
+
+Host host_with(size_t cpus, std::optional<uint64_t> lockable_bytes) {
+  return {8, true, 0x249, std::vector<int>(cpus), uint64_t{64} << 30, lockable_bytes};
+}
+
+TEST(PerfCommand, AsksOnlyForPacketsThatTheProcessorHas) {
+  Host host = host_with(4, {});
+  EXPECT_EQ(value_after("-e", {.is_precise = true}, host), "intel_pt/tsc,mtc,mtc_period=3,cyc/u");
+  host.has_cyc = false;
+  host.mtc_periods = 0;
+  EXPECT_EQ(value_after("-e", {.includes_kernel = true}, host), "intel_pt/tsc/");
+  EXPECT_THROW(perf_command_for({.is_precise = true}, host), Error);
+}
+
+// By default a user may lock 516 KiB for each CPU, and 8 MiB more.
+TEST(PerfCommand, TakesTheLargestBuffersThatMayBeLocked) {
+  const auto as_user = [](size_t cpus) {
+    return host_with(cpus, (cpus * (516 << 10)) + (8 << 20));
+  };
+  EXPECT_EQ(value_after("-m", {}, as_user(2)), "64,1024");
+  EXPECT_EQ(value_after("-m", {}, as_user(64)), "8,128");
+  EXPECT_EQ(value_after("-m", {}, host_with(4, {})), "1024,32768");
+  EXPECT_EQ(value_after("-m", {.ring_bytes = 3 << 20}, as_user(2)), "64,1024");
+  EXPECT_THROW(perf_command_for({.ring_bytes = 5 << 20}, as_user(2)), Error);
+}
+
+}  // namespace
+
+}  // namespace pt2calls

@@ -1,0 +1,127 @@
+#include "recorder/perf_process.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <tuple>
+
+#include "base/error.h"
+#include "base/programs.h"
+
+namespace pt2calls {
+namespace {
+
+constexpr std::chrono::seconds kLongestSilence{15};
+
+}  // namespace
+
+PerfProcess::PerfProcess(std::vector<std::string> command, std::string output)
+    : output_(std::move(output)) {
+  Descriptor its_answers;
+  std::tie(unread_commands_, commands_) = make_pipe();
+  std::tie(answers_, its_answers) = make_pipe();
+  fcntl(answers_.fd(), F_SETFL, O_NONBLOCK);
+  command.push_back(fmt::format("--control=fd:{},{}", unread_commands_.fd(), its_answers.fd()));
+  const std::vector<char*> argv = argv_of(command);
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ < 0) throw Error("cannot start perf: {}", errno_text());
+  if (pid_ == 0) {
+    // A group of its own keeps Ctrl-C from it, so that we choose when it ends.
+    setpgid(0, 0);
+    static_cast<void>(std::signal(SIGTERM, SIG_DFL));
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+    for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(messages_.fd(), stream);
+    // With the reading end open too, an answer after our death does not cost it the file.
+    for (const int kept : {unread_commands_.fd(), its_answers.fd(), answers_.fd()})
+      fcntl(kept, F_SETFD, 0);
+    if (getppid() == parent) execvp(argv[0], argv.data());
+    _exit(127);
+  }
+  ping();
+}
+
+PerfProcess::~PerfProcess() {
+  constexpr useconds_t kPause = 10'000;
+  for (stop(); !has_ended();) usleep(kPause);
+}
+
+void PerfProcess::ping() {
+  commands_.write("ping\n");
+  awaits_answer_ = true;
+  active_at_ = Clock::now();
+}
+
+bool PerfProcess::is_ready() {
+  std::array<char, 64> answer{};
+  if (read(answers_.fd(), answer.data(), answer.size()) > 0) {
+    awaits_answer_ = false;
+    has_answered_ = true;
+  }
+  if (!awaits_answer_) return true;
+  // perf reads no command while it has trace to write, but then that shows that it is recording.
+  constexpr uintmax_t kMoreThanAnyHeader = 4 << 20;
+  std::error_code absent;
+  const uintmax_t size = std::filesystem::file_size(output_, absent);
+  if (absent || has_answered_) return false;
+  // It may not have moved an older file aside yet.
+  least_size_ = std::min(least_size_, size);
+  return size > least_size_ + kMoreThanAnyHeader;
+}
+
+// A signal freezes the rings sooner than a command would.
+void PerfProcess::take_snapshot() {
+  kill(pid_, SIGUSR2);
+  ping();
+}
+
+void PerfProcess::stop() {
+  if (status_ || std::exchange(is_stopping_, true)) return;
+  kill(pid_, SIGINT);
+  active_at_ = Clock::now();
+}
+
+bool PerfProcess::is_stuck() {
+  // Among the rest, this has its CPU time and its page faults.
+  std::string activity;
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid_)), activity);
+  if (std::exchange(last_activity_, activity) != activity) active_at_ = Clock::now();
+  return Clock::now() - active_at_ > kLongestSilence;
+}
+
+bool PerfProcess::has_ended() {
+  if (status_) return true;
+  int status = 0;
+  if (waitpid(pid_, &status, WNOHANG) == pid_) {
+    status_ = status;
+  } else if ((awaits_answer_ || is_stopping_) && is_stuck()) {
+    was_killed_ = true;
+    kill(pid_, SIGKILL);
+  }
+  return status_.has_value();
+}
+
+std::string PerfProcess::failure() const {
+  constexpr size_t kMostText = 2000;
+  const int status = status_.value_or(0);
+  if (was_killed_)
+    return fmt::format("perf did not answer for {} seconds, and was killed",
+                       kLongestSilence.count());
+  // It ends by raising the signal that stopped it.
+  if (status == 0 ||
+      (WIFSIGNALED(status) && (WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGTERM)))
+    return "";
+  std::string text(kMostText, '\0');
+  text.resize(std::max<ssize_t>(pread(messages_.fd(), text.data(), text.size(), 0), 0));
+  text.erase(text.find_last_not_of('\n') + 1);
+  return "perf " + abnormal_end_of(status) + (text.empty() ? "" : ". It said:\n" + text);
+}
+
+}  // namespace pt2calls

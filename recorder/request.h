@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace pt2calls {
+
+// What to record.
+struct RecordRequest {
+  std::vector<std::string> command;  // Empty if `pid` is given.
+  std::optional<int32_t> pid;
+  std::string output = "perf.data";
+  std::optional<uint64_t> duration_ns;
+  std::optional<uint64_t> ring_bytes;  // For each CPU.
+  std::vector<std::string> trigger;    // The names of its functions.
+  std::optional<uint64_t> slower_than_ns;
+  uint64_t count = 1;
+  bool is_precise = false;
+  bool includes_kernel = false;
+
+  [[nodiscard]] bool uses_ring() const { return ring_bytes || !trigger.empty(); }
+};
+
+}  // namespace pt2calls

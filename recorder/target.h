@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/descriptor.h"
+#include "recorder/request.h"
+
+namespace pt2calls {
+
+// The process to record. One that we start is held until release(), and is killed if that never
+// comes.
+class Target {
+ public:
+  // For a trigger, a command runs until its libraries are loaded. Throws Error.
+  explicit Target(const RecordRequest& request);
+  Target(const Target&) = delete;
+  Target& operator=(const Target&) = delete;
+  ~Target();
+
+  [[nodiscard]] int32_t pid() const { return pid_; }
+  void release();
+  // Readable once it has ended.
+  [[nodiscard]] int end() const { return end_.fd(); }
+  bool has_ended();
+  // As in "was killed by signal 11", if it is ours and has ended so.
+  [[nodiscard]] const std::string& abnormal_end() const { return abnormal_end_; }
+
+ private:
+  void run_to_stop(const std::string& name, int wanted_status);
+
+  int32_t pid_ = 0;
+  bool is_held_ = false;
+  Descriptor end_;
+  std::string abnormal_end_;
+};
+
+}  // namespace pt2calls

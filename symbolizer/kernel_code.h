@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "model/code.h"
+
+namespace pt2calls {
+
+// The kernel as `perf record --kcore` copied it. It and its modules branch directly to one another,
+// so they share one image.
+struct KernelCode {
+  std::string kcore_path;
+  std::string symbols;  // An ELF file that has nothing else.
+  ModuleId module{};    // The kernel proper. Its loaded modules have the ids after this.
+  std::map<LinkAddress, ModuleId> modules_by_start;
+
+  [[nodiscard]] bool includes(ModuleId id) const {
+    return id >= module && index_of(id) - index_of(module) <= modules_by_start.size();
+  }
+  [[nodiscard]] ModuleId module_at(LinkAddress address) const;
+};
+
+// Whether a symbol names a place inside a function, or the padding before one.
+bool is_kernel_label(std::string_view name);
+// The kernel's code switches stacks in ways of its own, so its roles go by name.
+void give_kernel_role(Function& function);
+
+}  // namespace pt2calls

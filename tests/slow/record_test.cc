@@ -1,0 +1,95 @@
+// What `pt2calls record` did in the virtual machine, as tests/vm/record-sessions ran it.
+
+#include <filesystem>
+
+#include "tests/checks.h"
+#include "tests/slow/vm_recordings.h"
+
+namespace pt2calls::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ContainsRegex;
+using ::testing::EndsWith;
+
+std::string log_of(const std::string& session) { return recordings().read(session + ".log"); }
+
+std::string output_of_next_command(const std::string& session) {
+  EXPECT_THAT(log_of(session), EndsWith("status 0\n"));
+  return recordings().run("$(sed -n 's/.* Next: //p' " + session + ".log)");
+}
+
+TEST(Record, AWholeRunHasEveryCallAndIsAnOrdinaryRecording) {
+  EXPECT_THAT(log_of("whole"), HasSubstr("lost nothing"));
+  EXPECT_THAT(output_of_next_command("whole"), HasSubstr("_start"));
+  EXPECT_THAT(recordings().run("pt2calls list handle_request whole.data"), HasSubstr("20 calls"));
+  EXPECT_THAT(recordings().run("pt2calls info whole.data"),
+              AllOf(HasSubstr("cyc"), Not(HasSubstr("no build-id"))));
+}
+
+TEST(Record, CatchesTheSlowCallInALaterThread) {
+  for (const std::string session : {"slow", "users-slow"}) {
+    SCOPED_TRACE(session);
+    EXPECT_THAT(log_of(session), HasSubstr("caught 1 call of handle, which took 2."));
+    EXPECT_THAT(output_of_next_command(session),
+                ContainsRegex(" 1  handle [^\n]*\n[^\n]* 1    rebuild\n"));
+    const std::string file = " --quiet " + session + ".data";
+    EXPECT_THAT(recordings().run("pt2calls last" + file), ::testing::StartsWith("The trigger: "));
+    EXPECT_THAT(recordings().run("pt2calls list" + file + " | sed -n 3p"),
+                ContainsRegex("handle .*trigger"));
+    EXPECT_THAT(recordings().run("pt2calls" + file),
+                ContainsRegex("handle .*\n *. probe pt2calls:trigger\n.*rebuild"));
+    EXPECT_THAT(recordings().run("perf script --itrace=c -i " + session + ".data"),
+                HasSubstr("rebuild"));
+  }
+}
+
+TEST(Record, TimesAFunctionThatEndsInATailCallAndCatchesSeveral) {
+  EXPECT_THAT(log_of("two-slow"), HasSubstr("caught 2 calls of dispatch"));
+  EXPECT_THAT(output_of_next_command("two-slow"), HasSubstr("rebuild"));
+}
+
+TEST(Record, ATriggerMayLieInALibrary) {
+  EXPECT_THAT(log_of("in-library"), HasSubstr("caught 1 call of qsort"));
+  EXPECT_THAT(recordings().run("pt2calls last in-library.data"),
+              HasSubstr("called qsort  [libc.so.6]"));
+}
+
+TEST(Record, ARingHoldsTheLineOfACrash) {
+  for (const std::string session : {"crash", "users-crash"}) {
+    EXPECT_THAT(log_of(session), HasSubstr("killed by signal 11"));
+    EXPECT_THAT(
+        output_of_next_command(session),
+        AllOf(HasSubstr("seems to have crashed"), HasSubstr("inlined from load  crashes.c:13")));
+  }
+}
+
+TEST(Record, EachRefusalNamesItsCauseAndCure) {
+  for (const auto& [session, cause, cure] : std::vector<std::array<std::string, 3>>{
+           {"unknown-function", "no such function", "Did you mean: handle"},
+           {"unknown-process", "no process 999999", "pgrep"},
+           {"no-perf", "perf was not found", "linux-perf"},
+           {"in-use", "in use", "End the other"},
+           {"no-breakpoint", "no free hardware breakpoint", "debugger"},
+           {"paranoid", "perf_event_paranoid is 3", "perf_event_paranoid=2"},
+           {"large-ring", "may lock", "ulimit -l"},
+           {"users-kernel", "/proc/kcore", "as root"},
+           {"others-process", "no permission", "as root"}}) {
+    EXPECT_THAT(log_of(session), AllOf(HasSubstr(cause), HasSubstr(cure), EndsWith("status 2\n")));
+    EXPECT_FALSE(std::filesystem::exists(recordings().path(session + ".data"))) << session;
+  }
+}
+
+TEST(Record, NoEndHarmsTheProcessOrLeavesPerfBehind) {
+  EXPECT_THAT(log_of("interrupted"), AllOf(HasSubstr("caught"), EndsWith("status 0\n")));
+  EXPECT_THAT(log_of("orphaned"), EndsWith("status 137\n"));
+  EXPECT_EQ(log_of("perf-left"), "status 1\n");
+  EXPECT_THAT(log_of("perf-KILL"), AllOf(HasSubstr("killed by signal 9"), EndsWith("status 2\n")));
+  EXPECT_THAT(log_of("perf-STOP"), AllOf(HasSubstr("did not answer"), EndsWith("status 2\n")));
+  EXPECT_THAT(recordings().read("perf-STOP.data"), ::testing::StartsWith("PERFILE2"));
+  EXPECT_THAT(log_of("server-lives"), EndsWith("status 0\n"));
+}
+
+}  // namespace
+
+}  // namespace pt2calls::test
