@@ -55,7 +55,8 @@ Verdict apply_rules(StackBuilder& stacks, const Transfer& transfer) {
     case TransferKind::kStart:
       return on_start(stacks, transfer);
     case TransferKind::kStop:
-      if (is_in_kernel(stacks.site(transfer.from).address)) return return_from_kernel_entry(stacks);
+      if (transfer.from != kNoSite && is_in_kernel(stacks.site(transfer.from).address))
+        return return_from_kernel_entry(stacks);
       [[fallthrough]];
     case TransferKind::kInterrupt:
       on_stop(stacks, transfer);

@@ -108,20 +108,28 @@ bool PerfProcess::has_ended() {
   return status_.has_value();
 }
 
+std::string PerfProcess::last_messages() const {
+  constexpr off_t kMostText = 2000;
+  const off_t size = lseek(messages_.fd(), 0, SEEK_CUR);
+  std::string text(std::min(size, kMostText), '\0');
+  messages_.read_at(size - text.size(), std::as_writable_bytes(std::span(text)));
+  return text.erase(text.find_last_not_of('\n') + 1);
+}
+
+bool PerfProcess::has_lost_a_thread() const {
+  return last_messages().find("Ignored open failure") != std::string::npos;
+}
+
 std::string PerfProcess::failure() const {
-  constexpr size_t kMostText = 2000;
-  const int status = status_.value_or(0);
   if (was_killed_)
     return fmt::format("perf did not answer for {} seconds, and was killed",
                        kLongestSilence.count());
-  // It ends by raising the signal that stopped it.
-  if (status == 0 ||
-      (WIFSIGNALED(status) && (WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGTERM)))
-    return "";
-  std::string text(kMostText, '\0');
-  text.resize(std::max<ssize_t>(pread(messages_.fd(), text.data(), text.size(), 0), 0));
-  text.erase(text.find_last_not_of('\n') + 1);
-  return "perf " + abnormal_end_of(status) + (text.empty() ? "" : ". It said:\n" + text);
+  // Its status does not tell, because it always ends by raising the signal that stopped it.
+  const std::string text = last_messages();
+  if (text.find("Captured and wrote") != std::string::npos) return "";
+  const std::string end = abnormal_end_of(status_.value_or(0));
+  return "perf " + (end.empty() ? "ended without finishing its file" : end) +
+         (text.empty() ? "" : ". It said:\n" + text);
 }
 
 }  // namespace pt2calls

@@ -30,12 +30,15 @@ class PerfProcess {
   bool has_ended();
   // Once it has ended: what went wrong, with its own words. Empty if nothing did.
   [[nodiscard]] std::string failure() const;
+  // Whether a thread exited while perf was starting. After that it cannot save a ring.
+  [[nodiscard]] bool has_lost_a_thread() const;
   // Readable when is_ready() may have changed.
   [[nodiscard]] int answers() const { return answers_.fd(); }
 
  private:
   using Clock = std::chrono::steady_clock;
 
+  [[nodiscard]] std::string last_messages() const;
   void ping();
   [[nodiscard]] bool is_stuck();
 

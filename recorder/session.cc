@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <memory>
 
 #include "base/error.h"
 #include "base/interrupts.h"
@@ -42,6 +43,30 @@ void require_writable_output(const std::string& output) {
   if (output == "-") throw Error("'record' writes a file. Name one with -o.");
   if (access(folder.c_str(), W_OK) != 0)
     throw Error("{}: cannot write there: {}. Name another place with -o.", output, errno_text());
+}
+
+std::unique_ptr<PerfProcess> start_perf(const std::vector<std::string>& command,
+                                        const RecordRequest& request) {
+  constexpr int kMostTries = 5;
+  for (int tries = 1;; ++tries) {
+    auto perf = std::make_unique<PerfProcess>(command, data_file_of(request));
+    while (!perf->is_ready()) {
+      if (perf->has_ended())
+        throw Error("{}", perf->failure().empty() ? "the process ended before perf was recording"
+                                                  : perf->failure());
+      if (Interrupts::received() != 0) throw Error("interrupted before perf was recording");
+      wait_for_any({perf->answers()});
+    }
+    if (!request.uses_ring() || !perf->has_lost_a_thread()) return perf;
+    perf.reset();
+    // Otherwise the next perf would keep this file as the old one, in place of the user's.
+    std::error_code ignored;
+    std::filesystem::remove(data_file_of(request), ignored);
+    if (tries == kMostTries)
+      throw Error(
+          "threads keep exiting while perf starts, and it then cannot save a ring.\nStart the "
+          "program with 'pt2calls record -- COMMAND', or record without a ring.");
+  }
 }
 
 void follow(const RecordRequest& request, Target& target, PerfProcess& perf, CallWatch* watch,
@@ -88,14 +113,8 @@ SessionResult record(const RecordRequest& request,
   if (!request.trigger.empty()) watch.emplace(request, target.pid(), host.cpus);
 
   command.insert(command.end(), {"-p", std::to_string(target.pid())});
-  PerfProcess perf(command, data_file_of(request));
-  while (!perf.is_ready()) {
-    if (perf.has_ended())
-      throw Error("{}", perf.failure().empty() ? "the process ended before perf was recording"
-                                               : perf.failure());
-    if (Interrupts::received() != 0) throw Error("interrupted before perf was recording");
-    wait_for_any({perf.answers()});
-  }
+  const std::unique_ptr<PerfProcess> started = start_perf(command, request);
+  PerfProcess& perf = *started;
   if (watch) watch->forget_calls();
   on_start(target.pid());
   target.release();

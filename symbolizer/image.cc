@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "symbolizer/roles.h"
 #include "symbolizer/sweep.h"
@@ -84,8 +85,13 @@ std::vector<FunctionId> Image::all_functions() {
 
 SourceMap& Image::source_map() {
   std::call_once(has_source_map_, [this] {
-    source_map_ = std::make_unique<SourceMap>(file_.debug_elf ? file_.debug_path : file_.path,
-                                              module_, tables_);
+    // DWARF may name other files by relative paths, which do not work from the build-id cache.
+    const std::string& home = tables_.modules[module_].path;
+    std::error_code absent;
+    const std::string& path =
+        std::filesystem::equivalent(file_.path, home, absent) ? home : file_.path;
+    source_map_ =
+        std::make_unique<SourceMap>(file_.debug_elf ? file_.debug_path : path, module_, tables_);
   });
   return *source_map_;
 }

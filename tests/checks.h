@@ -49,7 +49,11 @@ class ProductTest : public ::testing::Test {
     build(source, flags);
     scratch.run(
         fmt::format("pt2calls simulate --start-at main --encoding '{}' -- ./sample", encoding));
+    empty_cache();
   }
+
+  // So that a test can take files away.
+  void empty_cache() const { scratch.run("find .debug -name elf -delete"); }
 
   [[nodiscard]] json run_for_json(const std::string& script) const {
     return json::parse(scratch.run(script));

@@ -33,7 +33,7 @@ class Doubt : public ProductTest {
       int main(void) { top(); })");
     scratch.run(
         "gcc main.c -Wl,-z,now,-rpath,$PWD/lib -o sample\n"
-        "pt2calls simulate --start-at main --encoding noretcomp -- ./sample; rm -r lib");
+        "pt2calls simulate --start-at main --encoding noretcomp -- ./sample; rm -r lib .debug");
   }
 };
 

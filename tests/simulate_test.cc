@@ -44,7 +44,8 @@ TEST_F(Simulate, CtrlCFinishesTheFile) {
 }
 
 TEST_F(Simulate, ARecordingOutlivesItsProgram) {
-  record("counts.c");
+  build("counts.c");
+  scratch.run("pt2calls simulate --start-at main -- ./sample");
   build("hello.c");
   EXPECT_EQ(calls_of("tally", "--strict"), 2);
 }

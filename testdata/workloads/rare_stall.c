@@ -1,5 +1,5 @@
-// A server in which one request in 150 stalls for two seconds. Each of its threads answers 50
-// requests and then gives way to a new one. It runs until it is killed.
+// A server in which one request in 50 stalls for two seconds. After each of those a new thread
+// takes over. It runs until it is killed.
 #include <pthread.h>
 #include <unistd.h>
 
@@ -13,7 +13,7 @@ KEEP void rebuild(void) {
 }
 
 KEEP void handle(unsigned request) {
-  if (request % 150 == 149) rebuild();
+  if (request % 50 == 49) rebuild();
   WORK();
 }
 
@@ -25,11 +25,10 @@ KEEP void* serve(void* unused) {
     dispatch();
     usleep(1000);
   }
+  pthread_t next;
+  pthread_create(&next, NULL, serve, NULL);
+  pause();
   return unused;
 }
 
-int main(void) {
-  for (pthread_t thread; pthread_create(&thread, NULL, serve, NULL) == 0;)
-    pthread_join(thread, NULL);
-  return 1;
-}
+int main(void) { return serve(NULL) != NULL; }

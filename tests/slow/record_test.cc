@@ -81,7 +81,8 @@ TEST(Record, EachRefusalNamesItsCauseAndCure) {
 }
 
 TEST(Record, NoEndHarmsTheProcessOrLeavesPerfBehind) {
-  EXPECT_THAT(log_of("interrupted"), AllOf(HasSubstr("caught"), EndsWith("status 0\n")));
+  EXPECT_THAT(log_of("interrupted"),
+              AllOf(HasSubstr("caught no call that fits"), EndsWith("status 0\n")));
   EXPECT_THAT(log_of("orphaned"), EndsWith("status 137\n"));
   EXPECT_EQ(log_of("perf-left"), "status 1\n");
   EXPECT_THAT(log_of("perf-KILL"), AllOf(HasSubstr("killed by signal 9"), EndsWith("status 2\n")));
