@@ -75,7 +75,8 @@ std::string DwarfNames::name_of(Dwarf_Die function) {
   for (const unsigned kind : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
     const char* const symbol = dwarf_formstring(dwarf_attr_integrate(&function, kind, &attribute));
     // glibc gives its functions a second symbol for its own use, which no user knows.
-    if (symbol != nullptr && demangle(symbol) != symbol) return demangle(symbol);
+    if (symbol == nullptr) continue;
+    if (std::string name = demangle(symbol); name != symbol) return name;
   }
   // gcc gives no symbol for what is private to a file, such as a lambda.
   const char* const name = dwarf_diename(&function);

@@ -1,15 +1,18 @@
 #include "symbolizer/symbols.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <cctype>
 #include <charconv>
 #include <filesystem>
+#include <optional>
 #include <tuple>
 
-// libiberty's header for this clashes with glibc's over basename().
-extern "C" char* rust_demangle(const char* mangled, int options);
+// libiberty's header for these clashes with glibc's over basename().
+extern "C" {
+using DemangledPiece = void (*)(const char* text, size_t length, void* destination);
+int rust_demangle_callback(const char* mangled, int options, DemangledPiece, void* destination);
+int cplus_demangle_v3_callback(const char* mangled, int options, DemangledPiece, void* destination);
+}
 
 namespace pt2calls {
 namespace {
@@ -75,6 +78,27 @@ std::string with_rust_escapes_decoded(std::string text) {
                  std::filesystem::path(std::u32string(1, static_cast<char32_t>(code))).string());
   }
   return text;
+}
+
+// A symbol refers back to its own parts, so each few bytes of it can double the length of its name.
+// The demanglers offer no way to stop but to throw from their callback. They keep their state on
+// the stack, so that loses nothing.
+std::optional<std::string> demangle_with(decltype(&rust_demangle_callback) demangler,
+                                         const std::string& symbol, int options) {
+  struct TooLong : std::exception {};
+  const auto append = [](const char* piece, size_t length, void* destination) {
+    if (static_cast<std::string*>(destination)->append(piece, length).size() > kLongestName)
+      throw TooLong();
+  };
+  std::string name;
+  try {
+    if (demangler(symbol.c_str(), options, append, &name) == 0) return std::nullopt;
+  } catch (const TooLong&) {
+    constexpr std::string_view kMark = "...";
+    name.resize(kLongestName - kMark.size());
+    name += kMark;
+  }
+  return name;
 }
 
 }  // namespace
@@ -157,15 +181,14 @@ std::string ocaml_name(std::string_view symbol) {
 }
 
 std::string demangle(std::string_view name) {
-  using Text = std::unique_ptr<char, decltype(&free)>;
+  constexpr int kWithParameters = 1;
   std::string text(name);
   // Without this test, a C function named `f` would be read as the type float.
   if (!is_mangled(name)) return text;
   // Rust's older names are also valid C++ ones, so it goes first.
-  Text plain(rust_demangle(text.c_str(), 0), &free);
-  if (plain) return with_rust_escapes_decoded(plain.get());
-  plain.reset(abi::__cxa_demangle(text.c_str(), nullptr, nullptr, nullptr));
-  return plain ? plain.get() : text;
+  if (std::optional<std::string> rust = demangle_with(rust_demangle_callback, text, 0))
+    return with_rust_escapes_decoded(std::move(*rust));
+  return demangle_with(cplus_demangle_v3_callback, text, kWithParameters).value_or(text);
 }
 
 }  // namespace pt2calls

@@ -44,7 +44,10 @@ bool are_folded(const Symbol& shown, const Symbol& other);
 // `Module.function` for an OCaml symbol, and empty for any other.
 std::string ocaml_name(std::string_view symbol);
 
-// C++ and Rust names, the latter without their hash.
+inline constexpr size_t kLongestName = 65'536;
+
+// C++ and Rust names, the latter without their hash. One that is longer than kLongestName is cut to
+// that length, and ends in "...".
 std::string demangle(std::string_view name);
 
 }  // namespace pt2calls
