@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "symbolizer/ifunc_targets.h"
-#include "symbolizer/nameless_code.h"
 #include "symbolizer/roles.h"
 #include "symbolizer/runtime_parts.h"
 #include "symbolizer/sled_map.h"
@@ -145,13 +144,9 @@ LinkAddress FunctionMap::entry_of(Range& range) {
 }
 
 Piece FunctionMap::piece_between_ranges(LinkAddress address) {
-  const auto known = [&]() -> std::optional<Piece> {
-    const auto after = undeclared_.upper_bound(address);
-    if (after == undeclared_.begin() || std::prev(after)->second.end <= address)
-      return std::nullopt;
+  if (const auto after = undeclared_.upper_bound(address);
+      after != undeclared_.begin() && address < std::prev(after)->second.end)
     return std::prev(after)->second;
-  };
-  if (const std::optional<Piece> piece = known()) return *piece;
 
   auto [start, end] = file_.region_around(address);
   const auto next = std::ranges::upper_bound(ranges_, address, {}, &Range::start);
@@ -161,12 +156,11 @@ Piece FunctionMap::piece_between_ranges(LinkAddress address) {
     start = std::prev(next)->end;
     entry = entry_of(*std::prev(next));
   }
-  for (const LinkAddress next_entry : find_function_starts(file_, start, end)) {
-    if (next_entry > start) undeclared_[start] = {start, next_entry, entry};
-    start = entry = next_entry;
-  }
-  undeclared_[start] = {start, end, entry};
-  return known().value_or(Piece{address, address + 1, address});
+  if (address < start || address >= end) return {address, address + 1, address};
+  NamelessCode& code =
+      nameless_stretches_.try_emplace({start, end}, file_, start, end).first->second;
+  if (const std::optional<LinkAddress> own = code.start_at_or_before(address)) start = entry = *own;
+  return undeclared_[start] = {start, code.end_after(address), entry};
 }
 
 Disassembler& FunctionMap::disassembler() {

@@ -10,6 +10,7 @@
 #include "model/code.h"
 #include "symbolizer/go_table.h"
 #include "symbolizer/hand_written_code.h"
+#include "symbolizer/nameless_code.h"
 #include "symbolizer/plt.h"
 #include "symbolizer/symbols.h"
 #include "symbolizer/unwind_table.h"
@@ -71,6 +72,7 @@ class FunctionMap {
   absl::flat_hash_map<std::string_view, std::vector<const Symbol*>> symbols_by_name_;
   std::vector<Range> ranges_;  // Sorted and disjoint.
   std::map<LinkAddress, Piece> undeclared_;
+  std::map<std::pair<LinkAddress, LinkAddress>, NamelessCode> nameless_stretches_;
   std::optional<Disassembler> disassembler_;
   std::optional<PltReader> plt_;
   std::optional<std::map<LinkAddress, std::string_view>> ifunc_targets_;

@@ -1,5 +1,6 @@
 #include "symbolizer/nameless_code.h"
 
+#include <algorithm>
 #include <set>
 
 #include "base/byte_reader.h"
@@ -7,6 +8,13 @@
 
 namespace pt2calls {
 namespace {
+
+constexpr uint64_t kLongestWholeStretch = 1 << 20;
+constexpr uint64_t kCellSize = 8 << 10;
+// A cell is read with this much on either side. Decoding from an arbitrary byte soon falls into
+// step with the real instructions, and most branches that hold a function together are shorter.
+constexpr uint64_t kCellMargin = 8 << 10;
+constexpr std::string_view kBreakpoint = "\xcc";
 
 // Cold parts lie far away, so jumps to and from them have 32-bit displacements. Looking for those
 // bytes is much cheaper than decoding, and a chance match would need four exact bytes.
@@ -31,6 +39,30 @@ std::set<LinkAddress> called_addresses(const ElfFile& file,
   return called;
 }
 
+// The starts of functions that look like starts. They matter where the code before seems to run on,
+// as it does after a call that never returns, and where the callers lie beyond the code that is
+// read.
+void add_evident_starts(std::span<const SweptInstruction> code, std::set<LinkAddress>& starts) {
+  constexpr uint64_t kFunctionAlignment = 16;
+  std::set<LinkAddress> branched_to;
+  for (const SweptInstruction& instruction : code) {
+    if (instruction.flow == Flow::kConditional) branched_to.insert(instruction.target());
+  }
+  for (size_t i = 2; i + 1 < code.size(); ++i) {
+    if (code[i].address.value % kFunctionAlignment != 0 || code[i].is_padding()) continue;
+    const SweptInstruction& before = code[i - 1];
+    // lld fills the space between functions with breakpoints. One of the program's own stands
+    // alone.
+    const bool follows_filler = before.is(kBreakpoint) && code[i - 2].is(kBreakpoint);
+    const bool makes_frame = code[i].is("\x55") && code[i + 1].is("\x48\x89\xe5");
+    const bool may_follow_end =
+        before.is_call() || before.is(kBreakpoint) || !before.can_fall_through();
+    if ((follows_filler || (makes_frame && may_follow_end)) &&
+        !branched_to.contains(code[i].address))
+      starts.insert(code[i].address);
+  }
+}
+
 }  // namespace
 
 std::optional<LinkAddress> hot_part_of(const ElfFile& file, const UnwindTable& table,
@@ -50,15 +82,16 @@ std::optional<LinkAddress> hot_part_of(const ElfFile& file, const UnwindTable& t
 std::vector<LinkAddress> find_function_starts(const ElfFile& file, LinkAddress start,
                                               LinkAddress end) {
   const std::vector<SweptInstruction> code = sweep(file, start, end);
-  const std::set<LinkAddress> called = called_addresses(file, code);
+  std::set<LinkAddress> sure_starts = called_addresses(file, code);
+  add_evident_starts(code, sure_starts);
   std::vector<LinkAddress> starts;
   // glibc ends the unwind entry of its clone wrappers just before their system call.
   bool is_inside = !code.empty() && code.front().flow == Flow::kFar && !code.front().is_padding();
   LinkAddress furthest_branch = start;
   for (const SweptInstruction& instruction : code) {
-    const bool is_called = called.contains(instruction.address);
-    if (!is_inside && !is_called && instruction.is_padding()) continue;
-    if (!is_inside || is_called) {
+    const bool is_sure = sure_starts.contains(instruction.address);
+    if (!is_inside && !is_sure && instruction.is_padding()) continue;
+    if (!is_inside || is_sure) {
       starts.push_back(instruction.address);
       furthest_branch = instruction.address;
     }
@@ -71,6 +104,43 @@ std::vector<LinkAddress> find_function_starts(const ElfFile& file, LinkAddress s
     is_inside = instruction.can_fall_through() || instruction.end() <= furthest_branch;
   }
   return starts;
+}
+
+NamelessCode::NamelessCode(const ElfFile& file, LinkAddress start, LinkAddress end)
+    : file_(file),
+      start_(start),
+      end_(end),
+      cell_size_(end - start <= kLongestWholeStretch ? kLongestWholeStretch : kCellSize) {}
+
+const std::vector<LinkAddress>& NamelessCode::starts_in(uint64_t cell) {
+  const auto [found, is_new] = starts_by_cell_.try_emplace(cell);
+  if (!is_new) return found->second;
+  const LinkAddress from = start_ + (cell * cell_size_);
+  const LinkAddress to = from + std::min(cell_size_, end_ - from);
+  for (const LinkAddress start :
+       find_function_starts(file_, from - std::min(kCellMargin, from - start_),
+                            to + std::min(kCellMargin, end_ - to))) {
+    if (from <= start && start < to) found->second.push_back(start);
+  }
+  return found->second;
+}
+
+std::optional<LinkAddress> NamelessCode::start_at_or_before(LinkAddress address) {
+  for (uint64_t cell = ((address - start_) / cell_size_) + 1; cell-- > 0;) {
+    const std::vector<LinkAddress>& starts = starts_in(cell);
+    const auto after = std::ranges::upper_bound(starts, address);
+    if (after != starts.begin()) return *std::prev(after);
+  }
+  return std::nullopt;
+}
+
+LinkAddress NamelessCode::end_after(LinkAddress address) {
+  for (uint64_t cell = (address - start_) / cell_size_; cell * cell_size_ < end_ - start_; ++cell) {
+    const std::vector<LinkAddress>& starts = starts_in(cell);
+    const auto after = std::ranges::upper_bound(starts, address);
+    if (after != starts.end()) return *after;
+  }
+  return end_;
 }
 
 }  // namespace pt2calls

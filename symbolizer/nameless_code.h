@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -15,5 +16,27 @@ std::optional<LinkAddress> hot_part_of(const ElfFile& file, const UnwindTable& t
 // before the first belongs to the function before `start`.
 std::vector<LinkAddress> find_function_starts(const ElfFile& file, LinkAddress start,
                                               LinkAddress end);
+
+// Finds those functions on demand. A browser has hundreds of megabytes of such code, so a long
+// stretch is read in cells, and only where it is asked about. No answer depends on what was asked
+// before.
+class NamelessCode {
+ public:
+  NamelessCode(const ElfFile& file, LinkAddress start, LinkAddress end);
+
+  // The last function that starts at or before `address`.
+  std::optional<LinkAddress> start_at_or_before(LinkAddress address);
+  // The start of the next function, or the end of the stretch.
+  LinkAddress end_after(LinkAddress address);
+
+ private:
+  const std::vector<LinkAddress>& starts_in(uint64_t cell);
+
+  const ElfFile& file_;
+  LinkAddress start_;
+  LinkAddress end_;
+  uint64_t cell_size_;
+  std::map<uint64_t, std::vector<LinkAddress>> starts_by_cell_;
+};
 
 }  // namespace pt2calls

@@ -16,8 +16,10 @@ bool SweptInstruction::is_padding() const {
 bool SweptInstruction::can_fall_through() const {
   constexpr std::string_view kHalt = "\xf4";
   constexpr std::string_view kUndefined = "\x0f\x0b";
+  // This is ud1, as clang writes it for a check that has failed.
+  constexpr std::string_view kTrapWithReason = "\x67\x0f\xb9";
   return flow != Flow::kJump && flow != Flow::kIndirectJump && flow != Flow::kReturn &&
-         !is(kHalt) && !is(kUndefined);
+         !is(kHalt) && !is(kUndefined) && !as_text(bytes).starts_with(kTrapWithReason);
 }
 
 std::vector<SweptInstruction> sweep(const ElfFile& file, LinkAddress start, LinkAddress end) {
