@@ -1,47 +1,57 @@
 #include "sideband/address_space.h"
 
 #include <algorithm>
+#include <map>
 
 namespace pt2calls {
 
-auto AddressSpace::overlapping(Address start, Address end) const -> std::pair<Iterator, Iterator> {
-  return {std::ranges::upper_bound(mappings_, start, {}, &Mapping::end),
-          std::ranges::lower_bound(mappings_, end, {}, &Mapping::start)};
+const Mapping* AddressSpace::first_ending_after(Address address) const {
+  return address == Address::max() ? nullptr : mappings_.first_from(address.value + 1);
+}
+
+std::vector<Mapping> AddressSpace::overlapping(const Mapping& mapping) const {
+  std::vector<Mapping> found;
+  if (mapping.end <= mapping.start) return found;
+  for (const Mapping* old = first_ending_after(mapping.start);
+       old != nullptr && old->start < mapping.end; old = first_ending_after(old->end))
+    found.push_back(*old);
+  return found;
 }
 
 void AddressSpace::map(const Mapping& mapping) {
   if (mapping.end <= mapping.start) return;
-  const auto [first, last] = overlapping(mapping.start, mapping.end);
-  std::vector<Mapping> replacement;
-  if (first != last && first->start < mapping.start) {
-    replacement.emplace_back(*first).end = mapping.start;
+  for (const Mapping& old : overlapping(mapping)) {
+    if (old.start < mapping.start) {
+      Mapping before = old;
+      before.end = mapping.start;
+      mappings_.put(before);
+    }
+    if (old.end > mapping.end) {
+      Mapping after = old;
+      after.offset = old.offset_of(mapping.end);
+      after.start = mapping.end;
+      mappings_.put(after);
+    } else if (old.end < mapping.end) {
+      mappings_.erase(old.end.value);
+    }
   }
-  replacement.push_back(mapping);
-  if (first != last && std::prev(last)->end > mapping.end) {
-    Mapping& rest = replacement.emplace_back(*std::prev(last));
-    rest.offset = rest.offset_of(mapping.end);
-    rest.start = mapping.end;
-  }
-  mappings_.insert(mappings_.erase(first, last), replacement.begin(), replacement.end());
+  mappings_.put(mapping);
 }
 
 bool AddressSpace::conflicts_with(const Mapping& mapping) const {
-  if (mapping.end <= mapping.start) return false;
-  const auto [first, last] = overlapping(mapping.start, mapping.end);
-  return std::any_of(first, last, [&](const Mapping& old) {
+  return std::ranges::any_of(overlapping(mapping), [&](const Mapping& old) {
     return old.module != mapping.module || old.offset_of(mapping.start) != mapping.offset;
   });
 }
 
 bool AddressSpace::has_writable_code_in(const Mapping& mapping) const {
-  if (mapping.end <= mapping.start) return false;
-  const auto [first, last] = overlapping(mapping.start, mapping.end);
-  return std::any_of(first, last, [](const Mapping& old) { return old.is_writable; });
+  return std::ranges::any_of(overlapping(mapping), &Mapping::is_writable);
 }
 
 std::optional<CodeVersionId> AddressSpace::version_of(ModuleId module) const {
-  const auto found = versions_.find(module);
-  return found == versions_.end() ? std::nullopt : std::optional(found->second);
+  const ModuleVersion* found = versions_.first_from(index_of(module));
+  if (found == nullptr || found->module != module) return std::nullopt;
+  return found->version;
 }
 
 void AddressSpace::show(const GeneratedCode::View& view) {
@@ -56,24 +66,30 @@ bool AddressSpace::shows(const GeneratedCode& code) const {
 
 std::vector<const Mapping*> AddressSpace::mappings_of(ModuleId module, FileOffset offset) const {
   std::vector<const Mapping*> found;
-  for (const Mapping& mapping : mappings_) {
+  mappings_.visit_in_order([&](const Mapping& mapping) {
     if (mapping.module == module && offset - mapping.offset < mapping.end - mapping.start)
       found.push_back(&mapping);
-  }
+  });
   return found;
+}
+
+std::vector<Mapping> AddressSpace::mappings() const {
+  std::vector<Mapping> all;
+  mappings_.visit_in_order([&](const Mapping& mapping) { all.push_back(mapping); });
+  return all;
 }
 
 bool AddressSpace::maps_a_file_twice() const {
   std::map<ModuleId, uint64_t> biases;
-  return std::ranges::any_of(mappings_, [&](const Mapping& mapping) {
+  return std::ranges::any_of(mappings(), [&](const Mapping& mapping) {
     const uint64_t bias = mapping.start.value - mapping.offset.value;
     return biases.try_emplace(mapping.module, bias).first->second != bias;
   });
 }
 
 const Mapping* AddressSpace::find(Address address) const {
-  const auto found = std::ranges::upper_bound(mappings_, address, {}, &Mapping::end);
-  const Mapping* mapped = found != mappings_.end() && found->start <= address ? &*found : nullptr;
+  const Mapping* found = first_ending_after(address);
+  const Mapping* mapped = found != nullptr && found->start <= address ? found : nullptr;
   if (mapped != nullptr && !mapped->is_anonymous) return mapped;
   for (const GeneratedCode::View& view : generated_) {
     if (const Mapping* load = view.find(address)) return load;

@@ -1,16 +1,16 @@
 #pragma once
 
-#include <map>
 #include <optional>
-#include <utility>
 #include <vector>
 
+#include "base/persistent_set.h"
 #include "model/units.h"
 #include "sideband/generated_code.h"
 
 namespace pt2calls {
 
-// The executable mappings of a process.
+// The executable mappings of a process. Every fork and every remapping makes a copy, so copies
+// share all that they have in common.
 class AddressSpace {
  public:
   // Replaces whatever `mapping` overlaps, as mmap does.
@@ -21,7 +21,7 @@ class AddressSpace {
   [[nodiscard]] bool has_writable_code_in(const Mapping& mapping) const;
 
   [[nodiscard]] std::optional<CodeVersionId> version_of(ModuleId module) const;
-  void set_version(ModuleId module, CodeVersionId version) { versions_[module] = version; }
+  void set_version(ModuleId module, CodeVersionId version) { versions_.put({module, version}); }
 
   // Takes the place of an earlier view of the same code.
   void show(const GeneratedCode::View& view);
@@ -31,14 +31,25 @@ class AddressSpace {
   // Those that hold this byte of a file, by address.
   [[nodiscard]] std::vector<const Mapping*> mappings_of(ModuleId module, FileOffset offset) const;
   [[nodiscard]] bool maps_a_file_twice() const;
-  [[nodiscard]] const std::vector<Mapping>& mappings() const { return mappings_; }
+  [[nodiscard]] std::vector<Mapping> mappings() const;  // By address.
 
  private:
-  using Iterator = std::vector<Mapping>::const_iterator;
-  [[nodiscard]] std::pair<Iterator, Iterator> overlapping(Address start, Address end) const;
+  struct EndOf {
+    uint64_t operator()(const Mapping& mapping) const { return mapping.end.value; }
+  };
+  struct ModuleVersion {
+    ModuleId module{};
+    CodeVersionId version{};
+  };
+  struct ModuleOf {
+    uint64_t operator()(const ModuleVersion& entry) const { return index_of(entry.module); }
+  };
 
-  std::vector<Mapping> mappings_;  // Sorted and disjoint.
-  std::map<ModuleId, CodeVersionId> versions_;
+  [[nodiscard]] const Mapping* first_ending_after(Address address) const;
+  [[nodiscard]] std::vector<Mapping> overlapping(const Mapping& mapping) const;
+
+  PersistentSet<Mapping, EndOf> mappings_;  // They do not overlap.
+  PersistentSet<ModuleVersion, ModuleOf> versions_;
   std::vector<GeneratedCode::View> generated_;  // The newest first.
 };
 
