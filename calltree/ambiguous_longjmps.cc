@@ -35,7 +35,7 @@ void AmbiguousLongjmps::keep_or_settle(Open open, LaterFacts& facts) {
     // If one of several jumps went further out, nothing tells which.
     if (open.landing && open.is_entangled) return;
     for (const TracePosition jump : open.jumps)
-      facts.landings[jump] = open.landing.value_or(LaterFacts::kInnermost);
+      facts.set_landing(jump, open.landing.value_or(LaterFacts::kInnermost));
     return;
   }
   // An alternative may put the thread in a frame where an older longjmp is still open. The thread

@@ -8,6 +8,7 @@
 #include "calltree/expected_callers.h"
 
 #include <algorithm>
+#include <vector>
 
 namespace pt2calls {
 namespace {
@@ -19,20 +20,15 @@ struct LaterStack {
   Progress edge;
 };
 
-CallerId add_node(LaterFacts& facts, const ExpectedCaller& node) {
-  facts.expected_callers.push_back(node);
-  return static_cast<CallerId>(facts.expected_callers.size() - 1);
-}
-
 // Returns the node of the innermost frame that may be older than the gap before the start.
 CallerId link_own_frames(LaterFacts& facts, const UnknownStackStart& start,
                          const CodeTables& code) {
   CallerId node = start.expected_caller;
   for (size_t i = start.callers.size(); i-- > 0;)
-    node = add_node(facts, {.caller = start.callers[i], .outer = node});
+    node = facts.add_expected_caller({.caller = start.callers[i], .outer = node});
   if (code.sites[start.site].is_entry) return node;
-  return add_node(facts,
-                  {.caller = {.site = start.site, .open_until = start.open_until}, .outer = node});
+  return facts.add_expected_caller(
+      {.caller = {.site = start.site, .open_until = start.open_until}, .outer = node});
 }
 
 void list_frames(const LaterFacts& facts, CallerId innermost, size_t most, const CodeTables& code,
@@ -40,7 +36,7 @@ void list_frames(const LaterFacts& facts, CallerId innermost, size_t most, const
   stack.frames.clear();
   stack.nodes.clear();
   for (CallerId id = innermost; id != kNoCaller && stack.nodes.size() < most;) {
-    const ExpectedCaller& node = facts.expected_callers[index_of(id)];
+    const ExpectedCaller node = facts.expected_caller(id);
     if (!stack.frames.empty() && node.caller.by_return)
       stack.frames.back().return_site = node.caller.site;
     stack.frames.push_back({.function = code.sites[node.caller.site].function,
@@ -54,30 +50,29 @@ void list_frames(const LaterFacts& facts, CallerId innermost, size_t most, const
 }
 
 // Gives a start the callers of the outermost frame that its stretch ended with.
-void inherit_callers(UnknownStackStart& start, const GapSide& earlier, const LaterStack& later,
+void inherit_callers(StartId start, const GapSide& earlier, const LaterStack& later,
                      LaterFacts& facts, CodeFacts& code_facts) {
   const StackAlignment fit = earlier.frames.empty()
                                  ? StackAlignment{later.frames.size(), 0}
                                  : align_stacks({later.frames, later.edge}, {earlier}, code_facts);
   if (fit.kept == 0) return;
   if (fit.shared > 0 && fit.shared <= fit.kept) {
-    const ExpectedCaller& same =
-        facts.expected_callers[index_of(later.nodes[fit.kept - fit.shared])];
-    start.outermost_open_until() = same.caller.open_until;
-    start.expected_caller = same.outer;
+    const ExpectedCaller same = facts.expected_caller(later.nodes[fit.kept - fit.shared]);
+    facts.set_outermost_open_until(start, same.caller.open_until);
+    facts.set_expected_caller(start, same.outer);
     return;
   }
-  ExpectedCaller node = facts.expected_callers[index_of(later.nodes[fit.kept - 1])];
+  ExpectedCaller node = facts.expected_caller(later.nodes[fit.kept - 1]);
   node.caller.by_return = false;
   node.first_seen = GapSide{later.frames, later.edge}.last_sight_of(fit.kept - 1);
-  start.expected_caller = add_node(facts, node);
+  facts.set_expected_caller(start, facts.add_expected_caller(node));
 }
 
 }  // namespace
 
-void CallerCarrier::note_gap(size_t start, const GapSide& before) {
-  if (ends_.size() <= start) ends_.resize(start + 1);
-  ends_[start] = {calls_.size(), calls_.size() + before.frames.size(), before.edge};
+void CallerCarrier::note_gap(StartId start, const GapSide& before) {
+  ends_.grow_to(size_t{index_of(start)} + 1);
+  ends_.set(index_of(start), {calls_.size(), calls_.size() + before.frames.size(), before.edge});
   for (const Frame& frame : before.frames)
     calls_.push_back({frame.function, frame.return_site, frame.far_end});
 }
@@ -88,18 +83,19 @@ void CallerCarrier::carry_back(LaterFacts& facts, const CodeTables& code,
   constexpr size_t kMostNewFrames = 32;
   std::vector<Frame> earlier;
   LaterStack later;
-  for (size_t start = ends_.size(); start-- > 0;) {
-    const StretchEnd& end = ends_[start];
+  for (auto start = static_cast<uint32_t>(ends_.size()); start-- > 0;) {
+    const StretchEnd end = ends_[start];
     if (!end.next_start) continue;
     earlier.clear();
-    for (size_t i = end.first_call; i < end.end_call; ++i)
-      earlier.push_back({.function = calls_[i].function,
-                         .return_site = calls_[i].return_site,
-                         .far_end = calls_[i].since});
-    list_frames(facts, link_own_frames(facts, facts.starts[*end.next_start], code),
+    for (size_t i = end.first_call; i < end.end_call; ++i) {
+      const OpenCall call = calls_[i];
+      earlier.push_back(
+          {.function = call.function, .return_site = call.return_site, .far_end = call.since});
+    }
+    list_frames(facts, link_own_frames(facts, facts.start(*end.next_start), code),
                 earlier.size() + kMostNewFrames, code, later);
-    later.edge = facts.starts[*end.next_start].begins_at;
-    inherit_callers(facts.starts[start], {earlier, end.at}, later, facts, code_facts);
+    later.edge = facts.beginning_of(*end.next_start);
+    inherit_callers(StartId{start}, {earlier, end.at}, later, facts, code_facts);
   }
 }
 
@@ -107,7 +103,7 @@ std::vector<RevealedCaller> LaterFacts::expected_callers_of(const UnknownStackSt
                                                             size_t most) const {
   std::vector<RevealedCaller> callers;
   for (CallerId id = start.expected_caller; id != kNoCaller && callers.size() < most;) {
-    const ExpectedCaller& node = expected_callers[index_of(id)];
+    const ExpectedCaller node = expected_caller(id);
     if (node.first_seen != Progress::max()) break;
     callers.push_back(node.caller);
     id = node.outer;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <memory>
 #include <optional>
-#include <vector>
 
 #include "calltree/later_facts.h"
 #include "calltree/stack_alignment.h"
@@ -12,9 +12,13 @@ namespace pt2calls {
 // can expect from the stretches after it.
 class CallerCarrier {
  public:
+  explicit CallerCarrier(const std::shared_ptr<PageCache>& pages) : ends_(pages), calls_(pages) {}
+
   // The stretch from `start` has ended in a gap, with these frames.
-  void note_gap(size_t start, const GapSide& before);
-  void note_next_start(size_t start, size_t next) { ends_[start].next_start = next; }
+  void note_gap(StartId start, const GapSide& before);
+  void note_next_start(StartId start, StartId next) {
+    ends_.update(index_of(start), [&](StretchEnd& end) { end.next_start = next; });
+  }
 
   // Fills in the expected callers of all starts.
   void carry_back(LaterFacts& facts, const CodeTables& code, CodeFacts& code_facts) const;
@@ -29,11 +33,11 @@ class CallerCarrier {
     size_t first_call = 0;
     size_t end_call = 0;
     Progress at;
-    std::optional<size_t> next_start;
+    std::optional<StartId> next_start;
   };
 
-  std::vector<StretchEnd> ends_;  // By start.
-  std::vector<OpenCall> calls_;
+  PagedVector<StretchEnd> ends_;  // By start.
+  PagedVector<OpenCall> calls_;
 };
 
 }  // namespace pt2calls

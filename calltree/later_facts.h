@@ -1,12 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "calltree/position_map.h"
 #include "calltree/stack_builder.h"
 
 namespace pt2calls {
@@ -42,34 +42,71 @@ struct UnknownStackStart {
   std::vector<RevealedCaller> callers;   // Innermost first.
   Progress begins_at;
   Progress open_until = kEndOfThread;  // Of the innermost frame.
-
-  Progress& outermost_open_until() {
-    return callers.empty() ? open_until : callers.back().open_until;
-  }
 };
 
-// What the rest of the trace says about the places where the stack rules cannot decide.
-struct LaterFacts {
-  std::vector<UnknownStackStart> starts;
-  std::vector<ExpectedCaller> expected_callers;
-  // By the transfer that lost the old stack: a gap, a switch of stacks, or a thread's first.
-  absl::flat_hash_map<TracePosition, size_t> starts_by_loss;
-  // For the ambiguous longjmps that later returns settled: the checkpoint, or kInnermost.
-  absl::flat_hash_map<TracePosition, TracePosition> landings;
+enum class StartId : uint32_t {};
 
+// What the rest of the trace says about the places where the stack rules cannot decide. There are
+// some facts for each gap and each switch of fibers, so they are kept in pages.
+class LaterFacts {
+ public:
   static constexpr TracePosition kInnermost = TracePosition::max();
 
-  [[nodiscard]] const UnknownStackStart* start_after(TracePosition loss) const {
-    const auto found = starts_by_loss.find(loss);
-    return found == starts_by_loss.end() ? nullptr : &starts[found->second];
+  // `loss` is the transfer that lost the old stack: a gap, a switch of stacks, or a thread's first.
+  StartId add_start(TracePosition loss, SiteId site, Progress begins_at);
+  // The caller lies outside all that the start has so far.
+  void add_caller(StartId id, const RevealedCaller& caller);
+  void set_outermost_open_until(StartId id, Progress until);
+  void set_expected_caller(StartId id, CallerId caller);
+  CallerId add_expected_caller(const ExpectedCaller& caller);
+  // For an ambiguous longjmp that later returns settled: the checkpoint, or kInnermost.
+  void set_landing(TracePosition longjmp, TracePosition landing) {
+    landings_.set(longjmp, landing);
+  }
+
+  // The result of these two is valid until either is called for another start.
+  [[nodiscard]] const UnknownStackStart& start(StartId id) const;
+  [[nodiscard]] const UnknownStackStart* start_after(TracePosition loss) const;
+
+  [[nodiscard]] size_t count_callers(StartId id) const { return starts_[index_of(id)].callers; }
+  [[nodiscard]] Progress beginning_of(StartId id) const { return starts_[index_of(id)].begins_at; }
+  [[nodiscard]] ExpectedCaller expected_caller(CallerId id) const {
+    return expected_callers_[index_of(id)];
   }
   // Innermost first.
   [[nodiscard]] std::vector<RevealedCaller> expected_callers_of(const UnknownStackStart& start,
                                                                 size_t most) const;
   [[nodiscard]] std::optional<TracePosition> landing_of(TracePosition longjmp) const {
-    const auto found = landings.find(longjmp);
-    return found == landings.end() ? std::nullopt : std::optional(found->second);
+    return landings_.find(longjmp);
   }
+  [[nodiscard]] const std::shared_ptr<PageCache>& pages() const { return pages_; }
+
+ private:
+  static constexpr size_t kBytesInMemory = size_t{16} << 20;
+
+  // Threads reveal their callers in turns, so those of one start are a linked list.
+  struct StoredCaller {
+    RevealedCaller caller;
+    uint32_t inner = 0;
+  };
+  struct StoredStart {
+    SiteId site = kNoSite;
+    CallerId expected_caller = kNoCaller;
+    uint32_t callers = 0;
+    uint32_t outermost_caller = 0;
+    Progress begins_at;
+    Progress open_until = kEndOfThread;
+  };
+
+  std::shared_ptr<PageCache> pages_ = std::make_shared<PageCache>(kBytesInMemory);
+  PagedVector<StoredStart> starts_{pages_};
+  PagedVector<StoredCaller> callers_{pages_};
+  PagedVector<ExpectedCaller> expected_callers_{pages_};
+  PositionMap<StartId> starts_by_loss_{pages_};
+  PositionMap<TracePosition> landings_{pages_};
+
+  mutable UnknownStackStart loaded_;
+  mutable std::optional<TracePosition> loaded_after_;
 };
 
 // Finding the facts takes the residues of the whole recording, so it waits until one is needed.

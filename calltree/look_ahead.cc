@@ -57,18 +57,19 @@ class FactCollector {
         notes().longjmps.add(stacks_, transfer, facts_);
         break;
       case Verdict::Kind::kGapBegan:
-        if (const std::optional<size_t> start = notes().start) {
-          facts_.starts[*start].outermost_open_until() = stacks_.progress();
+        if (const std::optional<StartId> start = notes().start) {
+          facts_.set_outermost_open_until(*start, stacks_.progress());
           carrier_.note_gap(*start, {stacks_.frames(), stacks_.progress()});
         }
         stacks_.stack() = {};
         notes() = {.start_before_gap = notes().start};
         break;
-      case Verdict::Kind::kGapEnded:
-        if (const std::optional<size_t> before = notes().start_before_gap)
-          carrier_.note_next_start(*before, facts_.starts.size());
-        start_afresh(transfer.to, stacks_.thread().gap_position);
+      case Verdict::Kind::kGapEnded: {
+        const std::optional<StartId> before = notes().start_before_gap;
+        const StartId start = start_afresh(transfer.to, stacks_.thread().gap_position);
+        if (before) carrier_.note_next_start(*before, start);
         break;
+      }
       case Verdict::Kind::kResumedElsewhere:
         for (const Transfer& step : hole_before(stacks_, transfer, cause_of_holes_))
           learn_from(step, apply_rules(stacks_, step));
@@ -83,9 +84,9 @@ class FactCollector {
 
  private:
   struct StackNotes {
-    std::optional<size_t> start;  // The one whose callers the thread is revealing.
-    size_t callers = 0;           // How many it has revealed.
-    std::optional<size_t> start_before_gap;
+    std::optional<StartId> start;  // The one whose callers the thread is revealing.
+    size_t callers = 0;            // How many it has revealed.
+    std::optional<StartId> start_before_gap;
     AmbiguousLongjmps longjmps;
   };
 
@@ -99,32 +100,29 @@ class FactCollector {
     if (stacks_.identity_of(*parent).pid != stacks_.identity().pid) notes() = std::move(inherited);
   }
 
-  void start_afresh(SiteId site, TracePosition lost_at) {
-    notes() = {.start = facts_.starts.size()};
-    facts_.starts_by_loss[lost_at] = facts_.starts.size();
+  StartId start_afresh(SiteId site, TracePosition lost_at) {
+    const StartId start = facts_.add_start(lost_at, site, stacks_.progress());
+    notes() = {.start = start};
     stacks_.stack() = {};
-    enter_unseen(stacks_,
-                 frames_of(stacks_, facts_.starts.emplace_back(UnknownStackStart{
-                                        .site = site, .begins_at = stacks_.progress()})),
-                 ViaKind::kInferred);
+    enter_unseen(stacks_, frames_of(stacks_, {site}), ViaKind::kInferred);
+    return start;
   }
 
   void note_caller(RevealedCaller caller) {
     StackNotes& own = notes();
     if (!own.start) return;
     // After a fork, parent and child reveal the same callers.
-    UnknownStackStart& start = facts_.starts[*own.start];
-    if (own.callers++ != start.callers.size()) return;
-    start.outermost_open_until() = stacks_.progress();
-    start.callers.push_back(caller);
-    stacks_.frames().front().far_end = start.begins_at;
+    if (own.callers++ != facts_.count_callers(*own.start)) return;
+    facts_.set_outermost_open_until(*own.start, stacks_.progress());
+    facts_.add_caller(*own.start, caller);
+    stacks_.frames().front().far_end = facts_.beginning_of(*own.start);
   }
 
   StackBuilder stacks_;
   GapKind cause_of_holes_;
   PerId<ThreadId, StackNotes> notes_;
-  CallerCarrier carrier_;
   LaterFacts facts_;
+  CallerCarrier carrier_{facts_.pages()};
 };
 
 }  // namespace
