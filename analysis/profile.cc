@@ -44,7 +44,7 @@ inline void Profile::on_enter(const Record& record, ThreadState& thread) {
   call.is_counted = counts_as_call(record.via);
   call.is_guess = record.guess || (record.via == ViaKind::kInferred && thread.has_had_gap);
   if (!has_row) return;
-  ++thread.open_calls_of[row];
+  thread.open_calls.open(row, allowance_);
   if (record.via == ViaKind::kInline || context_.is_later_piece(record))
     on_inlined_enter(record, thread);
 }
@@ -80,7 +80,7 @@ inline void Profile::on_exit(const Record& record, ThreadState& thread) {
     Cost of_callees = call.of_callees;
     of_callees.ns = std::min(of_callees.ns, cost.ns);
     totals.self += cost - of_callees;
-    if (--thread.open_calls_of[call.row] == 0) totals.total += cost;
+    if (thread.open_calls.close(call.row)) totals.total += cost;
     const bool has_ended = record.via == ViaKind::kReturn || record.via == ViaKind::kJump ||
                            record.via == ViaKind::kUnwind || record.via == ViaKind::kInline;
     const bool is_guess = call.is_guess || record.guess;
@@ -103,6 +103,7 @@ inline void Profile::on_exit(const Record& record, ThreadState& thread) {
     thread.open.back().of_callees += cost;
   } else if (record.via == ViaKind::kEnd) {
     end_paused_calls(thread);
+    thread.open_calls.give_back(allowance_);
     thread = {};
   }
 }
@@ -134,11 +135,10 @@ void Profile::take_span(SpanId /*id*/, const Moment& end, std::string_view note)
   balance_.add_whole_calls(end.thread, heading.calls, heading.tail_calls);
   if (!thread.open.empty())
     thread.open.back().of_callees += {heading.cost.ns(), heading.cost.insns()};
-  const std::vector<uint32_t>& open_calls = thread.open_calls_of.values();
   const std::string_view costs = note.substr(heading.functions * sizeof(FunctionId));
   for (size_t i = 0; i < heading.functions; ++i) {
     const auto function = unpack<FunctionId>(note);
-    if (index_of(function) >= open_calls.size() || open_calls[index_of(function)] == 0) continue;
+    if (!thread.open_calls.is_open(function)) continue;
     std::string_view its_cost = costs.substr(i * sizeof(SpanCost));
     const auto nested = unpack<SpanCost>(its_cost);
     Cost& total = functions_[function].total;

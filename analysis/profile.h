@@ -9,6 +9,7 @@
 
 #include "analysis/balance.h"
 #include "analysis/histogram.h"
+#include "analysis/open_call_counts.h"
 #include "analysis/paused_calls.h"
 #include "analysis/span_totals.h"
 #include "filters/patterns.h"
@@ -91,7 +92,7 @@ class Profile final : public RecordSink, private SpanAnalysis {
   };
   struct ThreadState {
     std::vector<OpenCall> open;
-    PerId<FunctionId, uint32_t> open_calls_of;
+    OpenCallCounts open_calls;
     Paused paused;
     bool has_had_gap = false;
     std::optional<FunctionId> jumper;  // The function of the last tail-exit,
@@ -114,6 +115,7 @@ class Profile final : public RecordSink, private SpanAnalysis {
   Verdicts<FunctionId> is_in_focus_;
   Balance balance_;
   PerId<ThreadId, ThreadState> threads_;
+  OpenCallCounts::Allowance allowance_;
   PerId<FunctionId, FunctionTotals> functions_;
   SpanTotals span_totals_;
   std::map<SiteId, uint64_t> probes_;

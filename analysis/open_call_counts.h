@@ -1,0 +1,59 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <vector>
+
+#include "model/units.h"
+
+namespace pt2calls {
+
+// How many calls of each function one thread has open. An array by function is the fastest way to
+// count, but thousands of threads cannot each have one. So all threads draw on one allowance for
+// their arrays, and beyond that use a hash table that holds only what is open.
+class OpenCallCounts {
+ public:
+  struct Allowance {
+    size_t counters = size_t{4} << 20;
+  };
+
+  void open(FunctionId function, Allowance& allowance) {
+    if (index_of(function) < array_.size()) [[likely]] {
+      ++array_[index_of(function)];
+    } else {
+      open_beyond_array(function, allowance);
+    }
+  }
+  // Returns whether that was the function's outermost call.
+  bool close(FunctionId function) {
+    if (index_of(function) < array_.size()) [[likely]]
+      return --array_[index_of(function)] == 0;
+    return close_beyond_array(function);
+  }
+  [[nodiscard]] bool is_open(FunctionId function) const {
+    if (index_of(function) < array_.size()) return array_[index_of(function)] != 0;
+    return !beyond_array_.empty() && beyond_array_.contains(function);
+  }
+  // For a thread that has ended.
+  void give_back(Allowance& allowance) const { allowance.counters += array_.size(); }
+
+ private:
+  [[gnu::noinline]] void open_beyond_array(FunctionId function, Allowance& allowance) {
+    const size_t more = size_t{index_of(function)} + 1 - array_.size();
+    if (more > allowance.counters || !beyond_array_.empty()) {
+      ++beyond_array_[function];
+      return;
+    }
+    allowance.counters -= more;
+    array_.resize(array_.size() + more);
+    array_.back() = 1;
+  }
+  [[gnu::noinline]] bool close_beyond_array(FunctionId function) {
+    return --beyond_array_[function] == 0 && beyond_array_.erase(function) > 0;
+  }
+
+  std::vector<uint32_t> array_;
+  absl::flat_hash_map<FunctionId, uint32_t> beyond_array_;
+};
+
+}  // namespace pt2calls
