@@ -50,6 +50,12 @@ Descriptor Descriptor::temporary() {
   return {fd, fmt::format("a temporary file in {} (TMPDIR chooses the folder)", folder)};
 }
 
+struct stat Descriptor::status() const {
+  struct stat result{};
+  if (fstat(fd_, &result) != 0) throw Error("{}: {}", name_, errno_text());
+  return result;
+}
+
 void Descriptor::write(std::string_view data) const {
   transfer_all(data.size(), name_, "write",
                [&](size_t done) { return ::write(fd_, data.data() + done, data.size() - done); });

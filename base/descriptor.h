@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <span>
 #include <string>
@@ -23,6 +25,7 @@ class Descriptor {
   [[nodiscard]] int fd() const { return fd_; }
   [[nodiscard]] bool is_open() const { return fd_ >= 0; }
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] struct stat status() const;
 
   // Each transfers all of its bytes or throws.
   void write(std::string_view data) const;

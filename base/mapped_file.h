@@ -4,24 +4,29 @@
 #include <string>
 
 #include "base/bytes.h"
-#include "base/descriptor.h"
+#include "base/file_stamp.h"
+#include "base/input_file.h"
 
 namespace pt2calls {
 
 // A whole file, read-only in memory.
 class MappedFile {
  public:
-  // Refuses all but regular files: a path from a recording may name a FIFO or a device.
-  static MappedFile open_regular(const std::string& path);
-  // Also takes pipes, and "-" for standard input, by copying them to a temporary file.
-  static MappedFile open_input(const std::string& path);
+  // These two are as in InputFile.
+  static MappedFile open_regular(const std::string& path) {
+    return MappedFile(InputFile::open_regular(path));
+  }
+  static MappedFile open_input(const std::string& path) {
+    return MappedFile(InputFile::open(path));
+  }
 
   [[nodiscard]] Bytes bytes() const { return {data_.get(), data_.get_deleter().size}; }
-  [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] const Descriptor& descriptor() const { return file_; }
+  [[nodiscard]] const std::string& name() const { return file_.name; }
+  [[nodiscard]] const Descriptor& descriptor() const { return file_.descriptor; }
+  [[nodiscard]] const FileStamp& stamp() const { return stamp_; }
 
   // The bytes stay readable.
-  void close_descriptor() { file_ = {}; }
+  void close_descriptor() { file_.descriptor = {}; }
   // Gives the pages read so far back to the system. They are read again when needed.
   void release_pages() const;
 
@@ -31,10 +36,10 @@ class MappedFile {
     void operator()(uint8_t* data) const;
   };
 
-  MappedFile(Descriptor file, std::string name);
+  explicit MappedFile(InputFile file);
 
-  Descriptor file_;
-  std::string name_;
+  InputFile file_;
+  FileStamp stamp_;
   std::unique_ptr<uint8_t, Unmap> data_{nullptr, Unmap{0}};
 };
 

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/permissions.h"
 
 namespace pt2calls {
 namespace {
@@ -50,6 +51,13 @@ void OutputFile::open_draft(const std::string& path) {
     fd = open(draft_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0666);
   }
   file_ = {fd, path};
+  if (!file_.is_open()) return;
+  permissions_ = file_.status().st_mode & ACCESSPERMS;
+  keep_as_private_as(target_);
+  if (draft_.empty()) return;
+  // That file has shown what the umask allows, but anyone may have opened it by now.
+  unlink(draft_.c_str());
+  file_ = {open(draft_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600), path};
 }
 
 OutputFile::~OutputFile() {
@@ -70,6 +78,8 @@ void OutputFile::overwrite(uint64_t offset, std::string_view data) {
 void OutputFile::commit() {
   flush();
   if (!is_regular_file()) return;
+  // This fails only on a file system that has no permissions, such as FAT.
+  fchmod(file_.fd(), permissions_);
   if (draft_.empty()) {
     const std::string draft = draft_name(target_);
     const std::string self = fmt::format("/proc/self/fd/{}", file_.fd());
@@ -85,6 +95,10 @@ void OutputFile::commit() {
 }
 
 bool OutputFile::is_terminal() const { return isatty(file_.fd()) != 0; }
+
+void OutputFile::keep_as_private_as(const std::string& source) {
+  if (is_regular_file()) permissions_ &= permissions_within(source, file_.status());
+}
 
 void OutputFile::refuse_to_replace(const std::string& input) const {
   if (!is_regular_file()) return;

@@ -39,14 +39,18 @@ class OutputFile {
 
   // Throws if commit() would replace the file at `input`.
   void refuse_to_replace(const std::string& input) const;
+  // Closes the file to all who cannot read the one at `source`. That always holds for a file that
+  // it replaces.
+  void keep_as_private_as(const std::string& source);
 
  private:
   void open_draft(const std::string& path);
   void write_through(std::string_view data);
 
   Descriptor file_;
-  std::string target_;  // Empty when written directly.
-  std::string draft_;   // Empty while the draft has no name.
+  std::string target_;      // Empty when written directly.
+  std::string draft_;       // Empty while the draft has no name.
+  mode_t permissions_ = 0;  // The file gets these at commit().
   std::vector<char> buffer_ = std::vector<char>(size_t{1} << 18);
   size_t used_ = 0;
   uint64_t flushed_ = 0;

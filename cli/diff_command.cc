@@ -29,7 +29,7 @@ constexpr std::array<DiffFormat, 2> kDiffFormats{{
 PatchHint hint_from(const xray::Log& log) {
   std::set<uint32_t> ids;
   for (const xray::LogThread& thread : log.threads) {
-    for (const xray::LogEvent& event : thread.events) {
+    for (const xray::LogEvent event : thread.events) {
       ids.insert(event.function >> xray::kObjectShift == 0
                      ? event.function
                      : (event.function % (1U << xray::kObjectShift)) + (1U << xray::kObjectShift));
@@ -73,13 +73,13 @@ ExitStatus diff_command(const ReadArguments& arguments) {
   Reading reading(arguments);
   Trace& trace = reading.trace();
   const auto out = reading.open_output(arguments.output);
-  for (const std::string& path : arguments.xray.logs) out->refuse_to_replace(path);
+  guard_logs_from(*out, arguments.xray.logs);
   require_sleds(trace);
 
   trace.suggest_patched(hint_from(log));
   xray::SledProjection projection(trace.context(), trace.symbolizer(),
                                   stated_objects(arguments.xray, trace));
-  xray::TracedThreads traced(trace.context(), projection);
+  xray::TracedThreads traced(trace.context(), projection, log.pages);
   reading.read_with_patch_sites(traced);
   xray::IdNamer namer(
       log, [&](int32_t pid) -> const auto& { return projection.objects().objects_of(pid); },

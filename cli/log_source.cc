@@ -36,7 +36,7 @@ class LogSource final : public Source {
 
   [[nodiscard]] std::unique_ptr<OutputFile> open_output(const std::string& path) const override {
     auto out = reading_ ? reading_->open_output(path) : std::make_unique<OutputFile>(path);
-    for (const std::string& log : paths_) out->refuse_to_replace(log);
+    guard_logs_from(*out, paths_);
     for (const Module& module : modules_) out->refuse_to_replace(module.path);
     return out;
   }
@@ -52,7 +52,11 @@ class LogSource final : public Source {
   void read(RecordSink& sink) override {
     check_selection(selection_, context());
     unmatched_ = read_selected(selection_,
-                               {context(), [this](RecordSink& all) { records_->read(all); }}, sink);
+                               {.context = context(),
+                                .read = [this](RecordSink& all) { records_->read(all); },
+                                .length_ns = [this] { return records_->length_ns(); }},
+                               sink);
+    if (symbolizer_) symbolizer_->refuse_overwritten_files();
   }
 
   ExitStatus conclude() override {
@@ -122,6 +126,14 @@ class LogSource final : public Source {
 };
 
 }  // namespace
+
+void guard_logs_from(OutputFile& out, const std::vector<std::string>& logs) {
+  for (const std::string& log : logs) {
+    const std::string path = log == "-" ? "/dev/stdin" : log;
+    out.keep_as_private_as(path);
+    out.refuse_to_replace(path);
+  }
+}
 
 std::unique_ptr<Source> open_source(const ReadArguments& arguments) {
   if (!arguments.xray.logs.empty())

@@ -1,18 +1,17 @@
 #include <exception>
-#include <new>
 
 #include "cli/command_line.h"
 #include "cli/messages.h"
+#include "cli/overwritten_files.h"
 
 int main(int argc, char** argv) {
   using pt2calls::ExitStatus;
+  pt2calls::exit_if_mapped_file_shrinks();
   ExitStatus status = ExitStatus::kFailed;
   try {
     status = pt2calls::run_command_line(argc, argv);
-  } catch (const std::bad_alloc&) {
-    pt2calls::tell("out of memory");
   } catch (const std::exception& error) {
-    pt2calls::tell(error.what());
+    pt2calls::tell_failure(error);
   }
   return static_cast<int>(status);
 }

@@ -11,8 +11,8 @@ namespace pt2calls {
 ExitStatus pack_command(const ReadArguments& arguments) {
   Reading reading(arguments);
   Trace& trace = reading.trace();
-  const PackOutcome outcome =
-      write_pack(trace.recording(), trace.raw(), trace.symbolizer(), arguments.output);
+  const PackOutcome outcome = write_pack(trace.recording(), reading.recording_path(), trace.raw(),
+                                         trace.symbolizer(), arguments.output);
   for (const ModuleId id : outcome.missing) {
     std::string text =
         printable(trace.context().code.modules[id].path) + " was not found, so the pack lacks it.";

@@ -56,13 +56,18 @@ std::unique_ptr<OutputFile> Reading::open_output(const std::string& path) const 
   return out;
 }
 
-void Reading::guard_inputs_from(const OutputFile& out) const {
+std::string Reading::recording_path() const {
+  return arguments_.file == "-" ? "/dev/stdin" : trace_.recording().file.name();
+}
+
+void Reading::guard_inputs_from(OutputFile& out) const {
   const SearchPaths& search = arguments_.trace.search;
-  out.refuse_to_replace(arguments_.file == "-" ? "/dev/stdin" : trace_.recording().file.name());
   if (const std::string& kcore = trace_.symbolizer().plan().kcore_folder; !kcore.empty()) {
     for (const std::string_view name : kKcoreFiles)
       out.refuse_to_replace(fmt::format("{}/{}", kcore, name));
   }
+  out.keep_as_private_as(recording_path());
+  out.refuse_to_replace(recording_path());
   for (const std::string& vdso : search.vdso_files) out.refuse_to_replace(vdso);
   out.refuse_to_replace(arguments_.file + "/" + std::string(kPackIndex));
   for (const auto& [recorded, file] : trace_.symbolizer().plan().packed) {

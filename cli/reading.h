@@ -25,8 +25,10 @@ class Reading final : public Source {
   [[nodiscard]] const TraceContext& context() const override { return trace_.context(); }
   [[nodiscard]] unsigned jobs() const override { return trace_.jobs(); }
   [[nodiscard]] std::unique_ptr<OutputFile> open_output(const std::string& path) const override;
-  // Throws if `out` would replace one of them.
-  void guard_inputs_from(const OutputFile& out) const;
+  // Throws if `out` would replace one of them, and keeps it as private as the recording.
+  void guard_inputs_from(OutputFile& out) const;
+  // A path at which the recording can be examined, even if it is standard input.
+  [[nodiscard]] std::string recording_path() const;
   [[nodiscard]] const RecordSelection& selection() const override {
     return trace_.options().selection;
   }

@@ -45,6 +45,9 @@ bool is_recording(const std::string& path);
 // Whether it is one of those, standard input, a pipe or an XRay log.
 bool is_readable_input(const std::string& path);
 
+// Throws if `out` would replace one of the logs, and keeps it as private as they are.
+void guard_logs_from(OutputFile& out, const std::vector<std::string>& logs);
+
 // The logs, if the arguments have any or FILE is one; else the recording.
 std::unique_ptr<Source> open_source(const ReadArguments& arguments);
 

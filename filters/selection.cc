@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "filters/census.h"
 #include "filters/duration_filter.h"
+#include "filters/empty_result.h"
 #include "filters/idle_thread_filter.h"
 #include "filters/slowest_calls.h"
 
@@ -47,6 +48,7 @@ void check_selection(const RecordSelection& selection, const TraceContext& conte
 std::vector<std::string> read_selected(const RecordSelection& selection, const Unfiltered& source,
                                        RecordSink& sink) {
   FilterChain chain(sink);
+  const ResultWatcher& result = chain.prepend<ResultWatcher>();
   if (has_names(selection) || selection.period || selection.min_duration_ns > 0 || selection.call)
     chain.prepend<IdleThreadFilter>();
   chain.prepend_frame_filter(selection, source.context);
@@ -60,11 +62,17 @@ std::vector<std::string> read_selected(const RecordSelection& selection, const U
   chain.prepend_frame_makers(selection, source.context);
   if (CallFilter* call = chain.call_filter()) call->insist();
   source.read(chain.head());
-  if (census == nullptr) return {};
-  if (source.functions_that_ran) {
+  if (result.is_empty() && selection.period && source.length_ns) {
+    if (const uint64_t length = source.length_ns(); selection.period->from > length)
+      return {period_past_end_warning(*selection.period, length)};
+  }
+  if (census != nullptr && source.functions_that_ran) {
     for (const FunctionId function : source.functions_that_ran()) census->add(function);
   }
-  return census->warnings_about(selection);
+  std::vector<std::string> warnings;
+  if (census != nullptr) warnings = census->warnings_about(selection);
+  if (result.is_empty() && warnings.empty()) warnings.push_back(no_call_passes_warning(selection));
+  return warnings;
 }
 
 }  // namespace pt2calls

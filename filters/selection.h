@@ -17,6 +17,8 @@ struct Unfiltered {
   // A source may leave out calls that the selection would drop. It then has to supply these two.
   std::optional<RootFilter::Choice> slowest_calls;
   std::function<std::vector<FunctionId>()> functions_that_ran;
+  // From the origin to the last record. It is asked for only to explain an empty result.
+  std::function<uint64_t()> length_ns;
 };
 
 // Whether it drops none of the frames, however it makes them.
@@ -26,7 +28,7 @@ bool keeps_all(const RecordSelection& selection);
 void check_selection(const RecordSelection& selection, const TraceContext& context);
 
 // Gives `sink` the selected records and finishes it. Returns a warning for each pattern that
-// matches nothing.
+// matches nothing, and one that explains an empty result if those do not.
 std::vector<std::string> read_selected(const RecordSelection& selection, const Unfiltered& source,
                                        RecordSink& sink);
 

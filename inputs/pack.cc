@@ -64,9 +64,13 @@ std::optional<Pack> read_pack(const std::string& path) {
   try {
     return pack_from(Index::parse(as_text(MappedFile::open_regular(folder / kPackIndex).bytes())),
                      folder);
-  } catch (const Index::exception& error) {
-    throw Error("{}: this is damaged ({}). Copy the pack again.", (folder / kPackIndex).string(),
-                printable(error.what()));
+  } catch (const Index::parse_error& error) {
+    throw Error("{}: this is damaged: it stops being JSON at byte {}. Copy the pack again.",
+                (folder / kPackIndex).string(), error.byte);
+  } catch (const Index::exception&) {
+    throw Error(
+        "{}: this is damaged: a field is missing or has the wrong type. Copy the pack again.",
+        (folder / kPackIndex).string());
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
+#include "base/permissions.h"
 #include "base/text.h"
 #include "inputs/kcore.h"
 #include "inputs/pack.h"
@@ -47,12 +48,14 @@ class HeldInterrupts {
 
 class PackWriter {
  public:
-  explicit PackWriter(const std::string& folder) : folder_(folder) {
+  PackWriter(const std::string& folder, std::string recording_path)
+      : folder_(folder), recording_path_(std::move(recording_path)) {
     std::error_code failure;
     is_new_ = fs::create_directory(folder_, failure);
     if (failure) throw Error("{}: cannot make this folder: {}", folder, failure.message());
     if (!fs::is_empty(folder_))
       throw Error("{}: this folder is not empty. Name a new one.", folder);
+    keep_folder_as_private_as(recording_path_, folder);
   }
   PackWriter(const PackWriter&) = delete;
   PackWriter& operator=(const PackWriter&) = delete;
@@ -69,7 +72,7 @@ class PackWriter {
                     Symbolizer& symbolizer) {
     pack_.raw = raw;
     if (raw) pack_.recording = "trace.pt";
-    store(pack_.recording, recording.file.bytes(), &recording.file);
+    store(pack_.recording, recording.file.bytes(), "", &recording.file);
     for (uint32_t index = 0; const Module& module : recording.modules) {
       const ModuleId id{index++};
       const FoundFile& file = symbolizer.image(id).file();
@@ -81,6 +84,8 @@ class PackWriter {
       }
     }
     if (!symbolizer.plan().kcore_folder.empty()) add_kcore(symbolizer.plan().kcore_folder);
+    recording.file.stamp().refuse_if_overwritten();
+    symbolizer.refuse_overwritten_files();
     for (const auto& [id, home] : homes_) link(id, home);
     store(kPackIndex, as_bytes(index_of_pack(pack_)));
     is_done_ = true;
@@ -88,11 +93,14 @@ class PackWriter {
   }
 
  private:
-  std::string store(const fs::path& name, Bytes bytes, const MappedFile* mapped = nullptr) {
+  std::string store(const fs::path& name, Bytes bytes, const std::string& source = "",
+                    const MappedFile* mapped = nullptr) {
     constexpr size_t kPieceSize = size_t{16} << 20;
     std::error_code failure;  // Opening the file then fails too, with the cause.
     fs::create_directories((folder_ / name).parent_path(), failure);
     OutputFile out(folder_ / name);
+    out.keep_as_private_as(recording_path_);
+    out.keep_as_private_as(source);
     for (size_t done = 0; done < bytes.size(); done += kPieceSize) {
       interrupts_.check();
       out.write(as_text(bytes).substr(done, kPieceSize));
@@ -114,11 +122,13 @@ class PackWriter {
         fs::path("/" + printable(module.path)).lexically_normal().relative_path();
     const fs::path home = recorded / (id.size() > 2 ? id : std::to_string(outcome_.files));
     PackedFile& packed = entry->second;
-    packed.path =
-        is_elf ? store(".debug" / home / (is_vdso(module) ? "vdso" : "elf"), file.elf->bytes())
-               : store(".debug" / home / "code", MappedFile::open_regular(file.path).bytes());
+    packed.path = is_elf ? store(".debug" / home / (is_vdso(module) ? "vdso" : "elf"),
+                                 file.elf->bytes(), file.path)
+                         : store(".debug" / home / "code",
+                                 MappedFile::open_regular(file.path).bytes(), file.path);
     if (file.debug_elf)
-      packed.debug_path = store(".debug" / home / "debug", file.debug_elf->bytes());
+      packed.debug_path =
+          store(".debug" / home / "debug", file.debug_elf->bytes(), file.debug_path);
     if (id.size() > 2) homes_.emplace(id, home);
   }
 
@@ -142,6 +152,7 @@ class PackWriter {
 
   HeldInterrupts interrupts_;
   fs::path folder_;
+  std::string recording_path_;
   bool is_new_ = false;
   bool is_done_ = false;
   Pack pack_{"perf.data"};
@@ -151,9 +162,17 @@ class PackWriter {
 
 }  // namespace
 
-PackOutcome write_pack(const Recording& recording, const std::optional<RawSetup>& raw,
-                       Symbolizer& symbolizer, const std::string& folder) {
-  return PackWriter(folder).write(recording, raw, symbolizer);
+PackOutcome write_pack(const Recording& recording, const std::string& recording_path,
+                       const std::optional<RawSetup>& raw, Symbolizer& symbolizer,
+                       const std::string& folder) {
+  try {
+    return PackWriter(folder, recording_path).write(recording, raw, symbolizer);
+  } catch (const Error&) {
+    // Writing from a mapped file that has shrunk fails with "Bad address", which names no cause.
+    recording.file.stamp().refuse_if_overwritten();
+    symbolizer.refuse_overwritten_files();
+    throw;
+  }
 }
 
 }  // namespace pt2calls

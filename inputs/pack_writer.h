@@ -16,7 +16,9 @@ struct PackOutcome {
 };
 
 // `folder` must be new or empty. After an error or an interrupt it is as it was.
-PackOutcome write_pack(const Recording& recording, const std::optional<RawSetup>& raw,
-                       Symbolizer& symbolizer, const std::string& folder);
+// The pack is as private as the file at `recording_path`.
+PackOutcome write_pack(const Recording& recording, const std::string& recording_path,
+                       const std::optional<RawSetup>& raw, Symbolizer& symbolizer,
+                       const std::string& folder);
 
 }  // namespace pt2calls

@@ -54,6 +54,15 @@ PerfTime end_time(DecodeContext& decoding, IndexOptions indexing, bool reads_all
   return end;
 }
 
+// From the one to the other, with no more decoding than the period allows itself.
+uint64_t length_of(DecodeContext& decoding, const IndexOptions& indexing,
+                   const TimeWindow& period) {
+  const PerfTime start = start_time(decoding);
+  PerfTime end = period.skips_earlier ? end_time(decoding, indexing, false) : PerfTime{};
+  if (end <= start) end = end_time(decoding, indexing, true);
+  return end - start;
+}
+
 // Planning costs a pass of its own. That pays where a replay costs far more, or needs one anyway.
 // What the workers note of a span holds only for all its real calls, with tail callees as siblings.
 bool is_worth_planning(const RecordSelection& selection, bool lists_instructions) {
@@ -169,15 +178,14 @@ void Trace::settle_selection() {
   if (std::optional<TimeWindow>& period = options_.selection.period;
       period && (period->from_counts_back || period->to_counts_back)) {
     DecodeContext decoding(recording_, symbolizer_, decode_options());
-    const PerfTime start = start_time(decoding);
-    PerfTime end = period->skips_earlier ? end_time(decoding, index_options(), false) : PerfTime{};
-    if (end <= start) end = end_time(decoding, index_options(), true);
-    period = period->counted_from_start(end - start);
+    period = period->counted_from_start(length_of(decoding, index_options(), *period));
   }
   allow_partial_names(function_lists_of(options_.selection));
 }
 
 Shortfall Trace::conclude(JoinResult result, std::vector<std::string> unmatched) {
+  recording_.file.stamp().refuse_if_overwritten();
+  symbolizer_.refuse_overwritten_files();
   ends_ = std::move(result.ends);
   return {std::move(result.losses), result.gaps, std::move(result.unexplained),
           std::move(unmatched)};
@@ -298,13 +306,16 @@ Shortfall Trace::replay_selection(DecodeContext& decoding, RecordSink& sink, con
     };
   };
 
-  Unfiltered source{.context = context_,
-                    .read =
-                        [&](RecordSink& filters) {
-                          plan.read(walk_with(listing ? *listing : decoding), filters);
-                        },
-                    .origin = origin,
-                    .functions_that_ran = [this] { return entered_.all(); }};
+  Unfiltered source{
+      .context = context_,
+      .read =
+          [&](RecordSink& filters) {
+            plan.read(walk_with(listing ? *listing : decoding), filters);
+          },
+      .origin = origin,
+      .functions_that_ran = [this] { return entered_.all(); },
+      .length_ns =
+          [&] { return length_of(decoding, index_options(), period.value_or(TimeWindow{})); }};
   if (needs_only_ends) plan.choose_last_ranges(walk_with(decoding), sink.last_calls_needed());
   if (is_planned && selection.slowest > 0)
     source.slowest_calls = plan.choose_slowest_calls(walk_with(decoding));

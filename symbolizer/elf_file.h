@@ -35,6 +35,10 @@ class ElfFile {
   // `bytes` must outlive the result.
   static std::unique_ptr<ElfFile> from_memory(Bytes bytes, const std::string& name);
 
+  void refuse_if_overwritten() const {
+    if (file_) file_->stamp().refuse_if_overwritten();
+  }
+
   [[nodiscard]] Elf* handle() const { return elf_.get(); }
   [[nodiscard]] Bytes bytes() const { return bytes_; }
   [[nodiscard]] CodeWidth width() const { return width_; }

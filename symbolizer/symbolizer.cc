@@ -22,6 +22,15 @@ Image& Symbolizer::image(ModuleId module) {
   return *slot.image;
 }
 
+void Symbolizer::refuse_overwritten_files() const {
+  for (const Slot& slot : slots_) {
+    if (!slot.image) continue;
+    const FoundFile& file = slot.image->file();
+    if (file.elf) file.elf->refuse_if_overwritten();
+    if (file.debug_elf) file.debug_elf->refuse_if_overwritten();
+  }
+}
+
 Image& Symbolizer::image_of(SiteId site) {
   return image(tables_.functions[tables_.sites[site].function].module);
 }

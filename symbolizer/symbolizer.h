@@ -25,6 +25,8 @@ class Symbolizer final : public CodeFacts, public CodeNotes {
   [[nodiscard]] const Image* image_if_opened(ModuleId module) const {
     return slots_[index_of(module)].image.get();
   }
+  // Throws Error if a file that it has read was overwritten meanwhile.
+  void refuse_overwritten_files() const;
   Image& image_of(SiteId site);
   // Stands for the addresses that no mapping covers.
   Image& unmapped() { return image(unmapped_); }

@@ -4,7 +4,8 @@ add_subdirectory(slow)
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
 add_test_program(product_test SOURCES ${sources} USES test_support reader)
-add_dependencies(product_test pt2calls pt2calls-qemu man-reference bash-reference zsh-reference)
+add_dependencies(product_test pt2calls pt2calls-qemu measure-run man-reference bash-reference
+  zsh-reference)
 
 add_executable(pt2calls-accuracy accuracy.cc)
 target_link_libraries(pt2calls-accuracy PRIVATE test_support)

@@ -9,6 +9,7 @@ namespace pt2calls {
 namespace {
 
 using xray::Token;
+using xray::Tokens;
 
 constexpr int kDiffVersion = 1;
 constexpr size_t kContextRecords = 3;
@@ -43,8 +44,8 @@ struct Side {
 };
 
 // The functions that are open before the token at `place`, outermost first.
-std::vector<FunctionId> stack_before(std::span<const Token> tokens, size_t place,
-                                     std::span<const size_t> unwindings = {}) {
+std::vector<FunctionId> stack_before(Tokens tokens, size_t place,
+                                     PagedSpan<size_t> unwindings = {}) {
   std::vector<FunctionId> stack;
   PerId<FunctionId, size_t> open;
   const auto pop = [&] {
@@ -80,9 +81,9 @@ std::vector<FunctionId> without_unwound(std::vector<FunctionId> logged,
   return logged;
 }
 
-Side describe_side(const TraceContext& context, std::span<const Token> tokens,
-                   const std::vector<FunctionId>& stack, size_t place, size_t differing) {
-  const auto words = [&](std::span<const Token> part) {
+Side describe_side(const TraceContext& context, Tokens tokens, const std::vector<FunctionId>& stack,
+                   size_t place, size_t differing) {
+  const auto words = [&](Tokens part) {
     constexpr std::array<std::string_view, 3> kKinds{"enter", "exit", "tail-exit"};
     std::vector<std::string> lines;
     for (const Token token : part)
@@ -91,9 +92,8 @@ Side describe_side(const TraceContext& context, std::span<const Token> tokens,
     return lines;
   };
   Side side{.before = words(tokens.first(place).last(std::min(place, kContextRecords))),
-            .from_there = words(
-                tokens.subspan(place, std::min({tokens.size() - place, differing + kContextRecords,
-                                                kMostDifferingRecords})))};
+            .from_there = words(tokens.subspan(place).first(std::min(
+                {tokens.size() - place, differing + kContextRecords, kMostDifferingRecords})))};
   if (stack.size() > kMostFramesShown) side.stack.emplace_back("...");
   for (const FunctionId function : std::span(stack).last(std::min(stack.size(), kMostFramesShown)))
     side.stack.push_back(context.code.functions[function].name);
@@ -107,15 +107,14 @@ void visit_divergences(const TraceContext& context, const xray::Diff& diff, size
   for (const xray::ThreadDiff& pair : diff.threads) {
     for (const xray::Divergence& place : pair.alignment.divergences) {
       if (most-- == 0) return;
-      const std::span<const Token> traced =
-          pair.traced != nullptr ? pair.traced->tokens : std::span<const Token>{};
-      const std::vector<FunctionId> stack = stack_before(
-          traced, place.in_trace,
-          pair.traced != nullptr ? pair.traced->unwindings : std::span<const size_t>{});
+      const Tokens traced = pair.traced != nullptr ? pair.traced->tokens : Tokens{};
+      const std::vector<FunctionId> stack =
+          stack_before(traced, place.in_trace,
+                       pair.traced != nullptr ? pair.traced->unwindings : PagedSpan<size_t>{});
       const std::vector<FunctionId> logged = without_unwound(
-          stack_before(pair.log, place.in_log), stack_before(traced, place.in_trace), stack);
+          stack_before(pair.log(), place.in_log), stack_before(traced, place.in_trace), stack);
       visit(pair, place, describe_side(context, traced, stack, place.in_trace, place.only_in_trace),
-            describe_side(context, pair.log, logged, place.in_log, place.only_in_log));
+            describe_side(context, pair.log(), logged, place.in_log, place.only_in_log));
     }
   }
 }

@@ -14,7 +14,7 @@ constexpr uint64_t kThresholdMargin = 10;
 // Why a crossing cannot be in the log at all, if there is a reason.
 std::optional<Excuse> reason_never_logged(const TracedThread& traced, size_t index,
                                           const Leniency& leniency) {
-  const SledFacts& facts = traced.facts[index];
+  const SledFacts facts = traced.facts[index];
   if (leniency.is_said_to_be_patched &&
       !leniency.is_said_to_be_patched(traced.tokens[index].function()))
     return Excuse::kNotPatched;
@@ -25,8 +25,14 @@ std::optional<Excuse> reason_never_logged(const TracedThread& traced, size_t ind
 
 class Aligner {
  public:
-  Aligner(const TracedThread& traced, Tokens log, const Leniency& leniency)
-      : traced_(traced), log_(log), leniency_(leniency) {
+  Aligner(const TracedThread& traced, Tokens log, const Leniency& leniency,
+          const std::shared_ptr<PageCache>& pages)
+      : traced_(traced),
+        log_(log),
+        leniency_(leniency),
+        trace_(pages),
+        origins_(pages),
+        is_too_deep_(pages) {
     // XRay's own depth, in which a frame that never exits counts for ever.
     uint64_t depth = 0;
     for (size_t i = 0; i < traced.tokens.size(); ++i) {
@@ -81,11 +87,17 @@ class Aligner {
     Excuse excuse{};
   };
 
-  [[nodiscard]] const SledFacts& facts_at(size_t index) const {
-    return traced_.facts[origins_[index]];
-  }
+  [[nodiscard]] SledFacts facts_at(size_t index) const { return traced_.facts[origins_[index]]; }
   [[nodiscard]] size_t index_of_origin(size_t origin) const {
-    return std::ranges::lower_bound(origins_, origin) - origins_.begin();
+    // A search of the whole would load a page for each step. This one widens from the last answer.
+    size_t low = last_found_;
+    size_t high = last_found_;
+    for (size_t step = 1; low > 0 && origins_[low - 1] >= origin; step *= 2)
+      low -= std::min(step, low);
+    for (size_t step = 1; high < origins_.size() && origins_[high] < origin; step *= 2)
+      high = std::min(high + step, origins_.size());
+    const auto all = origins_.begin();
+    return last_found_ = std::ranges::lower_bound(all + low, all + high, origin) - all;
   }
   [[nodiscard]] size_t origin_of(size_t index) const {
     return index < origins_.size() ? origins_[index] : traced_.tokens.size();
@@ -104,9 +116,10 @@ class Aligner {
   void skip_different_starts() {
     const size_t last =
         leniency_.ring_may_have_wrapped ? trace_.size() : index_of_origin(traced_.before_main);
-    const Overlap in_trace = longest_overlap(trace_, log_, last, leniency_.ring_may_have_wrapped);
-    const Overlap in_log =
-        longest_overlap(log_, trace_, traced_.starts_midway ? log_.size() : 0, false);
+    const Overlap in_trace =
+        longest_overlap(trace_, log_, last, leniency_.ring_may_have_wrapped, trace_.cache());
+    const Overlap in_log = longest_overlap(log_, trace_, traced_.starts_midway ? log_.size() : 0,
+                                           false, trace_.cache());
     if (in_log.length > in_trace.length) {
       skip_log_to(in_log.offset, Excuse::kOutsideRecording);
     } else if (in_trace.length > 0 || log_.empty()) {
@@ -116,7 +129,7 @@ class Aligner {
   }
 
   [[nodiscard]] std::optional<Excuse> reason_to_leave_out(size_t index) const {
-    const SledFacts& facts = facts_at(index);
+    const SledFacts facts = facts_at(index);
     if (facts.interrupted_logger && leniency_.trusts_evidence) return Excuse::kInterruptedLogger;
     if (is_too_deep_[index]) return Excuse::kMaxDepth;
     const bool is_short_call = leniency_.threshold_us && facts.extent > 1 &&
@@ -132,8 +145,10 @@ class Aligner {
       bridged_ = now_.trace;
       choices_.clear();
       const Tokens rest = rest_of_trace().first(length_to_next_gap());
-      skip_log_to(now_.log + longest_overlap(rest_of_log(), rest, log_.size(), false).offset,
-                  Excuse::kLostTrace);
+      skip_log_to(
+          now_.log +
+              longest_overlap(rest_of_log(), rest, log_.size(), false, trace_.cache()).offset,
+          Excuse::kLostTrace);
     }
     const std::optional<Excuse> excuse = reason_to_leave_out(now_.trace);
     const size_t end =
@@ -201,9 +216,10 @@ class Aligner {
   const TracedThread& traced_;
   Tokens log_;
   const Leniency& leniency_;
-  std::vector<Token> trace_;       // The crossings that could have been logged...
-  std::vector<uint32_t> origins_;  // ...and their indexes among all.
-  std::vector<bool> is_too_deep_;
+  PagedVector<Token> trace_;       // The crossings that could have been logged...
+  PagedVector<uint32_t> origins_;  // ...and their indexes among all.
+  PagedVector<bool> is_too_deep_;
+  mutable size_t last_found_ = 0;
 
   State now_;
   std::vector<Choice> choices_;
@@ -216,15 +232,16 @@ class Aligner {
 
 void visit_calls(const TracedThread& traced, const Leniency& leniency,
                  const std::function<void(FunctionId, std::optional<Excuse>)>& visit) {
-  const Aligner aligner(traced, {}, leniency);
+  const Aligner aligner(traced, {}, leniency, traced.tokens.cache());
   for (size_t origin = 0; origin < traced.tokens.size(); ++origin) {
     if (traced.tokens[origin].is_enter())
       visit(traced.tokens[origin].function(), aligner.reason_to_lack(origin));
   }
 }
 
-Alignment align(const TracedThread& traced, std::span<const Token> log, const Leniency& leniency) {
-  return Aligner(traced, log, leniency).run();
+Alignment align(const TracedThread& traced, Tokens log, const Leniency& leniency,
+                const std::shared_ptr<PageCache>& pages) {
+  return Aligner(traced, log, leniency, pages).run();
 }
 
 }  // namespace pt2calls::xray

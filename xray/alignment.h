@@ -2,7 +2,8 @@
 
 #include <array>
 #include <functional>
-#include <span>
+#include <optional>
+#include <vector>
 
 #include "xray/traced_threads.h"
 
@@ -57,7 +58,8 @@ struct Alignment {
 };
 
 // Compares one thread, in time that is linear where the two mostly agree.
-Alignment align(const TracedThread& traced, std::span<const Token> log, const Leniency& leniency);
+Alignment align(const TracedThread& traced, Tokens log, const Leniency& leniency,
+                const std::shared_ptr<PageCache>& pages);
 
 // Visits each call of a thread, with the reason for which the log may lack it, if there is one.
 void visit_calls(const TracedThread& traced, const Leniency& leniency,

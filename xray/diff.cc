@@ -17,7 +17,7 @@ struct Shape {
   bool has_orphan_exit = false;
 };
 
-Shape shape_of(std::span<const Token> tokens) {
+Shape shape_of(Tokens tokens) {
   Shape shape;
   uint64_t depth = 0;
   for (const Token token : tokens) {
@@ -36,9 +36,9 @@ Alignment align_pair(const ThreadDiff& pair, const Log& log, Leniency leniency) 
   static const TracedThread kAbsent{.ends_cleanly = true};
   const TracedThread& traced = pair.traced != nullptr ? *pair.traced : kAbsent;
   // A ring that lost its oldest buffers leaves exits whose enters were in them.
-  leniency.ring_may_have_wrapped =
-      log.is_fdr && shape_of(pair.log).has_orphan_exit && !shape_of(traced.tokens).has_orphan_exit;
-  return align(traced, pair.log, leniency);
+  leniency.ring_may_have_wrapped = log.is_fdr && shape_of(pair.log()).has_orphan_exit &&
+                                   !shape_of(traced.tokens).has_orphan_exit;
+  return align(traced, pair.log(), leniency, log.pages);
 }
 
 void add(Alignment& total, const Alignment& more) {
@@ -71,8 +71,8 @@ std::vector<std::string> suggest_options(const Diff& diff, const Log& log, const
   uint64_t deepest = 0;
   std::set<FunctionId> logged;
   for (const ThreadDiff& pair : diff.threads) {
-    deepest = std::max(deepest, shape_of(pair.log).deepest);
-    for (const Token token : pair.log) logged.insert(token.function());
+    deepest = std::max(deepest, shape_of(pair.log()).deepest);
+    for (const Token token : pair.log()) logged.insert(token.function());
   }
   constexpr uint64_t kXraysOwnThresholdUs = 5;
   if (const uint64_t threshold = std::min(highest_threshold_us(log), kXraysOwnThresholdUs);
@@ -104,21 +104,26 @@ std::vector<std::string> suggest_options(const Diff& diff, const Log& log, const
 // XRay drops a call only if nothing was logged within it, and a few short ones slip through.
 uint64_t highest_threshold_us(const Log& log) {
   constexpr size_t kCallsForEachSlip = 20;
-  std::vector<uint64_t> lengths;
+  const uint64_t ticks_in_us = std::max<uint64_t>(log.ticks_in_second() / 1'000'000, 1);
+  std::map<uint64_t, uint64_t> calls_by_length_us;
+  uint64_t calls = 0;
   for (const LogThread& thread : log.threads) {
-    const LogEvent* last = nullptr;
-    for (const LogEvent& event : thread.events) {
-      if (last != nullptr && last->kind == EntryKind::kEnter && event.kind != EntryKind::kEnter &&
-          last->function == event.function && last->cpu == event.cpu)
-        lengths.push_back(event.ticks - last->ticks);
-      last = &event;
+    LogEvent last{.kind = EntryKind::kExit};
+    for (const LogEvent event : thread.events) {
+      if (last.kind == EntryKind::kEnter && event.kind != EntryKind::kEnter &&
+          last.function == event.function && last.cpu == event.cpu) {
+        ++calls_by_length_us[(event.ticks - last.ticks) / ticks_in_us];
+        ++calls;
+      }
+      last = event;
     }
   }
-  if (lengths.empty()) return UINT64_MAX;
-  const auto shortest =
-      lengths.begin() + static_cast<ptrdiff_t>(lengths.size() / kCallsForEachSlip);
-  std::ranges::nth_element(lengths, shortest);
-  return *shortest / std::max<uint64_t>(log.ticks_in_second() / 1'000'000, 1);
+  uint64_t seen = 0;
+  for (const auto& [length_us, count] : calls_by_length_us) {
+    seen += count;
+    if (seen > calls / kCallsForEachSlip) return length_us;
+  }
+  return UINT64_MAX;
 }
 
 Diff diff_sequences(const TracedThreads& trace, const Log& log, IdNamer& namer, Leniency leniency,
@@ -146,7 +151,8 @@ Diff diff_counts(const TracedThreads& trace, const Log& log, IdNamer& namer, Len
   Diff diff;
   std::map<FunctionId, Tally> tallies;
   for (const ThreadDiff& pair : pair_threads(trace, log, namer)) {
-    for (const Token token : pair.log) tallies[token.function()].in_log += token.is_enter() ? 1 : 0;
+    for (const Token token : pair.log())
+      tallies[token.function()].in_log += token.is_enter() ? 1 : 0;
     if (pair.traced == nullptr) continue;
     visit_calls(*pair.traced, leniency, [&](FunctionId function, std::optional<Excuse> excuse) {
       ++tallies[function].in_trace;

@@ -11,8 +11,13 @@ namespace pt2calls::xray {
 struct ThreadDiff {
   const TracedThread* traced = nullptr;
   const LogThread* logged = nullptr;
-  std::vector<Token> log;  // The partner's own events.
+  PagedVector<Token> logged_tokens;
+  size_t inherited =
+      0;  // How many of those, at the start, are a forked child's copy of its parent's.
   Alignment alignment;
+
+  // The partner's own events.
+  [[nodiscard]] Tokens log() const { return Tokens(logged_tokens).subspan(inherited); }
 };
 
 struct CountDifference {

@@ -32,23 +32,23 @@ constexpr size_t kMetadataSize = 16;
 
 class FdrReader {
  public:
-  FdrReader(Bytes bytes, const FileHeader& header, LogFile& log)
-      : bytes_(bytes), reader_(bytes, sizeof header), header_(header), log_(log) {}
+  FdrReader(FileReader& file, const FileHeader& header, LogFile& log)
+      : reader_(file), header_(header), log_(log) {}
 
   void read() {
     while (reader_.remaining() > 0) {
       const size_t offset = reader_.position();
       try {
-        (bytes_[offset] & 1) != 0 ? read_metadata(offset) : read_function(offset);
+        (reader_.peek(1)[0] & 1) != 0 ? read_metadata(offset) : read_function(offset);
       } catch (const ShortData&) {
         throw Damage(
             offset,
             "the file ends inside this record. Was the program killed while it wrote the log?");
       }
     }
-    if (buffer_end_ > bytes_.size() && header_.version > 1) {
+    if (buffer_end_ > reader_.size() && header_.version > 1) {
       throw Damage(
-          bytes_.size(),
+          reader_.size(),
           fmt::format("the file is cut short: its last buffer goes on to byte {}", buffer_end_));
     }
   }
@@ -64,7 +64,7 @@ class FdrReader {
       throw Damage(offset,
                    fmt::format("no function record has the kind {}", static_cast<int>(kind)));
     }
-    log_.threads[{pid_, *tid_}].push_back({ticks_, word >> 4, cpu_, without_argument(kind)});
+    log_.add({pid_, *tid_}, {ticks_, word >> 4, cpu_, without_argument(kind)});
   }
 
   void read_metadata(size_t offset) {
@@ -105,8 +105,7 @@ class FdrReader {
                  fmt::format("metadata of kind {} does not belong here", static_cast<int>(kind)));
   }
 
-  Bytes bytes_;
-  ByteReader reader_;
+  FileReader& reader_;
   const FileHeader& header_;
   LogFile& log_;
   uint64_t buffer_end_ = 0;
@@ -118,9 +117,9 @@ class FdrReader {
 
 }  // namespace
 
-void read_fdr_records(const MappedFile& file, const FileHeader& header, LogFile& log) {
+void read_fdr_records(FileReader& file, const FileHeader& header, LogFile& log) {
   log.is_fdr = true;
-  FdrReader(file.bytes(), header, log).read();
+  FdrReader(file, header, log).read();
 }
 
 }  // namespace pt2calls::xray

@@ -8,32 +8,33 @@
 namespace pt2calls::xray {
 namespace {
 
+// Enough to tell the format.
+Bytes opening_of(FileReader& file) { return file.peek(std::min<uint64_t>(file.size(), 4096)); }
+
 bool has_binary_header(Bytes bytes) {
   return bytes.size() >= 4 && bytes[0] != 0 && bytes[0] < '\t' && bytes[1] == 0 && bytes[2] <= 1 &&
          bytes[3] == 0;
 }
 
 bool has_yaml_header(Bytes bytes) {
-  constexpr size_t kReach = 4096;
-  std::string text(as_text(bytes).substr(0, kReach));
+  std::string text(as_text(bytes));
   std::erase(text, '\0');  // UTF-16 is YAML too.
   return !text.starts_with("PERFILE2") && !text.starts_with("\177ELF") &&
          (text.find("cycle-frequency") != std::string::npos ||
           text.find("func-id") != std::string::npos);
 }
 
-LogFile read_file(const MappedFile& file) {
-  LogFile log;
-  const Bytes bytes = file.bytes();
+void read_records(FileReader& file, LogFile& log) {
+  const Bytes bytes = opening_of(file);
   if (!has_binary_header(bytes)) {
     if (bytes.empty()) throw Damage(0, "the file is empty");
     if (!has_yaml_header(bytes)) throw Damage(0, "this is no XRay log");
     read_yaml_log(file, log);
-    return log;
+    return;
   }
   if (bytes.size() < sizeof(FileHeader))
     throw Damage(bytes.size(), "the file ends inside its header");
-  const auto header = read_at<FileHeader>(bytes, 0);
+  const auto header = file.read<FileHeader>();
   const int newest = header.mode == 0 ? 3 : 5;
   if (header.version > newest) {
     throw Damage(
@@ -41,38 +42,54 @@ LogFile read_file(const MappedFile& file) {
   }
   log.ticks_per_second = header.ticks_per_second;
   (header.mode == 0 ? read_basic_records : read_fdr_records)(file, header, log);
+}
+
+LogFile read_file(FileReader& file, const std::shared_ptr<PageCache>& pages) {
+  LogFile log{pages};
+  try {
+    read_records(file, log);
+  } catch (const Damage& damage) {
+    file.stamp().refuse_if_overwritten();
+    throw Error("{}: {}", file.name(), damage.what());
+  }
+  file.stamp().refuse_if_overwritten();
   return log;
+}
+
+using Events = PagedSpan<LogEvent>;
+
+// Puts the events where their times say, which is nearly always the end.
+void merge_into(PagedVector<LogEvent>& ordered, Events fresh) {
+  size_t old = ordered.size();
+  ordered.grow_to(old + fresh.size());
+  for (size_t left = fresh.size(); left > 0;) {
+    const size_t place = old + left - 1;
+    const bool takes_old = old > 0 && ordered[old - 1].ticks > fresh[left - 1].ticks;
+    ordered.set(place, takes_old ? ordered[--old] : fresh[--left]);
+  }
 }
 
 // A ring that wrapped is not in time order, and a fork or a race writes records twice. Either way a
 // thread's time steps back, so the stretches between such steps are sorted, and cut where they
 // repeat.
-uint64_t put_in_order(std::vector<LogEvent>& events) {
-  std::vector<std::span<const LogEvent>> stretches;
+uint64_t put_in_order(PagedVector<LogEvent>& events) {
+  std::vector<Events> stretches;
   for (auto first = events.begin(); first != events.end();) {
     const auto last = std::ranges::is_sorted_until(first, events.end(), {}, &LogEvent::ticks);
     stretches.emplace_back(first, last);
     first = last;
   }
   if (stretches.size() < 2) return 0;
-  std::ranges::stable_sort(stretches, {},
-                           [](std::span<const LogEvent> stretch) { return stretch.front().ticks; });
-  std::vector<LogEvent> ordered;
-  for (std::span<const LogEvent> stretch : stretches) {
+  std::ranges::stable_sort(stretches, {}, [](Events stretch) { return stretch.front().ticks; });
+  PagedVector<LogEvent> ordered(events.cache());
+  for (const Events stretch : stretches) {
     auto copy = std::ranges::lower_bound(ordered, stretch.front().ticks, {}, &LogEvent::ticks);
-    while (copy != ordered.end() && copy->ticks == stretch.front().ticks &&
+    while (copy != ordered.end() && (*copy).ticks == stretch.front().ticks &&
            *copy != stretch.front())
       ++copy;
-    const auto fresh = std::mismatch(stretch.begin(), stretch.end(), copy, ordered.end()).first;
-    // What is left over belongs where its time says, which is nearly always the end.
-    const auto old_size = static_cast<ptrdiff_t>(ordered.size());
-    ordered.insert(ordered.end(), fresh, stretch.end());
-    if (old_size > 0 && fresh != stretch.end() && fresh->ticks < ordered[old_size - 1].ticks) {
-      const auto from = std::ranges::upper_bound(ordered.begin(), ordered.begin() + old_size,
-                                                 fresh->ticks, {}, &LogEvent::ticks);
-      std::ranges::inplace_merge(from, ordered.begin() + old_size, ordered.end(), {},
-                                 &LogEvent::ticks);
-    }
+    const auto fresh =
+        std::ranges::mismatch(stretch.begin(), stretch.end(), copy, ordered.end()).in1;
+    merge_into(ordered, {fresh, stretch.end()});
   }
   const uint64_t repeats = events.size() - ordered.size();
   events = std::move(ordered);
@@ -100,8 +117,8 @@ void add_thread(Log& log, LogThread thread, size_t threads_of_other_files) {
 
 bool is_xray_log(const std::string& path) {
   try {
-    const MappedFile file = MappedFile::open_regular(path);
-    return has_binary_header(file.bytes()) || has_yaml_header(file.bytes());
+    FileReader file(InputFile::open_regular(path));
+    return has_binary_header(opening_of(file)) || has_yaml_header(opening_of(file));
   } catch (const Error&) {
     return false;
   }
@@ -110,20 +127,15 @@ bool is_xray_log(const std::string& path) {
 Log read_logs(const std::vector<std::string>& paths) {
   Log log;
   for (const std::string& path : paths) {
-    const MappedFile file = MappedFile::open_input(path);
-    LogFile part;
-    try {
-      part = read_file(file);
-    } catch (const Damage& damage) {
-      throw Error("{}: {}", file.name(), damage.what());
-    }
+    FileReader file(InputFile::open(path));
+    LogFile part = read_file(file, log.pages);
     if (part.threads.empty() && paths.size() == 1) {
       throw Error(
           "{}: the log has no records after its header, which ends at byte {}.\n"
           "XRay drops calls under 5 us unless it has func_duration_threshold_us=0, gives small "
           "functions sleds only with -fxray-instruction-threshold=1, and loses its buffers at "
           "_exit or a crash.",
-          file.name(), file.bytes().size());
+          file.name(), file.size());
     }
     log.ticks_per_second = part.ticks_per_second;
     log.is_fdr |= part.is_fdr;

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "base/mapped_file.h"
+#include "base/paged_vector.h"
 #include "xray/basic_format.h"
 
 namespace pt2calls::xray {
@@ -21,14 +22,18 @@ struct LogEvent {
 struct LogThread {
   int32_t pid = 0;
   int32_t tid = 0;
-  std::vector<LogEvent> events;  // In order, without repeats.
+  PagedVector<LogEvent> events;  // In order, without repeats.
   // After a fork in FDR mode both processes write the history so far, under the parent's ids. Then
   // two threads start with this many events in common, and the log does not say which is the child.
   size_t shared_history = 0;
 };
 
-// What one run of a program logged.
+// What one run of a program logged. The events are in pages, most of them in a temporary file if
+// the log is large.
 struct Log {
+  static constexpr size_t kBytesInMemory = size_t{64} << 20;
+
+  std::shared_ptr<PageCache> pages = std::make_shared<PageCache>(kBytesInMemory);
   uint64_t ticks_per_second = 0;
   bool is_fdr = false;  // Then only 4 bits of object numbers are kept, and old buffers may be gone.
   uint64_t duplicates = 0;

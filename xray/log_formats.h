@@ -3,15 +3,23 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/file_reader.h"
 #include "xray/log.h"
 
 namespace pt2calls::xray {
 
 // One file's events by (pid, tid), in file order.
 struct LogFile {
+  using ThreadIds = std::pair<int32_t, int32_t>;
+
+  std::shared_ptr<PageCache> pages;
   uint64_t ticks_per_second = 0;
   bool is_fdr = false;
-  std::map<std::pair<int32_t, int32_t>, std::vector<LogEvent>> threads;
+  std::map<ThreadIds, PagedVector<LogEvent>> threads;
+
+  void add(ThreadIds thread, const LogEvent& event) {
+    threads.try_emplace(thread, pages).first->second.push_back(event);
+  }
 };
 
 // What is wrong with a log, without its name.
@@ -20,10 +28,10 @@ class Damage : public Error {
   Damage(size_t offset, std::string_view cause) : Error("at byte {}: {}", offset, cause) {}
 };
 
-// These throw Damage.
-void read_basic_records(const MappedFile& file, const FileHeader& header, LogFile& log);
-void read_fdr_records(const MappedFile& file, const FileHeader& header, LogFile& log);
-void read_yaml_log(const MappedFile& file, LogFile& log);
+// These throw Damage. The first two go on after the header.
+void read_basic_records(FileReader& file, const FileHeader& header, LogFile& log);
+void read_fdr_records(FileReader& file, const FileHeader& header, LogFile& log);
+void read_yaml_log(FileReader& file, LogFile& log);
 
 inline EntryKind without_argument(EntryKind kind) {
   return kind == EntryKind::kEnterWithArgument ? EntryKind::kEnter : kind;

@@ -36,14 +36,14 @@ class OpenFrames {
 
 class ThreadReplay {
  public:
-  ThreadReplay(ThreadId id, int32_t pid, std::span<const LogEvent> events, IdNamer& namer)
+  ThreadReplay(ThreadId id, int32_t pid, PagedSpan<LogEvent> events, IdNamer& namer)
       : id_(id), pid_(pid), events_(events), namer_(&namer) {}
 
   [[nodiscard]] bool is_done() const { return next_ == events_.size(); }
   [[nodiscard]] uint64_t next_ticks() const { return events_[next_].ticks; }
 
   void step(PerfTime time, std::vector<Record>& out) {
-    const LogEvent& event = events_[next_];
+    const LogEvent event = events_[next_];
     const auto write = [&](RecordKind kind, FunctionId function, ViaKind via) {
       out.push_back({.moment = {.time = time, .thread = id_, .cpu = event.cpu},
                      .function = function,
@@ -79,7 +79,7 @@ class ThreadReplay {
   std::vector<FunctionId> unseen_callers() {
     std::vector<FunctionId> callers;
     OpenFrames open;
-    for (const LogEvent& event : events_) {
+    for (const LogEvent event : events_) {
       const FunctionId function = namer_->function_of(pid_, event.function);
       if (event.kind == EntryKind::kEnter) {
         open.push(function);
@@ -95,7 +95,7 @@ class ThreadReplay {
 
   ThreadId id_;
   int32_t pid_;
-  std::span<const LogEvent> events_;
+  PagedSpan<LogEvent> events_;
   IdNamer* namer_;
   size_t next_ = 0;
   OpenFrames open_;
@@ -129,7 +129,8 @@ LogRecords::LogRecords(const Log& log, IdNamer& namer, Symbolizer& symbolizer)
     const bool is_first = tids.insert(thread.tid).second;
     const int32_t tid = is_first ? thread.tid : ++spare_id;
     threads_.push_back({.pid = is_first && thread.pid != 0 ? thread.pid : tid, .tid = tid});
-    events_.push_back(std::span(thread.events).subspan(is_first ? 0 : thread.shared_history));
+    events_.push_back(
+        PagedSpan<LogEvent>(thread.events).subspan(is_first ? 0 : thread.shared_history));
   }
   context_.threads = threads_;
 }
@@ -162,6 +163,7 @@ void LogRecords::read(RecordSink& sink) {
     sink.consume(batch);
     batch.clear();
   }
+  last_time_ = now;
   sink.finish();
 }
 

@@ -41,14 +41,16 @@ class LogRecords {
   void read(RecordSink& sink);
   // Only after a read.
   [[nodiscard]] PerfTime first_time() const { return first_time_; }
+  [[nodiscard]] uint64_t length_ns() const { return last_time_ - first_time_; }
 
  private:
   const Log& log_;
   IdNamer& namer_;
   std::vector<Thread> threads_;
-  std::vector<std::span<const LogEvent>> events_;
+  std::vector<PagedSpan<LogEvent>> events_;
   TraceContext context_;
   PerfTime first_time_ = PerfTime::max();
+  PerfTime last_time_;
 };
 
 }  // namespace pt2calls::xray

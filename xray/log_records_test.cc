@@ -15,8 +15,10 @@ TEST(LogRecords, TimeNeverWrapsAround) {
     void finish() override {}
     std::vector<uint64_t> seen;
   } times;
-  const Log log{.ticks_per_second = 1,
-                .threads = {{1, 1, {{5, 1}, {uint64_t{1} << 55, 1, 0, EntryKind::kExit}}}}};
+  Log log{.ticks_per_second = 1};
+  log.threads.push_back({1, 1, PagedVector<LogEvent>(log.pages)});
+  log.threads[0].events.push_back({5, 1});
+  log.threads[0].events.push_back({uint64_t{1} << 55, 1, 0, EntryKind::kExit});
   Symbolizer symbolizer({}, {});
   const ObjectTable none;
   IdNamer namer(log, [&](int32_t) -> const auto& { return none; }, symbolizer);

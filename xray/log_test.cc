@@ -77,7 +77,7 @@ TEST(FdrLog, BuffersAreSortedAndRepeatsDropped) {
   };
   const Log log = read(fdr_header(5) + one(300) + one(100) + one(200) + one(200));
   std::vector<uint64_t> times;
-  for (const LogEvent& event : log.threads.at(0).events) times.push_back(event.ticks);
+  for (const LogEvent event : log.threads.at(0).events) times.push_back(event.ticks);
   EXPECT_THAT(times, ElementsAre(100, 101, 200, 201, 300, 301));
   EXPECT_EQ(log.duplicates, 2);
 }

@@ -3,7 +3,8 @@
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
-#include <vector>
+#include <array>
+#include <optional>
 
 namespace pt2calls::xray {
 namespace {
@@ -14,7 +15,7 @@ constexpr size_t kWidestSearch = size_t{1} << 20;
 // Calls visit(offset, length) with how far `text` agrees with `pattern` from each offset in a
 // range. This is the Z algorithm; `own` holds the same lengths for the pattern against itself.
 template <typename Visit>
-void visit_overlaps(Tokens text, Tokens pattern, const std::vector<uint32_t>& own, size_t first,
+void visit_overlaps(Tokens text, Tokens pattern, const PagedVector<uint32_t>& own, size_t first,
                     size_t end, Visit visit) {
   size_t known_start = 0;
   size_t known_end = 0;
@@ -42,10 +43,12 @@ std::array<uint32_t, kAgreeingTokens> opening(Tokens tokens, size_t offset) {
 
 }  // namespace
 
-Overlap longest_overlap(Tokens text, Tokens pattern, size_t last_offset, bool prefers_last) {
-  std::vector<uint32_t> own(std::min(pattern.size(), last_offset + 1));
+Overlap longest_overlap(Tokens text, Tokens pattern, size_t last_offset, bool prefers_last,
+                        const std::shared_ptr<PageCache>& pages) {
+  PagedVector<uint32_t> own(pages);
+  own.grow_to(std::min(pattern.size(), last_offset + 1));
   visit_overlaps(pattern, pattern, own, 1, own.size(), [&](size_t offset, size_t length) {
-    own[offset] = static_cast<uint32_t>(length);
+    own.set(offset, static_cast<uint32_t>(length));
   });
   Overlap best;
   visit_overlaps(text, pattern, own, 0, std::min(last_offset, text.size()) + 1,

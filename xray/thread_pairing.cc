@@ -42,7 +42,7 @@ struct Match {
 
 // Every possible pair, the best first.
 std::vector<Match> rank_matches(const TracedThreads& trace, const Log& log,
-                                const std::vector<std::vector<Token>>& logged) {
+                                const std::vector<PagedVector<Token>>& logged) {
   constexpr size_t kLongestStart = 256;
   std::vector<Outline> traced;
   traced.reserve(trace.threads.size());
@@ -77,12 +77,11 @@ std::vector<Match> rank_matches(const TracedThreads& trace, const Log& log,
 }  // namespace
 
 std::vector<ThreadDiff> pair_threads(const TracedThreads& trace, const Log& log, IdNamer& namer) {
-  std::vector<std::vector<Token>> logged;
+  std::vector<PagedVector<Token>> logged;
   for (const LogThread& thread : log.threads) {
-    std::vector<Token>& tokens = logged.emplace_back();
-    tokens.reserve(thread.events.size());
-    for (const LogEvent& event : thread.events)
-      tokens.emplace_back(namer.function_of(thread.pid, event.function), event.kind);
+    PagedVector<Token>& tokens = logged.emplace_back(log.pages);
+    for (const LogEvent event : thread.events)
+      tokens.push_back({namer.function_of(thread.pid, event.function), event.kind});
   }
   std::vector<ThreadDiff> pairs;
   pairs.reserve(trace.threads.size());
@@ -93,11 +92,12 @@ std::vector<ThreadDiff> pair_threads(const TracedThreads& trace, const Log& log,
     if (pair.logged != nullptr || is_paired[match.logged]) continue;
     is_paired[match.logged] = true;
     pair.logged = &log.threads[match.logged];
-    pair.log = std::move(logged[match.logged]);
-    pair.log.erase(pair.log.begin(), pair.log.begin() + static_cast<ptrdiff_t>(match.history));
+    pair.logged_tokens = std::move(logged[match.logged]);
+    pair.inherited = match.history;
   }
   for (size_t l = 0; l < logged.size(); ++l) {
-    if (!is_paired[l]) pairs.push_back({.logged = &log.threads[l], .log = std::move(logged[l])});
+    if (!is_paired[l])
+      pairs.push_back({.logged = &log.threads[l], .logged_tokens = std::move(logged[l])});
   }
   return pairs;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/paged_vector.h"
 #include "model/units.h"
 #include "xray/basic_format.h"
 
@@ -17,5 +18,7 @@ struct Token {
   [[nodiscard]] bool is_enter() const { return kind() == EntryKind::kEnter; }
   friend bool operator==(Token, Token) = default;
 };
+
+using Tokens = PagedSpan<Token>;
 
 }  // namespace pt2calls::xray

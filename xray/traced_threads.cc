@@ -22,7 +22,9 @@ void TracedThreads::consume(std::span<const Record> records) {
     State& state = states_[record.moment.thread];
     if (state.thread == nullptr) {
       const Thread& identity = context_.thread(record.moment.thread);
-      state.thread = &threads.emplace_back(TracedThread{identity.pid, identity.tid});
+      state.thread = &threads.emplace_back(
+          TracedThread{identity.pid, identity.tid, PagedVector<Token>(pages_),
+                       PagedVector<SledFacts>(pages_), PagedVector<size_t>(pages_)});
     }
     if (const std::optional<Crossing> crossing = projection_.project(record)) {
       on_crossing(record, crossing->kind, state);
@@ -60,8 +62,9 @@ void TracedThreads::on_enter(const Record& record, State& state) {
 void TracedThreads::on_exit(const Record& record, State& state) {
   if (!state.trampolines.empty() && state.trampolines.back() == state.depth) {
     state.trampolines.pop_back();
-    if (std::exchange(state.awaits_logger, false) && !state.thread->facts.empty())
-      state.thread->facts.back().reached_no_logger = true;
+    PagedVector<SledFacts>& all = state.thread->facts;
+    if (std::exchange(state.awaits_logger, false) && !all.empty())
+      all.update(all.size() - 1, [](SledFacts& last) { last.reached_no_logger = true; });
   }
   if (!state.logged_frames.empty() && state.logged_frames.back() == state.depth) {
     state.logged_frames.pop_back();
@@ -74,16 +77,15 @@ void TracedThreads::on_exit(const Record& record, State& state) {
 void TracedThreads::on_crossing(const Record& crossing, EntryKind kind, State& state) {
   TracedThread& thread = *state.thread;
   const size_t index = thread.tokens.size();
-  thread.tokens.emplace_back(crossing.function, kind);
-  SledFacts& facts = thread.facts.emplace_back();
-  facts.is_patched = crossing.is_patched;
-  facts.interrupted_logger = !state.trampolines.empty();
-  facts.follows_gap = std::exchange(thread.ends_in_gap, false);
+  thread.tokens.push_back({crossing.function, kind});
+  thread.facts.push_back({.is_patched = crossing.is_patched,
+                          .interrupted_logger = !state.trampolines.empty(),
+                          .follows_gap = std::exchange(thread.ends_in_gap, false)});
   has_patched_sleds |= crossing.is_patched;
   state.has_just_crossed = crossing.is_patched;
   uint32_t& open_count = state.open_counts[crossing.function];
   if (kind == EntryKind::kEnter) {
-    state.open_calls.push_back({index, crossing.moment.time});
+    state.open_calls.push_back({index, crossing.function, crossing.moment.time});
     ++open_count;
     state.logged_frames.push_back(state.depth);
   } else if (!state.logged_frames.empty() && state.logged_frames.back() == state.depth) {
@@ -92,13 +94,14 @@ void TracedThreads::on_crossing(const Record& crossing, EntryKind kind, State& s
   for (bool is_closed = kind == EntryKind::kEnter || open_count == 0; !is_closed;
        state.open_calls.pop_back()) {
     const OpenCall& call = state.open_calls.back();
-    const FunctionId function = thread.tokens[call.index].function();
-    --state.open_counts[function];
-    is_closed = function == crossing.function;
+    --state.open_counts[call.function];
+    is_closed = call.function == crossing.function;
     if (!is_closed) continue;
-    thread.facts[call.index].extent = static_cast<uint32_t>(index - call.index + 1);
-    thread.facts[call.index].length_us = static_cast<uint32_t>(
-        std::min<uint64_t>((crossing.moment.time - call.start) / 1000, UINT32_MAX));
+    thread.facts.update(call.index, [&](SledFacts& facts) {
+      facts.extent = static_cast<uint32_t>(index - call.index + 1);
+      facts.length_us = static_cast<uint32_t>(
+          std::min<uint64_t>((crossing.moment.time - call.start) / 1000, UINT32_MAX));
+    });
   }
 }
 

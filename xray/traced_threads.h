@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 
 #include "xray/sled_projection.h"
 #include "xray/token.h"
@@ -22,10 +23,10 @@ struct SledFacts {
 struct TracedThread {
   int32_t pid = 0;
   int32_t tid = 0;
-  std::vector<Token> tokens;
-  std::vector<SledFacts> facts;
+  PagedVector<Token> tokens;
+  PagedVector<SledFacts> facts;
   // For each frame that ended with no exit sled, as by an exception: the index of the next token.
-  std::vector<size_t> unwindings;
+  PagedVector<size_t> unwindings;
   size_t before_main = 0;               // XRay does not log all that runs before main...
   std::optional<size_t> from_shutdown;  // ...nor all from exit or __xray_log_finalize on.
   bool starts_midway = false;
@@ -36,8 +37,9 @@ struct TracedThread {
 // Collects the crossings of a trace, by thread.
 class TracedThreads final : public RecordSink {
  public:
-  TracedThreads(const TraceContext& context, SledProjection& projection)
-      : context_(context), projection_(projection) {}
+  TracedThreads(const TraceContext& context, SledProjection& projection,
+                std::shared_ptr<PageCache> pages)
+      : context_(context), projection_(projection), pages_(std::move(pages)) {}
 
   void consume(std::span<const Record> records) override;
   void finish() override;
@@ -57,6 +59,7 @@ class TracedThreads final : public RecordSink {
   };
   struct OpenCall {
     size_t index = 0;
+    FunctionId function{};
     PerfTime start;
   };
   struct State {
@@ -77,6 +80,7 @@ class TracedThreads final : public RecordSink {
 
   const TraceContext& context_;
   SledProjection& projection_;
+  std::shared_ptr<PageCache> pages_;
   PerId<ThreadId, State> states_;
   PerId<FunctionId, Landmark> landmarks_;
 };

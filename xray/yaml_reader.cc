@@ -2,7 +2,9 @@
 
 #include <yaml.h>
 
+#include <algorithm>
 #include <charconv>
+#include <exception>
 #include <optional>
 
 #include "xray/log_formats.h"
@@ -12,9 +14,9 @@ namespace {
 
 class YamlReader {
  public:
-  YamlReader(Bytes text, LogFile& log) : log_(log) {
+  YamlReader(FileReader& file, LogFile& log) : file_(file), log_(log) {
     yaml_parser_initialize(&parser_);
-    yaml_parser_set_input_string(&parser_, text.data(), text.size());
+    yaml_parser_set_input(&parser_, &supply_text, this);
   }
   YamlReader(const YamlReader&) = delete;
   YamlReader& operator=(const YamlReader&) = delete;
@@ -39,9 +41,23 @@ class YamlReader {
   }
 
  private:
+  // An exception must not pass through libyaml, so it waits until the parser has given up.
+  static int supply_text(void* self, unsigned char* into, size_t room, size_t* count) {
+    auto& reader = *static_cast<YamlReader*>(self);
+    try {
+      *count = std::min(room, reader.file_.remaining());
+      std::ranges::copy(reader.file_.bytes(*count), into);
+      return 1;
+    } catch (const std::exception&) {
+      reader.read_failure_ = std::current_exception();
+      return 0;
+    }
+  }
+
   yaml_event_type_t next() {
     yaml_event_delete(&event_);
     if (yaml_parser_parse(&parser_, &event_) == 0) {
+      if (read_failure_) std::rethrow_exception(read_failure_);
       throw Damage(std::max(parser_.problem_offset, parser_.problem_mark.index),
                    fmt::format("bad YAML in line {}: {}", parser_.problem_mark.line + 1,
                                parser_.problem != nullptr ? parser_.problem : "out of memory"));
@@ -115,9 +131,11 @@ class YamlReader {
     if (required < 4) throw damage("a record needs func-id, thread, kind and tsc");
     if (!entry_kind) return;
     event.kind = *entry_kind;
-    log_.threads[thread].push_back(event);
+    log_.add(thread, event);
   }
 
+  FileReader& file_;
+  std::exception_ptr read_failure_;
   LogFile& log_;
   yaml_parser_t parser_{};
   yaml_event_t event_{};
@@ -125,6 +143,6 @@ class YamlReader {
 
 }  // namespace
 
-void read_yaml_log(const MappedFile& file, LogFile& log) { YamlReader(file.bytes(), log).read(); }
+void read_yaml_log(FileReader& file, LogFile& log) { YamlReader(file, log).read(); }
 
 }  // namespace pt2calls::xray

@@ -1,0 +1,39 @@
+#include "base/file_stamp.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/error.h"
+
+namespace pt2calls {
+
+FileStamp::FileStamp(const Descriptor& file) : path_(file.name()), status_(file.status()) {
+  start_hash_ = hash_of_start(file);
+}
+
+size_t FileStamp::hash_of_start(const Descriptor& file) const {
+  constexpr uint64_t kLength = 4096;
+  std::string start(std::min(size(), kLength), '\0');
+  start.resize(std::max<ssize_t>(pread(file.fd(), start.data(), start.size(), 0), 0));
+  return std::hash<std::string>{}(start);
+}
+
+void FileStamp::refuse_if_overwritten() const {
+  struct stat now{};
+  if (stat(path_.c_str(), &now) != 0 || now.st_dev != status_.st_dev ||
+      now.st_ino != status_.st_ino)
+    return;
+  const bool is_untouched = now.st_size == status_.st_size &&
+                            now.st_mtim.tv_sec == status_.st_mtim.tv_sec &&
+                            now.st_mtim.tv_nsec == status_.st_mtim.tv_nsec;
+  if (is_untouched) return;
+  if (now.st_size > status_.st_size &&
+      hash_of_start({open(path_.c_str(), O_RDONLY | O_CLOEXEC), path_}) == start_hash_)
+    return;
+  throw Error("{}{}", path_, kOverwrittenText);
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <string>
+
+#include "base/descriptor.h"
+
+namespace pt2calls {
+
+// What a file was like when it was opened, to tell later whether it has been overwritten.
+class FileStamp {
+ public:
+  explicit FileStamp(const Descriptor& file);
+
+  [[nodiscard]] uint64_t size() const { return status_.st_size; }
+
+  // Throws Error if the bytes that the file had may have changed. Appending to the file leaves them
+  // as they were, and so does deleting it or giving its name to a new one.
+  void refuse_if_overwritten() const;
+
+ private:
+  [[nodiscard]] size_t hash_of_start(const Descriptor& file) const;
+
+  std::string path_;
+  struct stat status_{};
+  size_t start_hash_ = 0;
+};
+
+// Follows the file's name in a message.
+inline constexpr std::string_view kOverwrittenText =
+    ": this file was overwritten while it was being read. Run the command again when nothing is "
+    "writing to it.";
+
+}  // namespace pt2calls
