@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "cli/help_text.h"
 #include "cli/options.h"
 #include "cli/reference_pages.h"
 #include "cli/source.h"
@@ -56,6 +57,9 @@ class CommandLine {
   explicit CommandLine(const std::vector<std::string>& files = {}) {
     app_.set_version_flag("--version", "pt2calls " PT2CALLS_VERSION);
     app_.require_subcommand(0, 1);
+    app_.formatter_fn([](const CLI::App* command, const std::string&, CLI::AppFormatMode) {
+      return help_text(*command);
+    });
     add_calls_options(app_, read_);
     app_.footer("Example:\n  perf record -e intel_pt//u ./prog\n  pt2calls perf.data");
     for (const ReadCommand& command : kReadCommands) {
@@ -84,15 +88,14 @@ class CommandLine {
   }
 
   ExitStatus run(int argc, const char* const* argv) {
+    if (argc > 1) refuse_mistyped_command(app_, argv[1]);
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
       app_.exit(request);
       return ExitStatus::kDone;
     } catch (const CLI::ParseError& error) {
-      const auto chosen = app_.get_subcommands();
-      throw Error("{}\nSee 'pt2calls {}--help'.", error.what(),
-                  chosen.empty() ? "" : chosen.front()->get_name() + " ");
+      throw Error("{}", explain_refusal(app_, error));
     }
     if (app_.got_subcommand("record")) return record_command(recording_);
     if (app_.got_subcommand("simulate")) return simulate_command(simulation_);

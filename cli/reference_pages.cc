@@ -13,18 +13,6 @@ namespace {
 
 std::vector<const CLI::App*> commands_of(const CLI::App& app) { return app.get_subcommands({}); }
 
-std::vector<std::string> flags_of(const CLI::Option& option) {
-  std::vector<std::string> flags;
-  for (const std::string& name : option.get_snames()) flags.push_back("-" + name);
-  for (const std::string& name : option.get_lnames()) flags.push_back("--" + name);
-  return flags;
-}
-
-// Empty for a flag. A choice is written {a,b}.
-std::string value_of(const CLI::Option& option) {
-  return option.get_expected_max() == 0 ? "" : option.get_type_name();
-}
-
 std::string choices_of(const CLI::Option& option) {
   std::string value = value_of(option);
   if (!value.starts_with('{')) return "";
@@ -96,6 +84,17 @@ std::string zsh_arguments(const CLI::App& command) {
 }
 
 }  // namespace
+
+std::vector<std::string> flags_of(const CLI::Option& option) {
+  std::vector<std::string> flags;
+  for (const std::string& name : option.get_snames()) flags.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) flags.push_back("--" + name);
+  return flags;
+}
+
+std::string value_of(const CLI::Option& option) {
+  return option.get_expected_max() == 0 ? "" : option.get_type_name();
+}
 
 std::string man_page(const CLI::App& app) {
   std::string text = fmt::format(R"(.TH PT2CALLS 1 "" "{}"
