@@ -69,8 +69,11 @@ void CallTimer::consume(std::span<const Record> records) {
     if (record.kind == RecordKind::kEnter) on_enter(record, is_loaders, thread);
     if (record.is_exit()) on_exit(record, thread);
     if (record.kind == RecordKind::kGap) ++thread.gaps;
-    if (record.is_trigger() && !thread.open.empty() && thread.open.back().depth == thread.depth)
-      thread.open.back().call.is_trigger = true;
+    if (!record.is_trigger()) continue;
+    const auto caught = std::find_if(
+        thread.open.rbegin(), thread.open.rend(),
+        [&](const OpenCall& open) { return open.call.enter.function == record.function; });
+    if (caught != thread.open.rend()) caught->call.is_trigger = true;
   }
 }
 

@@ -48,8 +48,10 @@ void FinalStacks::consume(std::span<const Record> records) {
       on_exit(record, thread);
     } else if (record.kind == RecordKind::kGap) {
       thread.ending.gap = record.cause;
-    } else if (record.is_trigger() && thread.depth > 0) {
-      thread.ending.triggers.push_back({thread.ending.stack[thread.depth - 1], thread.depth - 1});
+    } else if (record.is_trigger()) {
+      size_t depth = thread.depth;
+      while (depth > 0 && thread.ending.stack[depth - 1].function != record.function) --depth;
+      if (depth > 0) thread.ending.triggers.push_back({thread.ending.stack[depth - 1], depth - 1});
     }
   }
 }

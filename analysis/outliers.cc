@@ -7,14 +7,16 @@ namespace pt2calls {
 
 Outliers::Outliers(const TraceContext& context)
     : CallTimer(context, Verdicts<FunctionId>([&context](FunctionId id) {
-                  return context.code.functions[id].role != Role::kPltStub;
+                  const Role role = context.code.functions[id].role;
+                  return role != Role::kPltStub && role != Role::kThunk;
                 })) {}
 
 void Outliers::take(const TimedCall& call) {
   Tally& tally = functions_[call.enter.function];
   ++tally.outlier.calls;
   if (!call.is_trigger && (call.is_start_up || !call.has_ended)) return;
-  const uint64_t length = context().has_time ? call.ns - call.idle_ns : call.insns;
+  const uint64_t length =
+      context().has_time ? call.ns - (call.is_trigger ? 0 : call.idle_ns) : call.insns;
   tally.lengths.add(length);
   const auto rank_of = [](uint64_t its_length, const TimedCall& one) {
     const Moment& start = one.enter.moment;

@@ -24,6 +24,14 @@ Verdict on_start(StackBuilder& stacks, const Transfer& start) {
   }
 }
 
+// The mark names the function that was caught, because a filter may drop its frame.
+void mark_trigger(StackBuilder& stacks, Transfer trigger) {
+  const size_t depth = count_user_frames(stacks, stacks.frames());
+  if (stacks.thread().phase != ThreadState::Phase::kRunning || depth == 0) return;
+  trigger.function = stacks.frames()[depth - 1].function;
+  stacks.write_mark(RecordKind::kProbe, trigger);
+}
+
 void announce_new_name(StackBuilder& stacks) {
   if (stacks.thread().is_announced) stacks.write_thread();
 }
@@ -65,8 +73,7 @@ Verdict apply_rules(StackBuilder& stacks, const Transfer& transfer) {
       on_trace_off(stacks);
       break;
     case TransferKind::kTrigger:
-      if (stacks.thread().phase == ThreadState::Phase::kRunning)
-        stacks.write_mark(RecordKind::kProbe, transfer);
+      mark_trigger(stacks, transfer);
       break;
     case TransferKind::kTsxBegin:
     case TransferKind::kTsxCommit:

@@ -80,6 +80,9 @@ void sum_up(const RecordRequest& request, const SessionResult& result) {
   const Catch caught =
       (result.triggers.empty() ? describe_calls : describe_triggers)(trace, result, request);
   std::vector<std::string> losses = summarize(trace, caught.shortfall).losses;
+  if (result.missed_threads > 0)
+    losses.push_back(counted(result.missed_threads, "thread") +
+                     " that began while perf was starting");
   if (result.unseen_calls > 0)
     losses.push_back(counted(result.unseen_calls, "call") + " that the trigger could not check");
   tell(fmt::format("caught {}; lost {}. Next: pt2calls {}{}{}", caught.what,

@@ -137,8 +137,10 @@ class PackWriter {
     std::error_code failure;
     fs::create_directory(folder_ / kKcoreFolder, failure);
     fs::permissions(folder_ / kKcoreFolder, fs::perms::owner_all, failure);
-    for (const std::string_view name : kKcoreFiles)
-      store(fs::path(kKcoreFolder) / name, MappedFile::open_regular(from / name).bytes());
+    for (const std::string_view name : kKcoreFiles) {
+      if (fs::exists(from / name, failure))
+        store(fs::path(kKcoreFolder) / name, MappedFile::open_regular(from / name).bytes());
+    }
     ++outcome_.files;
   }
 

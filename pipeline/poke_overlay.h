@@ -13,7 +13,8 @@
 namespace pt2calls {
 
 // The places where the kernel rewrote its code while it was recorded, on top of another overlay for
-// user code. Each has two forms: the one in the copy of the kernel, and the last other one.
+// user code. Each has two forms: the one in the copy of the kernel, and one other. If it has
+// had several others, the patch is empty, and so running it is a gap.
 class PokeOverlay final : public CodeOverlay {
  public:
   PokeOverlay(std::vector<TextPoke> pokes, const Image& kernel, const CodeOverlay& user_code)
@@ -22,7 +23,10 @@ class PokeOverlay final : public CodeOverlay {
     for (const TextPoke& poke : pokes) {
       Site& site = sites_[poke.address];
       const bool differs = !as_text(kernel.code_from(poke.address)).starts_with(poke.new_bytes);
-      if (differs) site.patch = poke.new_bytes;
+      const bool is_first_patch = std::ranges::none_of(
+          site.is_patched_from, [](const auto& change) { return change.second; });
+      if (differs && site.patch != poke.new_bytes)
+        site.patch = is_first_patch ? poke.new_bytes : "";
       site.is_patched_from[poke.time] = differs;
     }
   }

@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <filesystem>
 
 #include "base/byte_reader.h"
 #include "base/error.h"
@@ -32,15 +31,6 @@ struct Sample {
   uint64_t stack_size;
   uint64_t top_of_stack;
 };
-
-std::vector<int32_t> threads_of(int32_t pid) {
-  std::vector<int32_t> tids;
-  std::error_code gone;
-  for (const auto& entry :
-       std::filesystem::directory_iterator(fmt::format("/proc/{}/task", pid), gone))
-    tids.push_back(std::stoi(entry.path().filename()));
-  return tids;
-}
 
 }  // namespace
 

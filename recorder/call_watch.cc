@@ -1,5 +1,8 @@
 #include "recorder/call_watch.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/error.h"
 
 namespace pt2calls {
@@ -7,27 +10,37 @@ namespace pt2calls {
 CallWatch::CallWatch(const RecordRequest& request, int32_t pid, std::vector<int> cpus)
     : pid_(pid),
       slower_than_ns_(request.slower_than_ns),
-      sites_(find_trigger_sites(pid, request.trigger, slower_than_ns_.has_value())),
-      breakpoints_(pid, std::move(cpus)) {
+      sites_(find_trigger_sites(pid, request)),
+      breakpoints_(pid, std::move(cpus)),
+      free_breakpoints_(breakpoints_for(request) - sites_.entries.size()) {
   for (const Address address : sites_.entries) breakpoints_.add(address);
   for (const Address address : sites_.returns) breakpoints_.add(address);
 }
 
 void CallWatch::on_entry(const Hit& hit) {
-  if (sites_.returns.empty() && !return_addresses_.contains(hit.top_of_stack)) {
-    try {
-      if (has_free_breakpoint_) breakpoints_.add(hit.top_of_stack);
-      if (has_free_breakpoint_) return_addresses_.insert(hit.top_of_stack);
-      has_free_breakpoint_ = return_addresses_.size() + 1 < kMostBreakpoints;
-    } catch (const Error&) {
-      has_free_breakpoint_ = false;
-    }
-    if (!return_addresses_.contains(hit.top_of_stack)) {
-      ++untimed_calls_;
-      return;
-    }
+  if (!sites_.returns.empty() || return_addresses_.contains(hit.top_of_stack)) {
+    open_calls_[hit.tid][hit.stack_pointer] = hit.time;
+    return;
   }
-  open_calls_[hit.tid][hit.stack_pointer] = hit.time;
+  ++untimed_calls_;
+  if (new_return_addresses_.size() < free_breakpoints_)
+    new_return_addresses_.insert(hit.top_of_stack);
+}
+
+// A call that began before its end had a breakpoint may have ended unseen. So a new place counts
+// only once the hits until then have been taken.
+void CallWatch::watch_new_return_addresses(std::optional<Trigger>& first) {
+  const std::set<Address> added = std::exchange(new_return_addresses_, {});
+  try {
+    for (const Address address : added) breakpoints_.add(address);
+    free_breakpoints_ -= added.size();
+  } catch (const Error&) {
+    free_breakpoints_ = 0;
+    return;
+  }
+  take_hits(first);
+  return_addresses_.insert(added.begin(), added.end());
+  std::erase_if(new_return_addresses_, [&](Address address) { return added.contains(address); });
 }
 
 std::optional<PerfTime> CallWatch::on_end(const Hit& hit) {
@@ -40,23 +53,35 @@ std::optional<PerfTime> CallWatch::on_end(const Hit& hit) {
 }
 
 void CallWatch::forget_calls() {
+  const uint64_t unseen_before = unseen_calls();
   take_call();
   open_calls_.clear();
-  excused_calls_ += unseen_calls();
+  excused_calls_ += unseen_calls() - unseen_before;
 }
 
-std::optional<Trigger> CallWatch::take_call() {
-  std::optional<Trigger> first;
-  for (const Hit& hit : breakpoints_.take_hits()) {
-    std::optional<PerfTime> start = hit.time;
+void CallWatch::take_hits(std::optional<Trigger>& first) {
+  const uint64_t lost_before = breakpoints_.lost_hits();
+  const std::vector<Hit> hits = breakpoints_.take_hits();
+  // The start of one call could then pair with the end of another.
+  if (slower_than_ns_ && breakpoints_.lost_hits() != lost_before) {
+    untimed_calls_ += std::ranges::count(hits, sites_.entries.front(), &Hit::address);
+    return open_calls_.clear();
+  }
+  for (const Hit& hit : hits) {
     if (slower_than_ns_ && hit.address == sites_.entries.front()) {
       on_entry(hit);
       continue;
     }
-    if (slower_than_ns_) start = on_end(hit);
+    const std::optional<PerfTime> start = slower_than_ns_ ? on_end(hit) : hit.time;
     if (start && !first && hit.time - *start >= slower_than_ns_.value_or(0))
       first = {*start, pid_, hit.tid};
   }
+}
+
+std::optional<Trigger> CallWatch::take_call() {
+  std::optional<Trigger> first;
+  take_hits(first);
+  if (!new_return_addresses_.empty()) watch_new_return_addresses(first);
   return first;
 }
 

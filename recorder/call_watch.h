@@ -32,6 +32,8 @@ class CallWatch {
   }
 
  private:
+  void take_hits(std::optional<Trigger>& first);
+  void watch_new_return_addresses(std::optional<Trigger>& first);
   void on_entry(const Hit& hit);
   // The start of the call that ends here, if it was seen.
   std::optional<PerfTime> on_end(const Hit& hit);
@@ -40,8 +42,9 @@ class CallWatch {
   std::optional<uint64_t> slower_than_ns_;
   TriggerSites sites_;
   Breakpoints breakpoints_;
+  size_t free_breakpoints_;
   std::set<Address> return_addresses_;
-  bool has_free_breakpoint_ = true;
+  std::set<Address> new_return_addresses_;                     // They have no breakpoint yet.
   std::map<int32_t, std::map<Address, PerfTime>> open_calls_;  // By thread and by stack pointer.
   uint64_t untimed_calls_ = 0;
   uint64_t excused_calls_ = 0;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <filesystem>
 #include <fstream>
 
 #include "base/error.h"
@@ -42,6 +43,13 @@ bool may_lock_any_memory() {
                             (sets[0].effective >> CAP_IPC_LOCK & 1) != 0);
 }
 
+Descriptor open_pt_event(const Host& host, int32_t tid, bool includes_kernel) {
+  perf_event_attr attr{.type = host.pt_type.value_or(0)};
+  attr.disabled = attr.exclude_hv = 1;
+  attr.exclude_kernel = !includes_kernel;
+  return open_event(attr, tid, -1);
+}
+
 }  // namespace
 
 Host Host::of_this_machine() {
@@ -73,6 +81,18 @@ Descriptor open_event(perf_event_attr attr, int32_t tid, int cpu) {
           "a perf event"};
 }
 
+std::vector<int32_t> threads_of(int32_t pid) {
+  std::vector<int32_t> tids;
+  std::error_code gone;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(fmt::format("/proc/{}/task", pid), gone))
+    tids.push_back(std::stoi(entry.path().filename()));
+  return tids;
+}
+
+// A thread can have only one such event.
+bool is_traced(const Host& host, int32_t tid) { return !open_pt_event(host, tid, false).is_open(); }
+
 void require_pt(const Host& host) {
   if (host.pt_type) return;
   throw Error(
@@ -87,10 +107,7 @@ void require_right_to_trace(const Host& host, const RecordRequest& request, int3
         "--kernel needs to read /proc/kcore: {}.\nRun it as root, on a kernel that is not in "
         "lockdown.",
         errno_text());
-  perf_event_attr attr{.type = host.pt_type.value_or(0)};
-  attr.disabled = attr.exclude_hv = 1;
-  attr.exclude_kernel = !request.includes_kernel;
-  if (open_event(attr, pid, -1).is_open()) return;
+  if (open_pt_event(host, pid, request.includes_kernel).is_open()) return;
   const int cause = errno;
   if (cause == ESRCH)
     throw Error("there is no process {}. 'pgrep NAME' finds one by its name.", pid);

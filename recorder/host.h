@@ -29,6 +29,10 @@ struct Host {
 // Not open if it fails, and errno then says why.
 Descriptor open_event(perf_event_attr attr, int32_t tid, int cpu);
 
+std::vector<int32_t> threads_of(int32_t pid);
+// Whether some recording has Intel PT on for this thread, or it is gone.
+bool is_traced(const Host& host, int32_t tid);
+
 // These throw an Error with the cause and the cure.
 void require_pt(const Host& host);
 void require_right_to_trace(const Host& host, const RecordRequest& request, int32_t pid);

@@ -64,6 +64,7 @@ bool PerfProcess::is_ready() {
   if (read(answers_.fd(), answer.data(), answer.size()) > 0) {
     awaits_answer_ = false;
     has_answered_ = true;
+    if (std::exchange(needs_second_answer_, false)) ping();
   }
   if (!awaits_answer_) return true;
   // perf reads no command while it has trace to write, but then that shows that it is recording.
@@ -79,6 +80,8 @@ bool PerfProcess::is_ready() {
 // A signal freezes the rings sooner than a command would.
 void PerfProcess::take_snapshot() {
   kill(pid_, SIGUSR2);
+  // It may answer once before it has copied the rings.
+  needs_second_answer_ = true;
   ping();
 }
 

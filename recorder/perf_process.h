@@ -50,6 +50,7 @@ class PerfProcess {
   Descriptor messages_ = Descriptor::temporary();
   bool awaits_answer_ = false;
   bool has_answered_ = false;
+  bool needs_second_answer_ = false;
   bool is_stopping_ = false;
   bool was_killed_ = false;
   uintmax_t least_size_ = UINTMAX_MAX;  // Of its file.

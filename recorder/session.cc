@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <filesystem>
 #include <memory>
@@ -45,10 +46,13 @@ void require_writable_output(const std::string& output) {
     throw Error("{}: cannot write there: {}. Name another place with -o.", output, errno_text());
 }
 
+// perf lists the threads and then opens its events. It misses a thread that is made in between.
 std::unique_ptr<PerfProcess> start_perf(const std::vector<std::string>& command,
-                                        const RecordRequest& request) {
+                                        const RecordRequest& request, const Host& host, int32_t pid,
+                                        SessionResult& result) {
   constexpr int kMostTries = 5;
   for (int tries = 1;; ++tries) {
+    const std::vector<int32_t> old_threads = threads_of(pid);
     auto perf = std::make_unique<PerfProcess>(command, data_file_of(request));
     while (!perf->is_ready()) {
       if (perf->has_ended())
@@ -57,11 +61,16 @@ std::unique_ptr<PerfProcess> start_perf(const std::vector<std::string>& command,
       if (Interrupts::received() != 0) throw Error("interrupted before perf was recording");
       wait_for_any({perf->answers()});
     }
-    if (!request.uses_ring() || !perf->has_lost_a_thread()) return perf;
+    result.missed_threads = std::ranges::count_if(threads_of(pid), [&](int32_t tid) {
+      return std::ranges::count(old_threads, tid) == 0 && !is_traced(host, tid);
+    });
+    const bool can_save = !request.uses_ring() || !perf->has_lost_a_thread();
+    if (can_save && (result.missed_threads == 0 || tries == kMostTries)) return perf;
     perf.reset();
     // Otherwise the next perf would keep this file as the old one, in place of the user's.
     std::error_code ignored;
     std::filesystem::remove(data_file_of(request), ignored);
+    if (request.includes_kernel) std::filesystem::remove_all(request.output, ignored);
     if (tries == kMostTries)
       throw Error(
           "threads keep exiting while perf starts, and it then cannot save a ring.\nStart the "
@@ -113,13 +122,14 @@ SessionResult record(const RecordRequest& request,
   if (!request.trigger.empty()) watch.emplace(request, target.pid(), host.cpus);
 
   command.insert(command.end(), {"-p", std::to_string(target.pid())});
-  const std::unique_ptr<PerfProcess> started = start_perf(command, request);
+  SessionResult result;
+  const std::unique_ptr<PerfProcess> started =
+      start_perf(command, request, host, target.pid(), result);
   PerfProcess& perf = *started;
   if (watch) watch->forget_calls();
   on_start(target.pid());
   target.release();
 
-  SessionResult result;
   follow(request, target, perf, watch ? &*watch : nullptr, result);
   perf.stop();
   if (watch) result.unseen_calls = watch->unseen_calls();

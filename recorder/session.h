@@ -11,7 +11,8 @@ namespace pt2calls {
 
 struct SessionResult {
   std::vector<Trigger> triggers;
-  uint64_t unseen_calls = 0;           // Of the trigger's function.
+  uint64_t unseen_calls = 0;  // Of the trigger's function.
+  uint64_t missed_threads = 0;
   std::string abnormal_end;            // Of the command.
   std::optional<int32_t> running_pid;  // If the command has not ended.
   std::string perf_failure;

@@ -110,22 +110,24 @@ class LoadedCode {
 
 }  // namespace
 
-TriggerSites find_trigger_sites(int32_t pid, const std::vector<std::string>& names,
-                                bool needs_returns) {
+TriggerSites find_trigger_sites(int32_t pid, const RecordRequest& request) {
+  const bool needs_returns = request.slower_than_ns.has_value();
+  const size_t breakpoints = breakpoints_for(request);
   LoadedCode code(pid);
   std::set<FunctionId> functions;
-  for (const std::string& name : names) {
+  for (const std::string& name : request.trigger) {
     const std::vector<FunctionId> found = code.functions_named(name);
     if (found.empty()) refuse_unknown_function(name, code);
     functions.insert(found.begin(), found.end());
   }
-  if (functions.size() > (needs_returns ? 1 : kMostBreakpoints)) {
+  if (functions.size() > (needs_returns ? 1 : breakpoints)) {
     std::vector<std::string> some;
-    for (const FunctionId id : functions | std::views::take(kMostBreakpoints + 1))
+    for (const FunctionId id : functions | std::views::take(breakpoints + 1))
       some.push_back(code[id].shown_name());
     throw Error(
         "--trigger matches {} functions, and there are breakpoints for only {}. Choose among:\n{}",
-        functions.size(), needs_returns ? "one with --slower-than" : "four", fmt::join(some, "\n"));
+        functions.size(), needs_returns ? "one with --slower-than" : std::to_string(breakpoints),
+        fmt::join(some, "\n"));
   }
 
   TriggerSites sites;
@@ -136,7 +138,7 @@ TriggerSites find_trigger_sites(int32_t pid, const std::vector<std::string>& nam
       sites.returns.push_back(code.address_of(id, place).value_or(Address{}));
   }
   // One address cannot stand for both ends of a call.
-  if (sites.returns.size() >= kMostBreakpoints ||
+  if (sites.returns.size() >= breakpoints ||
       std::ranges::count(sites.returns, sites.entries.front()) > 0)
     sites.returns.clear();
   return sites;

@@ -4,11 +4,12 @@
 #include <vector>
 
 #include "model/units.h"
+#include "recorder/request.h"
 
 namespace pt2calls {
 
-// A thread has this many hardware breakpoints.
-inline constexpr size_t kMostBreakpoints = 4;
+// A thread has four. In a command that we start, ptrace keeps the one that led to its entry point.
+inline size_t breakpoints_for(const RecordRequest& request) { return request.pid ? 4 : 3; }
 
 // Where a trigger's function is in a running process.
 struct TriggerSites {
@@ -19,7 +20,6 @@ struct TriggerSites {
 };
 
 // The names are as for the filters. Throws Error if they match no function, or too many.
-TriggerSites find_trigger_sites(int32_t pid, const std::vector<std::string>& names,
-                                bool needs_returns);
+TriggerSites find_trigger_sites(int32_t pid, const RecordRequest& request);
 
 }  // namespace pt2calls

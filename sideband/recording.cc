@@ -247,7 +247,8 @@ Recording read_recording(const std::string& path, const Amendment& amend) {
     throw Error("{}: Intel PT was on, but the file holds no trace: {}", recording.file.name(),
                 container.ends_early() ? container.damage().front()
                 : recording.config.is_snapshot
-                    ? "with -S, perf saves it only when it gets SIGUSR2. Use -Se to save it when "
+                    ? "did the program run before the ring was saved? With -S, perf saves it only "
+                      "when it gets SIGUSR2. Use -Se to save it when "
                       "perf ends, too."
                     : "did the command run, on a CPU that was traced?");
   }

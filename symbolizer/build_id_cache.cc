@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
+#include "symbolizer/elf_file.h"
 
 namespace pt2calls {
 
@@ -18,6 +19,14 @@ std::string build_id_link(const std::string& root, const std::string& build_id) 
 }
 
 namespace {
+
+bool is_build_of(const Module& module, const std::string& path) {
+  try {
+    return ElfFile::open(path)->build_id().starts_with(module.build_id);
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 // Returns the folder for the module's files.
 std::filesystem::path add_cache_entry(const std::string& root, const Module& module) {
@@ -45,10 +54,12 @@ void cache_vdso(const std::string& root, const Module& vdso, Bytes image) {
 void cache_file(const std::string& root, const Module& module) {
   namespace fs = std::filesystem;
   std::error_code failure;
-  if (fs::exists(build_id_link(root, module.build_id) + "/elf", failure) ||
-      !fs::exists(module.path, failure))
-    return;
-  const fs::path copy = add_cache_entry(root, module) / "elf";
+  const std::string known = build_id_link(root, module.build_id) + "/elf";
+  if (is_build_of(module, known) || !is_build_of(module, module.path)) return;
+  // If there is one, its original has been overwritten in place.
+  fs::remove(known, failure);
+  add_cache_entry(root, module);
+  const fs::path copy = known;
   // As in perf. A package's update and a linker replace a file, and so leave a link its old
   // content.
   fs::create_hard_link(module.path, copy, failure);

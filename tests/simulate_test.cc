@@ -30,6 +30,18 @@ TEST_F(Simulate, FastKeepsACrashAndTheNamesOfThreads) {
   expect_refusal("pt2calls simulate --fast -- ./absent", {"no such program"});
 }
 
+TEST_F(Simulate, FastKeepsOutOfTheProgramsDescriptors) {
+  EXPECT_EQ(scratch.run("pt2calls simulate --fast -- sh -c 'exec 3>a 4>b 5>c; echo hi >&3'; "
+                        "pt2calls info >/dev/null; cat a b c"),
+            "hi\n");
+  scratch.write("closing.c", R"(#include <unistd.h>
+    int main(void) { closefrom(3); })");
+  EXPECT_THAT(
+      scratch.try_run("gcc closing.c -o closing; pt2calls simulate --fast -- ./closing").err,
+      HasSubstr("closes all descriptors"));
+  EXPECT_EQ(calls_of("main"), 1);
+}
+
 TEST_F(Simulate, CtrlCFinishesTheFile) {
   scratch.write("endless.c", R"(#include <unistd.h>
     void turn(void) {}
@@ -46,6 +58,9 @@ TEST_F(Simulate, CtrlCFinishesTheFile) {
 TEST_F(Simulate, ARecordingOutlivesItsProgram) {
   build("counts.c");
   scratch.run("pt2calls simulate --start-at main -- ./sample");
+  scratch.run(
+      "cp sample same; echo spoilt >sample; cp same sample.new; mv sample.new sample; pt2calls "
+      "simulate --start-at main -- ./sample");
   build("hello.c");
   EXPECT_EQ(calls_of("tally", "--strict"), 2);
 }

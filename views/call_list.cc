@@ -181,7 +181,8 @@ void write_outliers_json(const std::vector<Outlier>& outliers, const ListSetting
       [&](const Outlier& outlier) {
         Json object = call_json(outlier.slowest, setting);
         object["count"] = outlier.calls;
-        object["busy_ns"] = value_if(context.has_time, outlier.slowest_length);
+        object["busy_ns"] =
+            value_if(context.has_time, outlier.slowest.ns - outlier.slowest.idle_ns);
         object[context.has_time ? "median_ns" : "median_insns"] = outlier.median_length;
         return object;
       },

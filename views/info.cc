@@ -63,6 +63,8 @@ uint64_t bytes_lost_to(ModuleId module, const Shortfall& shortfall) {
 std::string describe_file(const RecordingFacts& facts, ModuleId id, const Shortfall& shortfall) {
   const Module& module = facts.context.code.modules[id];
   const FoundFile& file = facts.symbolizer.image(id).file();
+  if (file.kernel != nullptr)
+    return fmt::format("  {}, in the recording's copy of the kernel\n", printable(module.name));
   std::string text = fmt::format("  {}\n", printable(module.path));
   const auto add = [&](const std::string& line) { text += "      " + printable(line) + "\n"; };
   if (is_anonymous(module)) {

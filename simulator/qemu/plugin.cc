@@ -18,6 +18,7 @@
 #include <bit>
 #include <cstdio>
 #include <deque>
+#include <filesystem>
 #include <mutex>
 #include <optional>
 #include <span>
@@ -53,6 +54,9 @@ std::string name_of_this_thread() {
   prctl(PR_GET_NAME, name.data());
   return name.data();
 }
+
+// The guest shares our descriptors, and may use any low number for its own.
+constexpr int kFirstOwnDescriptor = 1000;
 
 struct Settings {
   std::string path = "perf.data";
@@ -151,16 +155,21 @@ class Recorder {
     }
   }
 
-  void finish() {
+  // False if it was finished already.
+  bool finish() {
     const std::scoped_lock lock(mutex_);
-    if (std::exchange(is_finished_, true)) return;
+    if (std::exchange(is_finished_, true)) return false;
     machine_.finish();
     out_.commit();
-    if (settings_.done) return Descriptor(*settings_.done, "pt2calls").write("!");
+    if (settings_.done) {
+      Descriptor(*settings_.done, "pt2calls").write("!");
+      return true;
+    }
     OutputFile totals(settings_.path + ".totals");
     totals.write(fmt::format("{{\"instructions\": {}, \"calls\": {}}}\n", machine_.totals().insns,
                              machine_.totals().calls));
     totals.commit();
+    return true;
   }
 
  private:
@@ -262,6 +271,21 @@ void on_translation(PluginId /*id*/, TranslatedBlock* translated) {
   }
 }
 
+// Empty if it can go on after this system call.
+std::string_view why_recording_must_end(int64_t number, uint64_t first, uint64_t second) {
+  std::error_code absent;
+  if (number == SYS_execve && recorder->follows_crashes() && first != 0 &&
+      access(recorder->text_at(first), X_OK) == 0 &&
+      std::filesystem::is_regular_file(recorder->text_at(first), absent))
+    return "calls exec, and the new one will run outside QEMU";
+  const bool closes_ours =
+      number == SYS_close
+          ? first - kFirstOwnDescriptor <= 1 && (fcntl(static_cast<int>(first), F_GETFD) >= 0)
+          : number == SYS_close_range && first <= kFirstOwnDescriptor &&
+                second >= kFirstOwnDescriptor;
+  return closes_ours ? "closes all descriptors, and so that of the recording" : "";
+}
+
 void on_system_call(PluginId /*id*/, unsigned /*vcpu*/, int64_t number, uint64_t start,
                     uint64_t size, uint64_t protection) {
   if (recorder == nullptr) return;
@@ -271,14 +295,10 @@ void on_system_call(PluginId /*id*/, unsigned /*vcpu*/, int64_t number, uint64_t
   if (std::exchange(thread.has_mapped_code, number == SYS_mmap && (protection & PROT_EXEC) != 0))
     recorder->note_jit_dump(thread);
   recorder->flush(thread, number);
-  // The new program will run outside QEMU.
-  if (number == SYS_execve && recorder->follows_crashes() &&
-      access(recorder->text_at(start), X_OK) == 0) {
-    fmt::print(
-        stderr,
-        "pt2calls: warning: the program has called exec, where a recording with --fast ends\n");
-    recorder->finish();
-  }
+  if (const std::string_view reason = why_recording_must_end(number, start, size);
+      !reason.empty() && recorder->finish())
+    fmt::print(stderr, "pt2calls: warning: the recording ends here, because the program {}\n",
+               reason);
   if (number == SYS_mprotect && (protection & PROT_EXEC) != 0) {
     recorder->protect(thread, Address{start}, size, (protection & PROT_WRITE) != 0);
   }
@@ -313,14 +333,18 @@ void install(PluginId id, std::span<char*> arguments) {
     } else if (argument.starts_with("name=")) {
       settings.name = value;
     } else if (argument.starts_with("done=")) {
-      // A program may close all descriptors that it does not know, but seldom such a high one.
-      constexpr int kHighDescriptor = 1000;
       const Descriptor low(std::stoi(value), "pt2calls");
-      settings.done = fcntl(low.fd(), F_DUPFD_CLOEXEC, kHighDescriptor);
+      settings.done = fcntl(low.fd(), F_DUPFD_CLOEXEC, kFirstOwnDescriptor);
     } else {
       settings.encoding += fmt::format("{},", argument);
     }
   }
+  // While these are open, the recording gets a high number too.
+  std::vector<Descriptor> low_ones;
+  do {
+    low_ones.emplace_back(open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null");
+  } while (low_ones.back().is_open() && low_ones.back().fd() + 1 < kFirstOwnDescriptor);
+  if (!low_ones.back().is_open()) low_ones.resize(low_ones.size() / 2);
   recorder = new Recorder(std::move(settings));
   pthread_atfork(nullptr, nullptr, [] { recorder = nullptr; });
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);

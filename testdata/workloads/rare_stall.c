@@ -1,5 +1,5 @@
-// A server in which one request in 50 stalls for two seconds. After each of those a new thread
-// takes over. It runs until it is killed.
+// A server in whose second thread one request in 50 stalls for two seconds. It runs until it is
+// killed.
 #include <pthread.h>
 #include <unistd.h>
 
@@ -21,14 +21,11 @@ KEEP void handle(unsigned request) {
 KEEP void dispatch(void) { handle(requests++); }
 
 KEEP void* serve(void* unused) {
-  for (int served = 0; served < 50; ++served) {
-    dispatch();
-    usleep(1000);
-  }
-  pthread_t next;
-  pthread_create(&next, NULL, serve, NULL);
-  pause();
+  while (usleep(1000) == 0) dispatch();
   return unused;
 }
 
-int main(void) { return serve(NULL) != NULL; }
+int main(void) {
+  pthread_t thread;
+  return pthread_create(&thread, NULL, serve, NULL) != 0 || pthread_join(thread, NULL) != 0;
+}

@@ -27,7 +27,8 @@ TEST(Record, AWholeRunHasEveryCallAndIsAnOrdinaryRecording) {
               AllOf(HasSubstr("cyc"), Not(HasSubstr("no build-id"))));
 }
 
-TEST(Record, CatchesTheSlowCallInALaterThread) {
+TEST(Record, CatchesTheSlowCallOfACommandAndOfARunningProcess) {
+  EXPECT_THAT(log_of("slow"), HasSubstr("is still running"));
   for (const std::string session : {"slow", "users-slow"}) {
     SCOPED_TRACE(session);
     EXPECT_THAT(log_of(session), HasSubstr("caught 1 call of handle, which took 2."));
@@ -53,6 +54,8 @@ TEST(Record, ATriggerMayLieInALibrary) {
   EXPECT_THAT(log_of("in-library"), HasSubstr("caught 1 call of qsort"));
   EXPECT_THAT(recordings().run("pt2calls last in-library.data"),
               HasSubstr("called qsort  [libc.so.6]"));
+  EXPECT_THAT(recordings().run("pt2calls last in-library.data --exclude qsort"),
+              Not(HasSubstr("The trigger")));
 }
 
 TEST(Record, ARingHoldsTheLineOfACrash) {
