@@ -5,6 +5,8 @@
 #include <optional>
 #include <set>
 #include <string_view>
+#include <string>
+#include <utility>
 
 namespace pt2calls {
 namespace {
@@ -69,10 +71,20 @@ std::optional<size_t> end_of_repeat(std::string_view earlier, std::string_view l
 TraceStream join_snapshots_of_buffer(const std::vector<AuxtraceChunk>& chunks,
                                      const MappedFile& file) {
   TraceStream stream{chunks.front().record.cpu, chunks.front().record.tid};
-  std::string_view earlier;
+  std::string earlier;  // What the ring held at the last snapshot.
+  uint64_t earlier_end = 0;
   for (const AuxtraceChunk& chunk : chunks) {
     const std::string_view later =
         as_text(file.bytes().subspan(chunk.offset.value, chunk.record.size));
+    // Until a ring first wraps, each snapshot holds only what is new since the last.
+    const uint64_t padding = std::exchange(earlier_end, chunk.record.offset + later.size()) - chunk.record.offset;
+    if (!stream.chunks.empty() && chunk.record.offset > 0 && padding <= std::min(kMostPadding, stream.chunks.back().size)) {
+      stream.chunks.back().size -= padding;
+      stream.chunks.back().was_off_after = true;
+      stream.chunks.push_back({chunk.offset, later.size(), Tsc{chunk.record.reference}});
+      earlier.replace(earlier.size() - padding, padding, later);
+      continue;
+    }
     const std::string_view repeatable = without_padding(earlier);
     const std::optional<size_t> repeated = end_of_repeat(repeatable, later);
     if (repeated) {
