@@ -1,4 +1,9 @@
 // Each level adds a few bytes to the symbol of `deep`, and doubles the length of its name.
+
+#ifndef LEVELS
+#define LEVELS 24
+#endif
+
 template <typename First, typename Second>
 struct Pair {};
 

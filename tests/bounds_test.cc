@@ -16,7 +16,7 @@ class Bounds : public ProductTest {
                                                               const std::string& arguments) const {
     // The limit keeps a failure from taking the machine's memory.
     const json cost = run_for_json(
-        "ulimit -d 2000000; $BUILD/measure-run pt2calls report -o report.json --jobs 1 --quiet " +
+        "ulimit -v 2000000; $BUILD/measure-run pt2calls report -o report.json --jobs 1 --quiet " +
         arguments);
     EXPECT_LE(cost["megabytes"], megabytes) << arguments;
     const json report = json::parse(scratch.read("report.json"));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.h"
+
 namespace pt2calls::xray {
 
 TracedThreads::Landmark TracedThreads::landmark_of(FunctionId id) {
@@ -77,6 +79,10 @@ void TracedThreads::on_exit(const Record& record, State& state) {
 void TracedThreads::on_crossing(const Record& crossing, EntryKind kind, State& state) {
   TracedThread& thread = *state.thread;
   const size_t index = thread.tokens.size();
+  if (index == UINT32_MAX) {
+    throw Error("thread {} crosses more than {} sleds, which is more than diff can compare",
+                thread.tid, index);
+  }
   thread.tokens.push_back({crossing.function, kind});
   thread.facts.push_back({.is_patched = crossing.is_patched,
                           .interrupted_logger = !state.trampolines.empty(),
