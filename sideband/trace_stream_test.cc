@@ -27,6 +27,15 @@ TEST(JoinChunks, StripsPaddingAndKeepsBuffersApart) {
   EXPECT_THAT(streams[1].chunks, ElementsAre(piece(200, 8, false)));
 }
 
+TEST(JoinSnapshots, OnlyOneThatBeginsWhereTheLastEndedContinuesIt) {
+  const MappedFile file = MappedFile::open_regular("/proc/self/exe");
+  const auto joined = [&](uint64_t offset) {
+    return join_snapshots({chunk(0, 0, 16, 100), chunk(0, offset, 8, 300)}, file)[0].chunks.front();
+  };
+  EXPECT_THAT(joined(13), FieldsAre(FileOffset{100}, 13, Tsc{}, false, ::testing::_, true));
+  EXPECT_TRUE(joined(64).loss_after);
+}
+
 TEST(JoinChunks, AHoleInTheOffsetsIsALoss) {
   EXPECT_THAT(join_chunks({chunk(0, 0, 16, 100), chunk(0, 64, 8, 300)}, {})[0].chunks,
               ElementsAre(piece(100, 16, true), piece(300, 8, false)));
