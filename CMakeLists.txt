@@ -32,7 +32,7 @@ if(PT2CALLS_TESTS)
   add_test_program(unit_test USES simulator)
 endif()
 foreach(folder base model sideband symbolizer inputs decoder calltree filters analysis xray pipeline views
-               simulator recorder cli)
+               browser simulator recorder cli)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/Install.cmake)

@@ -1,4 +1,5 @@
-add_folder(cli USES pipeline views xray simulator recorder CLI11::CLI11 EXCEPT main.cc reference_main.cc)
+add_folder(cli USES browser pipeline views xray simulator recorder CLI11::CLI11
+  EXCEPT main.cc reference_main.cc)
 target_compile_definitions(cli PRIVATE PT2CALLS_VERSION="${PROJECT_VERSION}")
 
 add_executable(pt2calls main.cc)

@@ -38,6 +38,8 @@ constexpr auto kReadCommands = std::to_array<ReadCommand>({
     {"compare", "What changed between two runs, or made one call unlike the others",
      "pt2calls compare before.data after.data --fail-above 2%", add_compare_options,
      compare_command, true},
+    {"browse", "A timeline, flame graphs and histograms, in a web browser",
+     "pt2calls browse perf.data", add_browse_options, browse_command, true},
     {"info", "What was recorded, which files it needs, what is lost",
      "pt2calls info perf.data --symfs /mnt/target", add_info_options, info_command},
     {"insns", "The instructions that ran, disassembled", "pt2calls insns perf.data --root main",

@@ -63,6 +63,12 @@ struct CompareArguments {
   std::optional<double> most_growth_percent;
 };
 
+struct BrowseArguments {
+  uint16_t port = 0;  // Zero is any that is free.
+  bool opens_browser = true;
+  std::vector<std::string> input_options;  // The words that another command needs to read the same.
+};
+
 // What every command that reads a recording or a log takes.
 struct ReadArguments {
   std::string file{kDefaultRecording};
@@ -76,6 +82,7 @@ struct ReadArguments {
   ReportArguments report;
   XrayArguments xray;
   CompareArguments compare;
+  BrowseArguments browse;
   bool chooses_tail_calls = false;  // With --tail-calls.
   bool lists_instructions = false;
   bool is_strict = false;
@@ -111,6 +118,7 @@ ExitStatus list_command(const ReadArguments& arguments);
 ExitStatus last_command(const ReadArguments& arguments);
 ExitStatus annotate_command(const ReadArguments& arguments);
 ExitStatus compare_command(const ReadArguments& arguments);
+ExitStatus browse_command(const ReadArguments& typed);  // It serves until a signal ends it.
 ExitStatus info_command(const ReadArguments& arguments);
 ExitStatus insns_command(const ReadArguments& arguments);
 ExitStatus pack_command(const ReadArguments& arguments);

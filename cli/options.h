@@ -14,6 +14,7 @@ void add_list_options(CLI::App& command, ReadArguments& arguments);
 void add_last_options(CLI::App& command, ReadArguments& arguments);
 void add_annotate_options(CLI::App& command, ReadArguments& arguments);
 void add_compare_options(CLI::App& command, ReadArguments& arguments);
+void add_browse_options(CLI::App& command, ReadArguments& arguments);
 void add_info_options(CLI::App& command, ReadArguments& arguments);
 void add_insns_options(CLI::App& command, ReadArguments& arguments);
 void add_diff_options(CLI::App& command, ReadArguments& arguments);

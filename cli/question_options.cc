@@ -135,4 +135,29 @@ void add_compare_options(CLI::App& command, ReadArguments& arguments) {
   });
 }
 
+void add_browse_options(CLI::App& command, ReadArguments& arguments) {
+  BrowseArguments& browse = arguments.browse;
+  add_question_options(command, arguments, {});
+  for (const char* unused : {"--output", "--source", "--no-pager", "--strict"})
+    command.remove_option(command.get_option(unused));
+  add_log_names(command, arguments.xray);
+  add_source_options(command, arguments.view.sources);
+  command.add_option("--port", browse.port, "The port of 127.0.0.1 to listen on [any free one]")
+      ->check(CLI::Range(1, 65535).description(""))
+      ->type_name("N");
+  command.add_flag_callback(
+      "--no-open", [&browse] { browse.opens_browser = false; },
+      "Only print the URL, and start no browser");
+  command.final_callback([&command, &arguments] {
+    decode_from_start(arguments.trace.selection);
+    arguments.trace.xray_overhead = OverheadChoice::kMarked;
+    for (const char* name : {"--pt", "--elf", "--raw", "--cpu-model", "--exe", "--object", "--vdso",
+                             "--symfs", "--buildid-dir", "--debug-dir", "--xray-patched"}) {
+      std::vector<std::string>& words = arguments.browse.input_options;
+      for (const std::string& value : command.get_option(name)->results())
+        words.insert(words.end(), {name, value});
+    }
+  });
+}
+
 }  // namespace pt2calls

@@ -25,6 +25,7 @@ require_package(CLI11 libcli11-dev)
 require_package(fmt libfmt-dev)
 require_package(nlohmann_json nlohmann-json3-dev)
 require_library(capstone capstone/capstone.h libcapstone-dev)
+require_library(cpp-httplib httplib.h libcpp-httplib-dev)
 require_library(dw elfutils/libdw.h libdw-dev)
 require_library(elf gelf.h libelf-dev)
 require_library(iberty libiberty/demangle.h libiberty-dev)
@@ -32,6 +33,9 @@ require_library(ipt intel-pt.h libipt-dev)
 require_library(lzma lzma.h liblzma-dev)
 require_library(yaml yaml.h libyaml-dev)
 require_library(zstd zstd.h libzstd-dev)
+# Debian builds it so, and the layout of its classes depends on these.
+target_compile_definitions(system::cpp-httplib INTERFACE
+  CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_ZLIB_SUPPORT CPPHTTPLIB_BROTLI_SUPPORT)
 
 find_path(protozero_INCLUDE_DIR protozero/pbf_writer.hpp)
 if(NOT protozero_INCLUDE_DIR)

@@ -195,7 +195,8 @@ Shortfall Trace::read_selection(RecordSink& sink, const Listing& lists) {
   settle_selection();
   const RecordSelection& selection = options_.selection;
   DecodeOptions options = decode_options();
-  options.marks.reports_probes = !selection.probes.empty() || !selection.between.empty();
+  options.marks.reports_probes =
+      reports_all_probes_ || !selection.probes.empty() || !selection.between.empty();
   options.marks.reports_scopes = selection.shows_inlined;
   DecodeContext decoding(recording_, symbolizer_, std::move(options));
   SpanAnalysis* const analysis = sink.span_analysis();

@@ -53,6 +53,14 @@ class Trace {
   // Replaces these two options, for the reads that follow.
   void select(RecordSelection selection, OverheadChoice xray_overhead);
 
+  // Replaces the option. The thread that reads calls it, and it may throw to end the read.
+  void watch_progress(std::function<void(const DecodeProgress&)> on_progress) {
+    options_.on_progress = std::move(on_progress);
+  }
+  // Gives every probe a record, at no cost in filters. A selection of threads or probes still drops
+  // those that it does not name.
+  void report_all_probes() { reports_all_probes_ = true; }
+
   // Only after a read.
   [[nodiscard]] bool is_patched_by_xray() const { return !sleds_.patched.functions.empty(); }
   // As the last read found them.
@@ -94,6 +102,7 @@ class Trace {
   PatchHint hint_;
   bool knows_patches_ = false;
   bool is_selection_settled_ = false;
+  bool reports_all_probes_ = false;
   TraceEnds ends_;
 };
 

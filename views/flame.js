@@ -2,20 +2,26 @@
 'use strict';
 
 /**
- * @typedef {{node: SVGElement, name: string, full: string, left: number, total: number,
- *     y: number}} Frame
+ * @typedef {{node: SVGElement, label: Element, title: string, name: string, full: string,
+ *     left: number, total: number, y: number}} Frame
  */
 
+/** @type {(id: string) => Element} */
+const byId = (id) => /** @type {Element} */ (document.getElementById(id));
+
 /** @type {Frame[]} */
-const frames = Array.from(document.getElementById('frames').children, (node) => {
-  const [name, , full = name] = node.firstChild.textContent.split('\n');
+const boxes = Array.from(byId('frames').children, (child) => {
+  const node = /** @type {SVGElement} */ (child);
+  const title = node.children[0].textContent;
+  const label = node.children[node.children.length - 1];
+  const [name, , full = name] = title.split('\n');
   const {left, total} = node.dataset;
   const y = Number(node.getAttribute('y'));
-  return {node, name, full, left: Number(left), total: Number(total), y};
+  return {node, label, title, name, full, left: Number(left), total: Number(total), y};
 });
-/** @type {Map<Element, Frame>} */
-const frameOf = new Map(frames.map((frame) => [frame.node, frame]));
-const searchBox = /** @type {HTMLInputElement} */ (document.getElementById('search'));
+/** @type {Map<?Element, Frame>} */
+const frameOf = new Map(boxes.map((frame) => [frame.node, frame]));
+const searchBox = /** @type {HTMLInputElement} */ (byId('search'));
 
 /** @type {(name: string, percent: number) => string} */
 const fitted = (name, percent) => {
@@ -26,13 +32,13 @@ const fitted = (name, percent) => {
   return room < 3 ? '' : `${letters.slice(0, room - 1).join('')}…`;
 };
 
-let zoomed = frames[0];
+let zoomed = boxes[0];
 
 /** @type {(target: Frame) => void} */
 const zoom = (target) => {
   zoomed = target;
   const scale = 100 / Math.max(target.total, 1);
-  for (const {node, name, left, total, y} of frames) {
+  for (const {node, label, name, left, total, y} of boxes) {
     const overlaps = left < target.left + target.total && target.left < left + total;
     node.classList.toggle('hidden', !overlaps);
     if (!overlaps) continue;
@@ -41,7 +47,7 @@ const zoom = (target) => {
     node.classList.toggle('above', isAbove);
     node.setAttribute('x', `${isAbove ? 0 : (left - target.left) * scale}%`);
     node.setAttribute('width', `${width}%`);
-    node.lastChild.textContent = fitted(name, width);
+    label.textContent = fitted(name, width);
   }
 };
 
@@ -50,7 +56,7 @@ const search = (text) => {
   const wanted = text.toLowerCase();
   /** @type {Frame[]} */
   const matches = [];
-  for (const frame of frames.slice(1)) {
+  for (const frame of boxes.slice(1)) {
     const isMatch = wanted !== '' && `${frame.name}\n${frame.full}`.toLowerCase().includes(wanted);
     frame.node.classList.toggle('match', isMatch);
     if (isMatch) matches.push(frame);
@@ -63,21 +69,25 @@ const search = (text) => {
     end = left + total;
     covered += total;
   }
-  const share = (100 * covered / Math.max(frames[0].total, 1)).toFixed(1);
-  document.getElementById('matched').textContent =
+  const share = (100 * covered / Math.max(boxes[0].total, 1)).toFixed(1);
+  byId('matched').textContent =
       wanted === '' ? '' : `Matches: ${matches.length}, with ${share}% of the total`;
 };
 
+/** @type {(event: Event) => Frame|undefined} */
+const frameUnder = ({target}) =>
+    frameOf.get(target instanceof Element ? target.closest('svg') : null);
+
 document.addEventListener('click', (event) => {
-  const frame = frameOf.get(event.target.closest('svg'));
+  const frame = frameUnder(event);
   if (frame) zoom(frame);
 });
 document.addEventListener('mouseover', (event) => {
-  const frame = frameOf.get(event.target.closest('svg'));
-  if (frame) document.getElementById('hovered').textContent = frame.node.firstChild.textContent;
+  const frame = frameUnder(event);
+  if (frame) byId('hovered').textContent = frame.title;
 });
 document.addEventListener('keydown', (event) => {
-  if (event.key === 'Escape') zoom(frames[0]);
+  if (event.key === 'Escape') zoom(boxes[0]);
 });
 searchBox.addEventListener('input', () => search(searchBox.value));
 window.addEventListener('resize', () => zoom(zoomed));

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "analysis/call_list.h"
+
+namespace pt2calls {
+
+// The calls of one function in the steps of CallList's histogram, with the slowest of each step.
+class CallsByStep final : public CallTimer {
+ public:
+  struct Step {
+    uint64_t from = 0;
+    uint64_t calls = 0;
+    std::vector<TimedCall> slowest;  // The slowest first, and of equals the earliest.
+  };
+
+  CallsByStep(const TraceContext& context, FunctionId function, size_t most_kept)
+      : CallTimer(context,
+                  Verdicts<FunctionId>([function](FunctionId id) { return id == function; })),
+        most_kept_(most_kept) {}
+
+  [[nodiscard]] bool needs_order_between_threads() const override { return false; }
+
+  // From zero up to the last that has a call.
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  [[nodiscard]] const Histogram& lengths() const { return lengths_; }
+  [[nodiscard]] bool has_guess() const { return has_guess_; }
+
+ private:
+  static bool is_slower(const TimedCall& a, const TimedCall& b) {
+    const Moment& first = a.enter.moment;
+    const Moment& second = b.enter.moment;
+    return std::tie(b.ns, b.insns, first.time, first.thread, first.insns) <
+           std::tie(a.ns, a.insns, second.time, second.thread, second.insns);
+  }
+
+  void take(const TimedCall& call) override {
+    constexpr uint64_t kLongest = 1'000'000'000'000'000'000;
+    const uint64_t length = std::min(context().has_time ? call.ns : call.insns, kLongest);
+    lengths_.add(length);
+    has_guess_ |= call.is_guess;
+    while (next_step_ <= length) {
+      steps_.push_back({next_step_});
+      next_step_ = CallList::step_after(next_step_);
+    }
+    Step& step = *std::prev(std::ranges::upper_bound(steps_, length, {}, &Step::from));
+    ++step.calls;
+    std::vector<TimedCall>& slowest = step.slowest;
+    if (slowest.size() == most_kept_) {
+      if (!is_slower(call, slowest.back())) return;
+      slowest.pop_back();
+    }
+    slowest.insert(std::ranges::upper_bound(slowest, call, is_slower), call);
+  }
+
+  size_t most_kept_;
+  std::vector<Step> steps_;
+  uint64_t next_step_ = 0;
+  Histogram lengths_;
+  bool has_guess_ = false;
+};
+
+}  // namespace pt2calls

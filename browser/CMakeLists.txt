@@ -1,0 +1,23 @@
+include(GNUInstallDirs)
+add_folder(browser USES pipeline views ${CMAKE_DL_LIBS})
+
+set(PAGE_FILES "")
+file(GLOB page_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/page page/*)
+foreach(name ${page_files})
+  file(READ page/${name} text)
+  string(APPEND PAGE_FILES "    {\"${name}\", R\"page(${text})page\"sv},\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
+endforeach()
+# It is a unit of its own, so that a change to the page compiles nothing else.
+configure_file(page_files.cc.in ${PROJECT_BINARY_DIR}/generated/browser/page_files.cc @ONLY)
+target_sources(browser PRIVATE ${PROJECT_BINARY_DIR}/generated/browser/page_files.cc)
+set_source_files_properties(${PROJECT_BINARY_DIR}/generated/browser/page_files.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# cpp-httplib brings OpenSSL and Brotli with it. As a module, it slows no other command's start.
+add_library(pt2calls-http MODULE http/httplib_server.cc)
+target_link_libraries(pt2calls-http PRIVATE project_options system::cpp-httplib Threads::Threads)
+add_dependencies(browser pt2calls-http)
+install(TARGETS pt2calls-http DESTINATION ${CMAKE_INSTALL_LIBDIR}/pt2calls)
+file(RELATIVE_PATH to_module ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/pt2calls)
+target_compile_definitions(browser PRIVATE HTTP_MODULE_FOLDER="${to_module}")

@@ -1,0 +1,109 @@
+#include "browser/call_index.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace pt2calls::browser {
+namespace {
+
+constexpr size_t kIndexBytesInMemory = size_t{64} << 20;
+
+void watch(Trace& trace, Progress& progress) {
+  trace.watch_progress([&progress](const DecodeProgress& decoded) {
+    progress.report(decoded.bytes_done, decoded.bytes);
+  });
+}
+
+}  // namespace
+
+// Gives each record to its thread's track.
+class CallIndex::Sorter final : public RecordSink {
+ public:
+  Sorter(CallIndex& index, Progress& progress) : index_(index), progress_(progress) {}
+
+  void consume(std::span<const Record> records) override {
+    if (index_.context().is_log()) progress_.report(std::nullopt);
+    while (!records.empty()) {
+      const ThreadId thread = records.front().moment.thread;
+      const auto end = std::ranges::find_if(
+          records, [thread](const Record& record) { return record.moment.thread != thread; });
+      std::unique_ptr<Track>& track = tracks_[thread];
+      if (!track) track = std::make_unique<Track>(index_.spool_, index_.context());
+      track->add({records.begin(), end});
+      records = {end, records.end()};
+    }
+  }
+
+  void finish() override { index_.tracks_ = std::move(tracks_.values()); }
+  [[nodiscard]] bool needs_order_between_threads() const override { return false; }
+
+ private:
+  CallIndex& index_;
+  Progress& progress_;
+  PerId<ThreadId, std::unique_ptr<Track>> tracks_;
+};
+
+CallIndex::CallIndex(std::unique_ptr<Subject> subject, Progress& progress)
+    : subject_(std::move(subject)), spool_(kIndexBytesInMemory) {
+  Trace* const trace = subject_->trace();
+  if (trace != nullptr) watch(*trace, progress);
+  Sorter sorter(*this, progress);
+  warnings_ = subject_->read(sorter);
+  selection_ = subject_->selection();
+  command_ = subject_->command();
+  if (trace != nullptr && context().has_off_cpu_time) mark_absences(trace->recording());
+
+  std::vector<bool> has_run(context().code.functions.size());
+  for (uint32_t thread = 0; thread < tracks_.size(); ++thread) {
+    std::unique_ptr<Track>& track = tracks_[thread];
+    if (!track) continue;
+    track->finish();
+    if (track->most_depth() == 0 && track->log().gaps() == 0) {
+      track.reset();
+      continue;
+    }
+    threads_.push_back(ThreadId{thread});
+    chunks_ += track->log().chunks().size();
+    has_overhead_marks_ |= track->has_overhead_marks();
+    for (const ThreadLog::Chunk& chunk : track->log().chunks()) {
+      for (const FunctionId function : chunk.entered) has_run[index_of(function)] = true;
+    }
+  }
+  std::vector<FunctionId> functions;
+  for (uint32_t id = 0; id < has_run.size(); ++id) {
+    if (has_run[id]) functions.push_back(FunctionId{id});
+  }
+  functions_ = {std::move(functions), context()};
+  if (context().has_time && !threads_.empty()) origin_ = subject_->origin().value;
+}
+
+// Records have only each thread's total. The sideband says when it left a CPU and came back.
+void CallIndex::mark_absences(const Recording& recording) {
+  std::vector<std::vector<std::pair<PerfTime, PerfTime>>> turns(tracks_.size());
+  for (const TraceStream& stream : recording.streams) {
+    for (const pt2calls::Slice& turn : recording.timeline.slices_on(stream.cpu)) {
+      if (has_track(index_of(turn.thread)))
+        turns[index_of(turn.thread)].emplace_back(turn.from, turn.until);
+    }
+  }
+  for (size_t thread = 0; thread < turns.size(); ++thread) {
+    if (turns[thread].empty()) continue;
+    std::ranges::sort(turns[thread]);
+    Track& track = *tracks_[thread];
+    turns[thread].emplace_back(PerfTime::max(), PerfTime::max());
+    PerfTime left = turns[thread].front().second;
+    for (const auto& [from, until] : turns[thread]) {
+      const Tick back = std::min(from.value, track.last_tick());
+      if (left.value < back) track.add_mark(MarkKind::kOffCpu, {left.value, back});
+      left = std::max(left, until);
+    }
+  }
+}
+
+void CallIndex::use_trace(Progress& progress, const std::function<void(Trace&)>& use) const {
+  const auto lock = progress.wait_for(trace_mutex_, [] { return std::nullopt; });
+  watch(*subject_->trace(), progress);
+  use(*subject_->trace());
+}
+
+}  // namespace pt2calls::browser

@@ -1,0 +1,176 @@
+#include "browser/excerpts.h"
+
+#include <limits>
+
+#include "browser/log_search.h"
+#include "calltree/record_writer.h"
+#include "filters/overhead.h"
+
+namespace pt2calls::browser {
+namespace {
+
+// Gives exits their functions back, which the log does not keep.
+class Feeder {
+ public:
+  explicit Feeder(RecordSink& sink) : sink_(sink), writer_(sink) {}
+
+  void give(const Record& record) {
+    Record& out = writer_.room_for(1).front();
+    out = record;
+    if (record.kind == RecordKind::kEnter) {
+      open_.emplace_back(record.function, record.guess);
+    } else if (record.is_exit()) {
+      out.function = open_.back().first;
+      open_.pop_back();
+    }
+    writer_.commit(1);
+  }
+
+  void cut_all_short(const Moment& moment) {
+    while (!open_.empty()) give(cut_short({.guess = open_.back().second}, moment));
+  }
+
+  void finish() {
+    writer_.flush();
+    sink_.finish();
+  }
+
+ private:
+  RecordSink& sink_;
+  RecordWriter writer_;
+  std::vector<std::pair<FunctionId, bool>> open_;  // Each with whether it is a guess.
+};
+
+// Reports a share of the chunks each time that it is called.
+class ChunkCounter {
+ public:
+  ChunkCounter(Progress& progress, uint64_t all) : progress_(progress), all_(all) {}
+  void count() { progress_.report(std::min(done_++, all_), all_); }
+
+  [[nodiscard]] auto wanting_all() {
+    return [this](const ThreadLog::Chunk&) {
+      count();
+      return true;
+    };
+  }
+
+ private:
+  Progress& progress_;
+  uint64_t all_;
+  uint64_t done_ = 0;
+};
+
+void feed(const CallIndex& index, RecordSink& sink, const std::function<void(Feeder&)>& give) {
+  OverheadRemover remover(sink);
+  Feeder feeder(index.has_overhead_marks() ? remover : sink);
+  give(feeder);
+  feeder.finish();
+}
+
+uint32_t chunk_before_tick(const CallIndex& index, const ThreadLog& log, Tick tick) {
+  return log.chunk_before(tick,
+                          [&](const Moment& moment) { return index.context().reading_at(moment); });
+}
+
+void give_period(const CallIndex& index, const ThreadLog& log, Tick from, Tick to, Feeder& feeder,
+                 ChunkCounter& counter) {
+  const auto moved_to = [&](Moment moment, Tick tick) {
+    (index.context().has_time ? moment.time.value : moment.insns) = tick;
+    return moment;
+  };
+  LogPlace begin{chunk_before_tick(index, log, from)};
+  Moment last = log.chunks()[begin.chunk].first;
+  log.scan_chunk(begin.chunk, [&](const LogEntry& entry) {
+    if (index.tick_of(entry) >= from) return false;
+    last = entry.record.moment;
+    ++begin.offset;
+    return true;
+  });
+  for (const LogEntry& frame : stack_before(log, begin))
+    feeder.give(reopened(frame.record, moved_to(last, from)));
+  log.scan(begin, counter.wanting_all(), [&](const LogEntry& entry) {
+    if (index.tick_of(entry) > to) return false;
+    last = entry.record.moment;
+    feeder.give(entry.record);
+    return true;
+  });
+  feeder.cut_all_short(moved_to(last, to));
+}
+
+void give_all(const CallIndex& index, Tick from, Tick to, Feeder& feeder, Progress& progress) {
+  std::vector<const ThreadLog*> logs;
+  uint64_t chunks = 0;
+  for (const ThreadId thread : index.threads()) {
+    const Track& track = index.track(thread);
+    if (track.last_tick() < from || track.first_tick() > to) continue;
+    const ThreadLog& log = *logs.emplace_back(&track.log());
+    chunks += 1 + chunk_before_tick(index, log, to) - chunk_before_tick(index, log, from);
+  }
+  ChunkCounter counter(progress, chunks);
+  for (const ThreadLog* log : logs) give_period(index, *log, from, to, feeder, counter);
+}
+
+}  // namespace
+
+void read_period(const CallIndex& index, Tick from, Tick to, RecordSink& sink, Progress& progress) {
+  feed(index, sink, [&](Feeder& feeder) { give_all(index, from, to, feeder, progress); });
+}
+
+// An inlined call goes on in later pieces, until its real frame ends or its site is called anew.
+void read_call(const CallIndex& index, const LogEntry& frame, RecordSink& sink,
+               Progress& progress) {
+  const ThreadLog& log = index.track(frame.record.moment.thread).log();
+  const uint32_t inline_depth = index.context().id_of(frame.record).inline_depth;
+  const uint32_t real_depth = frame.depth - std::min(inline_depth, frame.depth - 1);
+  ChunkCounter counter(progress, 1 + exit_of(log, frame).place.chunk - frame.place.chunk);
+  feed(index, sink, [&](Feeder& feeder) {
+    bool is_inside = false;
+    log.scan(frame.place, counter.wanting_all(), [&](const LogEntry& entry) {
+      const Record& record = entry.record;
+      if (!is_inside && entry.depth == frame.depth && record.kind == RecordKind::kEnter &&
+          record.call_site == frame.record.call_site) {
+        is_inside = entry.place == frame.place || record.via == ViaKind::kResumed;
+        if (!is_inside) return false;
+      }
+      if (is_inside) feeder.give(record);
+      if (!record.is_exit()) return true;
+      is_inside = is_inside && entry.depth > frame.depth;
+      return entry.depth > real_depth;
+    });
+  });
+}
+
+void read_function(const CallIndex& index, FunctionId function, RecordSink& sink,
+                   Progress& progress) {
+  Feeder feeder(sink);
+  // The pieces of an inlined call are matched by their depths, and a mark of overhead holds until
+  // the next record. So neither allows any record to be left out.
+  if (index.context().is_inlined(function) || index.has_overhead_marks()) {
+    give_all(index, 0, std::numeric_limits<Tick>::max(), feeder, progress);
+    return feeder.finish();
+  }
+  ChunkCounter counter(progress, index.chunks());
+  std::vector<uint32_t> depths;
+  const auto wants = [&](const ThreadLog::Chunk& chunk) {
+    counter.count();
+    return chunk.enters(function) ||
+           (!depths.empty() && (chunk.has_gap || chunk.least_depth < depths.back()));
+  };
+  for (const ThreadId thread : index.threads()) {
+    index.track(thread).log().scan({}, wants, [&](const LogEntry& entry) {
+      const Record& record = entry.record;
+      if (record.function == function && record.kind == RecordKind::kEnter) {
+        depths.push_back(entry.depth);
+      } else if (!depths.empty() && entry.depth == depths.back() && record.is_exit()) {
+        depths.pop_back();
+      } else if (record.kind != RecordKind::kGap) {
+        return true;
+      }
+      feeder.give(record);
+      return true;
+    });
+  }
+  feeder.finish();
+}
+
+}  // namespace pt2calls::browser

@@ -1,0 +1,156 @@
+#include "browser/log_search.h"
+
+#include <stdexcept>
+#include <tuple>
+
+namespace pt2calls::browser {
+namespace {
+
+using Chunk = ThreadLog::Chunk;
+
+bool is_enter(const LogEntry& entry) { return entry.record.kind == RecordKind::kEnter; }
+
+// The first entry that fits from `place` on, or the last before it.
+template <typename MayHold, typename Fits>
+std::optional<LogEntry> nearest_entry(const ThreadLog& log, LogPlace place, Direction direction,
+                                      const MayHold& may_hold, const Fits& fits) {
+  std::optional<LogEntry> found;
+  if (direction == Direction::kLater) {
+    log.scan(place, may_hold, [&](const LogEntry& entry) {
+      if (fits(entry)) found = entry;
+      return !found;
+    });
+    return found;
+  }
+  for (uint32_t chunk = place.chunk + 1; !found && chunk-- > 0;) {
+    if (!may_hold(log.chunks()[chunk])) continue;
+    log.scan_chunk(chunk, [&](const LogEntry& entry) {
+      if (entry.place >= place) return false;
+      if (fits(entry)) found = entry;
+      return true;
+    });
+  }
+  return found;
+}
+
+// The place after all records that are earlier than `tick`.
+LogPlace place_at(const CallIndex& index, ThreadId thread, Tick tick) {
+  const ThreadLog& log = index.track(thread).log();
+  LogPlace place{log.chunk_before(
+      tick, [&](const Moment& moment) { return index.context().reading_at(moment); })};
+  log.scan_chunk(place.chunk, [&](const LogEntry& entry) {
+    if (index.tick_of(entry) >= tick) return false;
+    ++place.offset;
+    return true;
+  });
+  return place;
+}
+
+std::optional<LogEntry> nearest_in_row(const ThreadLog& log, LogPlace place, uint32_t depth,
+                                       Direction direction) {
+  return nearest_entry(
+      log, place, direction,
+      [&](const Chunk& chunk) { return chunk.least_depth < depth && chunk.most_depth >= depth; },
+      [&](const LogEntry& entry) { return is_enter(entry) && entry.depth == depth; });
+}
+
+}  // namespace
+
+// A frame that is open at a chunk's start entered in the last earlier chunk that went below it.
+std::vector<LogEntry> stack_before(const ThreadLog& log, LogPlace place) {
+  const auto& chunks = log.chunks();
+  size_t unknown = chunks[place.chunk].depth_before;
+  std::vector<LogEntry> stack(unknown);
+  log.scan_chunk(place.chunk, [&](const LogEntry& entry) {
+    if (entry.place >= place) return false;
+    if (is_enter(entry)) stack.push_back(entry);
+    if (entry.record.is_exit()) stack.pop_back();
+    unknown = std::min(unknown, stack.size());
+    return true;
+  });
+  for (uint32_t chunk = place.chunk; unknown > 0 && chunk-- > 0;) {
+    if (chunks[chunk].least_depth >= unknown) continue;
+    log.scan_chunk(chunk, [&](const LogEntry& entry) {
+      if (entry.depth <= unknown && is_enter(entry)) stack[entry.depth - 1] = entry;
+      return true;
+    });
+    unknown = chunks[chunk].least_depth;
+  }
+  return stack;
+}
+
+LogEntry exit_of(const ThreadLog& log, const LogEntry& enter) {
+  const std::optional<LogEntry> exit = nearest_entry(
+      log, enter.place, Direction::kLater,
+      [&](const Chunk& chunk) { return chunk.least_depth < enter.depth; },
+      [&](const LogEntry& entry) { return entry.depth == enter.depth && entry.record.is_exit(); });
+  if (!exit) throw std::logic_error("the records are not balanced");
+  return *exit;
+}
+
+std::optional<LogEntry> frame_with_id(const CallIndex& index, const CallId& id, uint32_t depth) {
+  if (!index.has_track(index_of(id.thread))) return std::nullopt;
+  const TraceContext& context = index.context();
+  const ThreadLog& log = index.track(id.thread).log();
+  const auto position_at = [&](const Moment& moment) { return context.position_at(moment); };
+  const auto rank_of = [&](const LogEntry& entry) {
+    return std::pair(entry.depth == depth, counts_as_call(entry.record.via));
+  };
+  std::optional<LogEntry> best;
+  log.scan({log.chunk_before(id.position, position_at)}, any_chunk, [&](const LogEntry& entry) {
+    const uint64_t position = position_at(entry.record.moment);
+    if (position == id.position && is_enter(entry) && context.id_of(entry.record) == id &&
+        (!best || rank_of(entry) > rank_of(*best)))
+      best = entry;
+    return position <= id.position;
+  });
+  return best;
+}
+
+std::optional<LogEntry> frame_at(const CallIndex& index, ThreadId thread, Tick tick,
+                                 uint32_t depth) {
+  return nearest_in_row(index.track(thread).log(), place_at(index, thread, tick + 1), depth,
+                        Direction::kEarlier);
+}
+
+std::optional<LogEntry> neighbour_in_row(const ThreadLog& log, const LogEntry& frame,
+                                         Direction direction) {
+  return nearest_in_row(log, direction == Direction::kLater ? frame.place.next() : frame.place,
+                        frame.depth, direction);
+}
+
+std::optional<LogEntry> first_callee(const ThreadLog& log, const LogEntry& frame) {
+  const std::optional<LogEntry> next = nearest_entry(
+      log, frame.place.next(), Direction::kLater, any_chunk,
+      [](const LogEntry& entry) { return is_enter(entry) || entry.record.is_exit(); });
+  return next && is_enter(*next) ? next : std::nullopt;
+}
+
+// Calls are in the order of their ticks, then of their threads, and then of their places.
+std::optional<LogEntry> nearest_call(const CallIndex& index, FunctionId function,
+                                     const std::optional<LogEntry>& frame, Tick tick,
+                                     Direction direction) {
+  const bool is_later = direction == Direction::kLater;
+  const auto may_hold = [&](const Chunk& chunk) { return chunk.enters(function); };
+  if (frame) tick = index.tick_of(*frame);
+  std::optional<LogEntry> best;
+  for (const ThreadId thread : index.threads()) {
+    const ThreadLog& log = index.track(thread).log();
+    if (std::ranges::none_of(log.chunks(), may_hold)) continue;
+    const bool is_own = frame && frame->record.moment.thread == thread;
+    const bool has_had_tick = frame && thread < frame->record.moment.thread;
+    const LogPlace place = !is_own    ? place_at(index, thread, tick + (has_had_tick ? 1 : 0))
+                           : is_later ? frame->place.next()
+                                      : frame->place;
+    const std::optional<LogEntry> found =
+        nearest_entry(log, place, direction, may_hold, [&](const LogEntry& entry) {
+          return entry.record.function == function && is_enter(entry) &&
+                 counts_as_call(entry.record.via);
+        });
+    if (found && (!best || (index.tick_of(*found) < index.tick_of(*best)) == is_later))
+      best = found;
+  }
+  return best;
+}
+
+}  // namespace pt2calls::browser

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "browser/call_index.h"
+
+namespace pt2calls::browser {
+
+// Each frame is given as the entry of its enter.
+
+// The frames that are open just before a place, the outermost first.
+std::vector<LogEntry> stack_before(const ThreadLog& log, LogPlace place);
+LogEntry exit_of(const ThreadLog& log, const LogEntry& enter);
+
+// Several frames can have one id: those that were open already, and any in a log. Then the one at
+// `depth` is chosen, or else the first that is a call.
+std::optional<LogEntry> frame_with_id(const CallIndex& index, const CallId& id, uint32_t depth);
+// The frame at a depth that is open at the end of a tick, or else the last before.
+std::optional<LogEntry> frame_at(const CallIndex& index, ThreadId thread, Tick tick,
+                                 uint32_t depth);
+
+enum class Direction : uint8_t { kEarlier, kLater };
+
+// The nearest frame at the same depth, whichever frame it lies in.
+std::optional<LogEntry> neighbour_in_row(const ThreadLog& log, const LogEntry& frame,
+                                         Direction direction);
+std::optional<LogEntry> first_callee(const ThreadLog& log, const LogEntry& frame);
+// The nearest call of a function in any thread, from a frame or else from a tick.
+std::optional<LogEntry> nearest_call(const CallIndex& index, FunctionId function,
+                                     const std::optional<LogEntry>& frame, Tick tick,
+                                     Direction direction);
+
+}  // namespace pt2calls::browser

@@ -1,0 +1,188 @@
+// One call: its stack, what it called, and how it differs from the typical call of its function.
+
+import {chooseNamed, chosenCall, whyNoCall} from './chosen_call.js';
+import {byId, cell, cellWithBar, facts, fill, make, notice, span, table} from './dom.js';
+import {counted, grouped, instant, length} from './format.js';
+import {linkTo, nameOf, placeOf} from './function_parts.js';
+import {recording} from './recording.js';
+import {Loader} from './server.js';
+import {update} from './state.js';
+import {zoomToChoice} from './timeline_moves.js';
+
+/** @import {Call, Cause, Comparison, GraphNode} from './types.js' */
+
+/** @type {Record<string, string>} */
+const ENTER_REMARKS = {
+  inferred: 'It was running already when it was first seen.',
+  inherited: 'The process inherited this frame from its parent.',
+  resumed: 'This goes on with a call that began earlier.',
+  signal: 'A signal started it.',
+  inline: 'An inlined call can come in pieces. The duration is this piece\'s; the lists cover all.',
+};
+/** @type {Record<string, string>} */
+const EXIT_REMARKS = {
+  end: 'It was still running when the trace, or the part that is shown, ended.',
+  gap: 'It ended somewhere in a gap.',
+  suspend: 'Its fiber was suspended here.',
+  exec: 'The process replaced its program.',
+  unwind: 'An exception or a longjmp left it.',
+};
+
+const panel = byId('call');
+const callees = make('div', {id: 'callees', className: 'scrolled'});
+const differences = make('div', {id: 'differences', className: 'scrolled'});
+/** @type {?Call} */
+let shown = null;
+
+/** @type {(call: Call) => string} */
+const remarksOn =
+    (call) => [call.isGuess && 'This frame is a guess: the trace does not prove it.',
+               call.gaps > 0 && `It has ${counted(call.gaps, 'gap')}, so calls may be missing.`,
+               ENTER_REMARKS[call.enteredBy], EXIT_REMARKS[call.leftBy],
+               call.hasOverhead &&
+                   'The duration includes XRay\'s logging, which the lists leave out.']
+                  .filter(Boolean)
+                  .join(' ');
+
+/** @type {(call: Call) => HTMLElement} */
+const stackOf = ({callers, depth}) => {
+  if (callers.length === 0) return make('p', {className: 'muted'}, 'This is the outermost frame.');
+  const rows = callers.map(({name, function: func, line, isGuess, mayBeIndirect}) => {
+    const notes = [isGuess && 'a guess', mayBeIndirect && 'perhaps by way of others', line];
+    return make(
+        'tr', {}, cell(linkTo(recording.functions[func], () => chooseNamed(name, 'show')), 'main'),
+        cell(notes.filter(Boolean).join(', '), 'muted'));
+  });
+  const more = depth - 1 - callers.length;
+  if (more > 0) rows.push(make('tr', {}, cell(`and ${grouped(more)} more`, 'main muted')));
+  return table([], rows);
+};
+
+/** @type {(nodes: GraphNode[]) => void} */
+const showCallees = (nodes) => {
+  const root = nodes[nodes[0].children[0]];
+  if (!root || root.children.length + root.restFunctions === 0)
+    return fill(callees, make('p', {className: 'muted'}, 'It called no other function.'));
+  const children = root.children.map((index) => nodes[index]);
+  /** @type {(total: number, isGuess: boolean, calls: string, name: Node) => HTMLElement} */
+  const row = (total, isGuess, calls, name) => make(
+      'tr', {}, cellWithBar(length(total, isGuess), total / Math.max(1, root.total)),
+      cell(calls, 'muted'), cell(name, 'main'));
+  const rows = children.map((node) => {
+    const func = recording.functions[node.function];
+    const link = linkTo(func, () => update({func: func.key, tab: 'function'}));
+    return row(node.total, node.isGuess, `${grouped(node.calls)}×`, link);
+  });
+  if (root.restFunctions > 0)
+    rows.push(row(root.restTotal, root.isGuess, '', span(`${root.restFunctions} more`, 'muted')));
+  const own = children.reduce((rest, {total}) => rest - total, root.total - root.restTotal);
+  fill(callees, table([], [...rows, row(own, root.isGuess, '', span('its own code', 'muted'))]));
+};
+
+/** @type {(cause: Cause) => string} */
+const reasonOf = ({kind, a, b}) => ({
+  'new': `new here, ${counted(b.calls, 'call')}`,
+  'vanished': 'gone from here',
+  'calls': `${grouped(a.calls)} → ${counted(b.calls, 'call')}`,
+  'own-code': 'its own code',
+})[kind];
+
+/** @type {(comparison: ?Comparison) => void} */
+const showDifferences = (comparison) => {
+  if (!comparison) {
+    return fill(
+        differences, make('p', {className: 'muted'}, 'Its function has no other whole call.'));
+  }
+  const {a, by, others, paths} = comparison;
+  const figures = [
+    a.total_ns !== null && length(a.total_ns), !recording.isLog && counted(a.insns, 'instruction')
+  ];
+  const typical = make(
+      'p', {},
+      make('button', {className: 'link name', onclick: () => chooseNamed(a.name, 'zoom')}, a.name),
+      span(` is the median of ${counted(others, 'other')}: `, 'muted'),
+      figures.filter(Boolean).join(', '));
+  const rows = paths.map((cause) => {
+    const size = Math.abs(cause.change);
+    const amount = by === 'time' ? length(size) : `${grouped(size)} insns`;
+    const mark = cause.a.guess || cause.b.guess ? '~' : '';
+    const path = make(
+        'span', {className: 'name', title: cause.path.join(' › ')},
+        cause.path.slice(-2).join(' › '));
+    return make(
+        'tr', {},
+        cell(
+            `${mark}${cause.change > 0 ? '+' : '−'}${amount}`,
+            cause.change > 0 ? 'grew' : 'shrank'),
+        cell(path, 'main'), cell(reasonOf(cause), 'muted'));
+  });
+  const same = `No path differs in ${by === 'time' ? 'time' : 'instructions'}.`;
+  fill(
+      differences, typical,
+      rows.length > 0 ? table([], rows) : make('p', {className: 'muted'}, same));
+};
+
+/** @type {(command: string) => HTMLElement} */
+const commandLine = (command) => {
+  const onclick = async () => {
+    await navigator.clipboard.writeText(command);
+    copy.textContent = 'Copied';
+  };
+  const copy = make('button', {onclick}, 'Copy');
+  return make(
+      'div', {className: 'command'},
+      make('code', {className: 'grow clipped', title: command}, command), copy,
+      make('button', {title: 'Zoom the timeline to it (F)', onclick: zoomToChoice}, 'Zoom to it'));
+};
+
+/** @type {(call: Call) => void} */
+const show = (call) => {
+  const func = recording.functions[call.function];
+  const isGuess = call.isGuess || call.gaps > 0;
+  const tid = recording.threads.find(({id}) => id === call.thread)?.tid ?? 0;
+  /** @type {(heading: string, content: HTMLElement, className?: string) => HTMLElement} */
+  const column = (heading, content, className = '') =>
+      make('section', {className}, make('h3', {}, heading), content);
+  fill(
+      panel,
+      make('div', {className: 'toolbar'}, nameOf(func), span(placeOf(func), 'muted grow'), facts([
+             ['Duration', length(call.end - call.start, isGuess)],
+             call.offCpu > 0 && ['Off the CPU', length(call.offCpu)],
+             !recording.isLog && ['Instructions', `${isGuess ? '~' : ''}${grouped(call.insns)}`],
+             ['Start', instant(call.start)],
+             tid > 0 && ['Thread', String(tid)],
+             call.id !== '' && ['Id', call.id],
+           ])),
+      remarksOn(call) !== '' && make('p', {className: 'remark'}, remarksOn(call)),
+      commandLine(call.command),
+      make(
+          'div', {className: 'columns'},
+          column('Called by', make('div', {id: 'stack', className: 'scrolled'}, stackOf(call))),
+          column('It called', callees), column('Against the typical call', differences, 'wide')));
+};
+
+const calleeLoader = new Loader('graph', callees, 'Adding up its calls', showCallees);
+const differenceLoader = new Loader('comparison', differences, 'Comparing', showDifferences);
+
+const leave = () => {
+  calleeLoader.cancel();
+  differenceLoader.cancel();
+};
+
+const render = () => {
+  const call = chosenCall();
+  if (call && call !== shown) show(call);
+  shown = call;
+  if (!call) {
+    leave();
+    return fill(panel, notice(whyNoCall()));
+  }
+  calleeLoader.load({call: call.name});
+  if (call.id === '') return differenceLoader.showInstead('Its start was not seen.');
+  differenceLoader.load({call: call.name});
+};
+
+export const callView = {
+  render,
+  leave
+};

@@ -1,0 +1,54 @@
+// The bar at the top: what is shown, its warnings, and the switches.
+
+import {byId, fill, make} from './dom.js';
+import {counted, length} from './format.js';
+import {recording} from './recording.js';
+import {update} from './state.js';
+import {switchTheme} from './theme.js';
+
+/** @import {Child} from './dom.js' */
+
+/** @type {(id: string, heading: string, ...content: Child[]) => void} */
+export const showDialog = (id, heading, ...content) => {
+  const dialog = /** @type {HTMLDialogElement} */ (byId(id));
+  const close = make('button', {type: 'button', onclick: () => dialog.close()}, 'Close');
+  fill(dialog, make('form', {}, make('h2', {}, heading), close), ...content);
+  dialog.showModal();
+};
+
+const onSwitch = () => {
+  const boxes = Array.from(byId('switches').querySelectorAll('input'));
+  update({frames: boxes.filter((box) => box.checked).map((box) => box.name).join(), flame: 0});
+};
+
+export const renderHeader = () => {
+  const {title, simulatedNotice, threads, warnings, switches, hasTime, from, to} = recording;
+  const name = title.slice(title.lastIndexOf('/', title.length - 2) + 1);
+  document.title = `${name} – pt2calls`;
+  Object.assign(byId('title'), {textContent: name, title});
+  const calls = threads.reduce((sum, thread) => sum + thread.calls, 0);
+  byId('summary').textContent = [
+    counted(calls, 'call'), counted(threads.length, 'thread'),
+    hasTime ? length(to - from) : 'no clock: each thread counts its own instructions'
+  ].join(' · ');
+  Object.assign(
+      byId('simulated'),
+      {hidden: !simulatedNotice, textContent: 'Simulated times', title: simulatedNotice});
+  Object.assign(
+      byId('show-warnings'),
+      {hidden: warnings.length === 0, textContent: counted(warnings.length, 'warning')});
+  const focused = document.activeElement?.id ?? '';
+  fill(byId('switches'), ...switches.map(({name, label, obstacle, isOn}) => {
+    const box = make(
+        'input',
+        {id: `switch-${name}`, type: 'checkbox', name, checked: isOn, disabled: obstacle !== ''});
+    return make('label', {title: obstacle}, box, label);
+  }));
+  if (focused.startsWith('switch-')) byId(focused).focus();
+};
+
+byId('switches').addEventListener('change', onSwitch);
+byId('switch-theme').addEventListener('click', switchTheme);
+byId('show-warnings').addEventListener('click', () => {
+  showDialog('warnings', 'Warnings', ...recording.warnings.map((text) => make('pre', {}, text)));
+});

@@ -1,0 +1,34 @@
+// Loads the overview of the chosen frames, and has the views follow the state.
+
+import './keys.js';
+
+import {byId} from './dom.js';
+import {renderHeader} from './header.js';
+import {leavePanel, renderPanel} from './panel.js';
+import {isLoaded, setRecording} from './recording.js';
+import {Loader} from './server.js';
+import {onChange} from './state.js';
+import {renderTimeline} from './timeline_view.js';
+
+const loader = new Loader('overview', byId('indexing'), 'Indexing the calls', (overview) => {
+  setRecording(overview);
+  render();
+});
+let wasLoaded = false;
+
+const render = () => {
+  // Turning a switch back while its index is being made ends that work.
+  if (isLoaded()) loader.cancel();
+  if (!isLoaded()) loader.load({});
+  const hasJustLoaded = isLoaded() && !wasLoaded;
+  wasLoaded = isLoaded();
+  byId('indexing').hidden = isLoaded();
+  byId('panel').inert = !isLoaded();
+  if (!isLoaded()) return leavePanel();
+  if (hasJustLoaded) renderHeader();
+  renderTimeline();
+  renderPanel();
+};
+
+onChange(render);
+render();

@@ -1,0 +1,175 @@
+// Draws the timeline's tracks: slices, the skyline under which the shorter calls lie, and marks.
+
+import {counted} from './format.js';
+import {BoxPainter, ROW_HEIGHT} from './function_parts.js';
+import {chosenFunction, recording} from './recording.js';
+import {state} from './state.js';
+import {theme} from './theme.js';
+import {HAS_GAP, IS_GUESS, pictureOf, SLICE_FIELDS} from './timeline_data.js';
+import {CLOSED_HEIGHT, LANE_HEIGHT, RULER_HEIGHT} from './timeline_layout.js';
+
+/** @import {Layout, Track} from './timeline_layout.js' */
+/** @import {Call, Mark} from './types.js' */
+/**
+ * @typedef {NonNullable<ReturnType<typeof pictureOf>>} Shown
+ * @typedef {{context: CanvasRenderingContext2D, layout: Layout, track: Track}} Place
+ */
+
+const DIMMED = 0.4;
+
+/**
+ * Calls `draw` with each run of steps that have one depth.
+ * @type {(layout: Layout, picture: Shown,
+ *     draw: (left: number, right: number, depth: number) => void) => void}
+ */
+const eachSkylineRun = (layout, {skyline, from, step}, draw) => {
+  // A call that takes no whole tick is a sliver, however wide a tick is.
+  const isSliver = step === 1 && layout.ticksPerPixel < 0.5;
+  for (let first = 0, end = 1; first < skyline.length; first = end++) {
+    while (!isSliver && skyline[end] === skyline[first]) ++end;
+    if (skyline[first] === 0) continue;
+    const left = Math.floor(layout.nearXOf(from + first * step));
+    const right = isSliver ? left + 2 : Math.ceil(layout.nearXOf(from + end * step));
+    draw(left, right, skyline[first]);
+  }
+};
+
+/** @type {(place: Place, picture: Shown, first: number, last: number) => void} */
+const drawRows = ({context, layout, track}, picture, first, last) => {
+  const top = layout.rowTopOf(track, first);
+  context.fillStyle = theme.skyline;
+  eachSkylineRun(layout, picture, (left, right, depth) => {
+    const rows = Math.min(depth, last) + 1 - first;
+    if (rows > 0) context.fillRect(left, top, right - left, rows * ROW_HEIGHT);
+  });
+  context.fillStyle = theme.paper;
+  for (let depth = first; depth <= last; ++depth)
+    context.fillRect(0, layout.rowTopOf(track, depth + 1) - 1, layout.width, 1);
+
+  const painter = new BoxPainter(context);
+  const stressed = state.tab === 'function' ? chosenFunction() : undefined;
+  const {slices} = picture;
+  for (let at = 0; at < slices.length; at += SLICE_FIELDS) {
+    const [start, end, depth, func, flags] = slices.slice(at, at + SLICE_FIELDS);
+    if (depth < first || depth > last || end < layout.from || start > layout.to) continue;
+    const [left, right] = [layout.nearXOf(start), layout.nearXOf(end)];
+    const rowTop = layout.rowTopOf(track, depth);
+    context.fillStyle = theme.paper;
+    if (right - left > 3) context.fillRect(left, rowTop, right - left, ROW_HEIGHT);
+    context.globalAlpha = stressed === undefined || stressed === func ? 1 : DIMMED;
+    painter.box(
+        recording.functions[func], left, right, rowTop, (flags & (IS_GUESS | HAS_GAP)) !== 0);
+    context.globalAlpha = 1;
+  }
+};
+
+/**
+ * A closed track shows when its thread made calls, and how deep.
+ * @type {(place: Place, picture: Shown) => void}
+ */
+const drawProfile = ({context, layout, track}, picture) => {
+  const top = layout.topOf(track) + LANE_HEIGHT;
+  const room = CLOSED_HEIGHT - LANE_HEIGHT - 6;
+  context.fillStyle = theme.accent;
+  eachSkylineRun(layout, picture, (left, right, depth) => {
+    context.fillRect(left, top, right - left, 2 + Math.round(room * depth / track.thread.depth));
+  });
+};
+
+/** @type {(layout: Layout, mark: Mark) => [number, number]} */
+export const extentOf = (layout, {start, end}) => {
+  const left = layout.nearXOf(start);
+  return [left, Math.max(layout.nearXOf(end), left + 2)];
+};
+
+/** @type {(place: Place, marks: Mark[]) => void} */
+const drawMarks = ({context, layout, track}, marks) => {
+  const top = layout.laneTopOf(track);
+  const middle = top + LANE_HEIGHT / 2;
+  const height = Math.min(layout.height, layout.topOf(track) + track.height - 1) - top;
+  context.fillStyle = theme.paper;
+  if (top > layout.topOf(track)) context.fillRect(0, top, layout.width, LANE_HEIGHT);
+  for (const mark of marks) {
+    if (mark.end < layout.from || mark.start > layout.to) continue;
+    const [left, right] = extentOf(layout, mark);
+    // A wash would make a merged mark look longer than it was.
+    const isWide = right - left > 2 && mark.count === 1;
+    if ((mark.kind === 'gap' || mark.kind === 'off-cpu') && isWide) {
+      context.fillStyle = theme[`${mark.kind}-wash`];
+      context.fillRect(left, top + LANE_HEIGHT, right - left, height - LANE_HEIGHT);
+    }
+    context.fillStyle = theme[mark.kind];
+    if (mark.kind === 'probe') {
+      context.fill(new Path2D(`M${left} ${middle - 5}l4 5l-4 5l-4 -5z`));
+    } else if (mark.kind === 'trigger') {
+      context.fill(new Path2D(`M${left} ${top + 1}l11 6l-11 6z`));
+      context.fillRect(left - 1, top + 1, 2, height - 1);
+    } else {
+      const [offset, thickness] = {'off-cpu': [-2, 4], 'gap': [-5, 9], 'guess': [4, 3]}[mark.kind];
+      context.fillRect(left, middle + offset, right - left, thickness);
+    }
+  }
+};
+
+/** @type {(place: Place, first: number, last: number) => void} */
+const drawGutter = ({context, layout, track}, first, last) => {
+  const {thread, isOpen} = track;
+  const top = layout.laneTopOf(track);
+  const room = layout.left - 34;
+  context.fillStyle = theme.muted;
+  context.fill(new Path2D(isOpen ? `M10 ${top + 10}h8l-4 6z` : `M12 ${top + 8}v8l6 -4z`));
+  context.font = `11px ${theme.sans}`;
+  const calls = thread.calls < 1e6 ? counted(thread.calls, 'call') :
+                                     `${(thread.calls / 1e6).toFixed(1)} M calls`;
+  context.fillText(thread.tid > 0 ? `${thread.tid} · ${calls}` : calls, 25, top + 28, room);
+  context.textAlign = 'right';
+  for (let depth = Math.ceil(first / 5) * 5; isOpen && depth <= last; depth += 5) {
+    const y = layout.rowTopOf(track, depth) + ROW_HEIGHT / 2;
+    if (y > top + CLOSED_HEIGHT) context.fillText(String(depth), layout.left - 7, y);
+  }
+  context.textAlign = 'left';
+  context.fillStyle = theme.ink;
+  context.font = `600 12px ${theme.sans}`;
+  context.fillText(thread.name || 'thread', 25, top + 13, room);
+  context.fillStyle = theme.line;
+  context.fillRect(0, layout.topOf(track) + track.height - 1, layout.width, 1);
+};
+
+/** @type {(context: CanvasRenderingContext2D, layout: Layout) => void} */
+const drawScrollbar = (context, layout) => {
+  context.fillStyle = theme.chrome;
+  context.fillRect(layout.right, RULER_HEIGHT, layout.width, layout.height);
+  if (layout.mostScroll === 0) return;
+  const {top, height} = layout.thumb();
+  context.fillStyle = theme.hatch;
+  context.beginPath();
+  context.roundRect(layout.right + 3, top + 2, 6, height - 4, 3);
+  context.fill();
+};
+
+/** @type {(context: CanvasRenderingContext2D, layout: Layout, call: ?Call) => void} */
+export const drawTracks = (context, layout, call) => {
+  const visible = layout.visibleTracks();
+  for (const {track, first, last} of visible) {
+    const place = {context, layout, track};
+    const picture = pictureOf(track.thread.id);
+    if (!picture) continue;
+    if (track.isOpen) drawRows(place, picture, first, last);
+    if (!track.isOpen) drawProfile(place, picture);
+    if (track.isOpen && call?.thread === track.thread.id) {
+      new BoxPainter(context).outline(
+          layout.nearXOf(call.start), layout.nearXOf(call.end), layout.rowTopOf(track, call.depth));
+    }
+    drawMarks(place, picture.marks);
+  }
+  context.fillStyle = theme.chrome;
+  context.fillRect(0, 0, layout.left, layout.height);
+  context.fillStyle = theme.line;
+  context.fillRect(layout.left - 1, 0, 1, layout.height);
+  for (const {track, first, last} of visible) drawGutter({context, layout, track}, first, last);
+  drawScrollbar(context, layout);
+  if (recording.threads.length > 0) return;
+  context.fillStyle = theme.muted;
+  context.font = `13px ${theme.sans}`;
+  context.fillText('There are no calls to show.', layout.left + 16, RULER_HEIGHT + 24);
+};

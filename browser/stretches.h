@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "browser/spooled_list.h"
+#include "browser/thread_log.h"
+
+namespace pt2calls::browser {
+
+// The part of the axis that a picture shows, and how many ticks share one of its pixels.
+struct Window {
+  Tick from = 0;
+  Tick to = 0;
+  uint64_t step = 1;
+};
+
+// Something that a thread met for a while, or several such things that lie close together.
+struct Stretch {
+  Tick start = 0;
+  Tick end = 0;
+  uint32_t value = 0;  // Of several, the highest.
+  uint32_t count = 1;
+};
+
+// Stretches that do not overlap, kept at several scales, so that the cost of a picture depends on
+// its width and not on how much lies in it.
+class Stretches {
+ public:
+  // Merging by less than `finest` is not worth a scale.
+  Stretches(Spool& spool, uint64_t finest) : spool_(&spool), finest_(finest) {
+    scales_.push_back({0, SpooledList<Stretch>(spool)});
+  }
+
+  // In time order.
+  void add(const Stretch& stretch) { scales_.front().stretches.add(stretch); }
+  // Makes the coarser scales.
+  void finish();
+
+  // Neighbours that fit into one step together become one.
+  [[nodiscard]] std::vector<Stretch> in(const Window& window) const;
+  // Merged by no more than a step, and perhaps by less.
+  void visit(const Window& window, const std::function<void(const Stretch&)>& take) const;
+
+ private:
+  struct Scale {
+    uint64_t width = 0;  // No merged stretch is longer.
+    SpooledList<Stretch> stretches;
+  };
+
+  Spool* spool_;
+  uint64_t finest_;
+  std::vector<Scale> scales_;
+};
+
+}  // namespace pt2calls::browser

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "pipeline/trace.h"
+#include "views/shown_names.h"
+#include "views/source_files.h"
+
+namespace pt2calls::browser {
+
+// A recording or a log, opened with one choice of frames.
+class Subject {
+ public:
+  virtual ~Subject() = default;
+
+  [[nodiscard]] virtual const TraceContext& context() const = 0;
+  [[nodiscard]] virtual const RecordSelection& selection() const = 0;
+  // Null for a log.
+  [[nodiscard]] virtual Trace* trace() = 0;
+  // Returns the warnings for the user. XRay's overhead must come as marks.
+  virtual std::vector<std::string> read(RecordSink& sink) = 0;
+  // What --time counts from. Only after a read.
+  [[nodiscard]] virtual PerfTime origin() const = 0;
+  // The start of a shell command that reads the same frames.
+  [[nodiscard]] virtual std::string command() const = 0;
+};
+
+// A kind of frame that the page can turn on and off.
+struct FrameSwitch {
+  std::string name;
+  std::string label;
+  std::string obstacle;  // Why this input cannot have it, or empty if it can.
+};
+
+// The names of the switches that are on.
+using Frames = std::set<std::string>;
+
+// What the command line gives the browser.
+struct Setting {
+  std::string title;
+  std::vector<FrameSwitch> switches;
+  Frames first_frames;
+  std::function<std::unique_ptr<Subject>(const Frames&)> open;
+  NameLength names = NameLength::kShort;
+  SourceFiles sources;
+};
+
+}  // namespace pt2calls::browser

@@ -1,0 +1,117 @@
+#include <limits>
+
+#include "analysis/calls_by_step.h"
+#include "analysis/graph.h"
+#include "analysis/profile.h"
+#include "browser/answers.h"
+#include "browser/excerpts.h"
+
+namespace pt2calls::browser {
+namespace {
+
+using ReadScope = std::function<void(RecordSink&, Progress&)>;
+
+// One call, a period, or else the whole.
+ReadScope scope_of(const Question& question) {
+  const CallIndex& index = question.index;
+  if (question.query.has("call")) {
+    return [&index, frame = question.required_frame()](RecordSink& sink, Progress& progress) {
+      read_call(index, frame, sink, progress);
+    };
+  }
+  const bool is_whole = !question.query.has("from") && !question.query.has("to");
+  const Tick from = is_whole ? 0 : question.tick("from");
+  const Tick to = is_whole ? std::numeric_limits<Tick>::max() : question.tick("to");
+  if (to < from) throw BadRequest("'to' must not be earlier than 'from'");
+  return [&index, from, to](RecordSink& sink, Progress& progress) {
+    read_period(index, from, to, sink, progress);
+  };
+}
+
+uint64_t length_of(const CallIndex& index, uint64_t ns, uint64_t insns) {
+  return index.context().has_time ? ns : insns;
+}
+
+Json percentile_json(const Histogram& lengths, uint64_t percent) {
+  const std::optional<uint64_t> value = lengths.percentile(percent);
+  return value ? Json(*value) : Json();
+}
+
+Json timed_call_json(const CallIndex& index, const TimedCall& call) {
+  const TraceContext& context = index.context();
+  return {{"id", context.id_of(call.enter).text()},
+          {"tid", context.thread(call.enter.moment.thread).tid},
+          {"start", index.since_origin(context.reading_at(call.enter.moment))},
+          {"length", length_of(index, call.ns, call.insns)},
+          {"insns", call.insns},
+          {"isGuess", call.is_guess},
+          {"hasEnded", call.has_ended}};
+}
+
+}  // namespace
+
+Work graph_work(const Question& question) {
+  return [&index = question.index, read = scope_of(question)](Progress& progress) {
+    constexpr double kLeastPercent = 0.02;
+    MergedCalls calls(index.context(), index.selection().nests_tail_calls,
+                      [](FunctionId) { return false; });
+    read(calls, progress);
+    Json nodes = Json::array();
+    for (const GraphNode& node : callee_graph(calls, index.context(), kLeastPercent)) {
+      nodes.push_back({{"function", nodes.empty() ? 0 : index.functions().number_of(node.function)},
+                       {"calls", node.calls},
+                       {"total", length_of(index, node.total_ns, node.insns)},
+                       {"isGuess", node.has_guess},
+                       {"recurses", node.recurses},
+                       {"children", node.children},
+                       {"restFunctions", node.rest.functions},
+                       {"restTotal", length_of(index, node.rest.total_ns, node.rest.insns)}});
+    }
+    return nodes;
+  };
+}
+
+Work table_work(const Question& question) {
+  return [&index = question.index, read = scope_of(question)](Progress& progress) {
+    Profile profile(index.context(), {});
+    read(profile, progress);
+    Json rows = Json::array();
+    for (const FunctionTotals* row : profile.rows()) {
+      rows.push_back({{"function", index.functions().number_of(row->function)},
+                      {"calls", row->calls},
+                      {"total", length_of(index, row->total.ns, row->total.insns)},
+                      {"self", length_of(index, row->self.ns, row->self.insns)},
+                      {"insns", row->total.insns},
+                      {"median", percentile_json(row->durations, 50)},
+                      {"max", percentile_json(row->durations, 100)},
+                      {"isGuess", row->has_guess}});
+    }
+    return rows;
+  };
+}
+
+Work function_work(const Question& question) {
+  return [&index = question.index, function = question.function()](Progress& progress) {
+    constexpr size_t kCallsOfStep = 10;
+    CallsByStep calls(index.context(), function, kCallsOfStep);
+    read_function(index, function, calls, progress);
+    Json steps = Json::array();
+    for (const CallsByStep::Step& step : calls.steps()) {
+      if (steps.empty() && step.calls == 0) continue;
+      Json slowest = Json::array();
+      for (const TimedCall& call : step.slowest) slowest.push_back(timed_call_json(index, call));
+      steps.push_back({{"from", step.from},
+                       {"to", CallList::step_after(step.from)},
+                       {"calls", step.calls},
+                       {"slowest", std::move(slowest)}});
+    }
+    return Json{{"calls", calls.lengths().count()},
+                {"median", percentile_json(calls.lengths(), 50)},
+                {"p99", percentile_json(calls.lengths(), 99)},
+                {"max", percentile_json(calls.lengths(), 100)},
+                {"isGuess", calls.has_guess()},
+                {"steps", std::move(steps)}};
+  };
+}
+
+}  // namespace pt2calls::browser

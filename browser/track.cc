@@ -1,0 +1,193 @@
+#include "browser/track.h"
+
+#include <bit>
+
+namespace pt2calls::browser {
+namespace {
+
+constexpr std::string_view kTriggerProbe = "pt2calls:trigger";
+// Marks that lie closer are still told apart. They only share a scale.
+constexpr uint64_t kFinestMarks = 64;
+
+void raise_skyline(const Window& window, Tick tick, uint32_t depth, TrackPicture& picture) {
+  uint32_t& deepest =
+      picture.skyline[(std::clamp(tick, window.from, window.to) - window.from) / window.step];
+  deepest = std::max(deepest, depth);
+}
+
+bool is_shown(const Slice& slice, const Window& window, Rows rows) {
+  return slice.end - slice.start >= window.step && slice.depth >= rows.first &&
+         slice.depth <= rows.last && slice.start <= window.to && slice.end >= window.from;
+}
+
+}  // namespace
+
+Track::Track(Spool& spool, const TraceContext& context)
+    : spool_(spool),
+      context_(context),
+      log_(spool),
+      skyline_(spool, kLongSlice),
+      marks_(kMarkKinds, Stretches(spool, kFinestMarks)) {}
+
+Slice Track::slice_of(const OpenSlice& open, const Record& exit, Tick end, uint32_t depth,
+                      uint64_t gaps) {
+  constexpr uint32_t kDeepest = (1U << 29) - 1;
+  return {open.start,
+          end,
+          open.function,
+          depth & kDeepest,
+          open.is_guess || exit.guess,
+          gaps != open.gaps_before,
+          !counts_as_call(open.via) || !ends_call(exit.via)};
+}
+
+void Track::add(std::span<const Record> records) {
+  for (const Record& record : records) {
+    now_ = std::max(now_, context_.reading_at(record.moment));
+    if (now_ - open_skyline_.start >= kLongSlice) [[unlikely]]
+      end_skyline_stretch();
+    if (open_gap_ && now_ > open_gap_->start) [[unlikely]]
+      end_gap();
+    if (record.guess && now_ >= next_guess_mark_) [[unlikely]] {
+      add_mark(MarkKind::kGuess, {now_, now_});
+      next_guess_mark_ = now_ + kFinestMarks;
+    }
+    auto depth = static_cast<uint32_t>(open_.size());
+    if (record.kind == RecordKind::kEnter) {
+      // Filled in place: copying it from the stack would stall the processor.
+      OpenSlice& open = open_.emplace_back();
+      open.start = now_;
+      open.gaps_before = log_.gaps();
+      open.function = record.function;
+      open.via = record.via;
+      open.is_guess = record.guess;
+      calls_ += counts_as_call(record.via) ? 1 : 0;
+      log_.note_enter(record.function);
+      open_skyline_.value = std::max(open_skyline_.value, ++depth);
+    } else if (record.is_exit()) {
+      if (now_ - open_.back().start >= kLongSlice) [[unlikely]]
+        add_long_slice(slice_of(open_.back(), record, now_, depth, log_.gaps()));
+      open_.pop_back();
+      open_skyline_.value = std::max(open_skyline_.value, depth--);
+    } else {
+      add_other(record);
+    }
+    open_skyline_.end = now_;
+    log_.add(record, depth);
+  }
+  // Thousands of threads that have ended must not each keep a large buffer.
+  constexpr uint32_t kWorthAChunk = 1024;
+  if (open_.empty() && records.back().via == ViaKind::kEnd &&
+      log_.records_in_buffer() >= kWorthAChunk)
+    log_.flush();
+}
+
+[[gnu::noinline]] void Track::add_long_slice(const Slice& slice) {
+  const size_t length_class =
+      (std::bit_width((slice.end - slice.start) / kLongSlice) - 1) / kBitsOfLengthClass;
+  while (long_slices_.size() <= length_class) long_slices_.emplace_back(spool_);
+  long_slices_[length_class].add(slice);
+}
+
+[[gnu::noinline]] void Track::add_other(const Record& record) {
+  if (record.kind == RecordKind::kGap) {
+    log_.note_gap();
+    if (open_gap_) end_gap();
+    open_gap_ = {now_, now_, index_of(record.cause)};
+  } else if (record.kind == RecordKind::kProbe) {
+    const bool is_trigger = context_.notes.probe_at(record.call_site) == kTriggerProbe;
+    add_mark(is_trigger ? MarkKind::kTrigger : MarkKind::kProbe,
+             {now_, now_, index_of(record.call_site)});
+  } else if (record.kind == RecordKind::kOverhead) {
+    has_overhead_marks_ = true;
+  }
+}
+
+[[gnu::noinline]] void Track::end_skyline_stretch() {
+  if (open_skyline_.value > 0) skyline_.add(open_skyline_);
+  open_skyline_ = {now_, now_};
+}
+
+// No record says that a gap is over, so it is drawn up to the thread's next one.
+[[gnu::noinline]] void Track::end_gap() {
+  if (!open_gap_) return;
+  add_mark(MarkKind::kGap, {open_gap_->start, now_, open_gap_->value});
+  open_gap_.reset();
+}
+
+void Track::finish() {
+  end_skyline_stretch();
+  end_gap();
+  log_.flush();
+  skyline_.finish();
+  for (Stretches& marks : marks_) marks.finish();
+  std::vector<OpenSlice>().swap(open_);
+}
+
+uint32_t Track::most_depth() const {
+  uint32_t depth = 0;
+  for (const ThreadLog::Chunk& chunk : log_.chunks()) depth = std::max(depth, chunk.most_depth);
+  return depth;
+}
+
+// A short slice that touches the window lies within kLongSlice of it.
+void Track::draw_short_slices(const Window& window, Rows rows, TrackPicture& picture) const {
+  const Tick from = window.from - std::min(window.from, kLongSlice);
+  const auto tick_of = [&](const Moment& moment) { return context_.reading_at(moment); };
+  std::vector<OpenSlice> open(rows.last + 1 - rows.first);
+  Tick next_step = 0;
+  uint32_t outside = 0;
+  uint32_t* deepest = &outside;
+  log_.scan({log_.chunk_before(from, tick_of)}, any_chunk, [&](const LogEntry& entry) {
+    const Record& record = entry.record;
+    const Tick tick = tick_of(record.moment);
+    if (tick >= next_step) [[unlikely]] {
+      if (tick > window.to + kLongSlice) return false;
+      const uint64_t step = (tick - window.from) / window.step;
+      const bool is_inside = tick >= window.from && tick <= window.to;
+      deepest = is_inside ? &picture.skyline[step] : &outside;
+      next_step = is_inside            ? window.from + ((step + 1) * window.step)
+                  : tick < window.from ? window.from
+                                       : window.to + kLongSlice;
+    }
+    if (record.kind > RecordKind::kTailExit) return true;
+    *deepest = std::max(*deepest, entry.depth);
+    if (entry.depth - rows.first >= open.size()) return true;
+    OpenSlice& own = open[entry.depth - rows.first];
+    if (record.kind == RecordKind::kEnter) {
+      // The start is one more, so that zero can stand for an enter that was not read.
+      own = {tick + 1, entry.gaps, record.function, record.via, record.guess};
+    } else if (own.start != 0 && tick - --own.start >= window.step &&
+               tick - own.start < kLongSlice) {
+      const Slice slice = slice_of(own, record, tick, entry.depth, entry.gaps);
+      if (is_shown(slice, window, rows)) picture.slices.push_back(slice);
+    }
+    return true;
+  });
+}
+
+TrackPicture Track::picture(const Window& window, Rows rows) const {
+  TrackPicture picture;
+  picture.skyline.resize(((window.to - window.from) / window.step) + 1);
+  if (window.step < kLongSlice) {
+    draw_short_slices(window, rows, picture);
+  } else {
+    skyline_.visit(window, [&](const Stretch& stretch) {
+      raise_skyline(window, stretch.start, stretch.value, picture);
+      raise_skyline(window, stretch.end, stretch.value, picture);
+    });
+  }
+  uint64_t longest = kLongSlice;
+  for (const SpooledList<Slice>& slices : long_slices_) {
+    longest <<= kBitsOfLengthClass;
+    if (longest <= window.step || rows.last == 0) continue;
+    slices.visit_from(window.from, [&](const Slice& slice) {
+      if (is_shown(slice, window, rows)) picture.slices.push_back(slice);
+      return slice.end <= window.to + longest;
+    });
+  }
+  for (size_t kind = 0; kind < kMarkKinds; ++kind) picture.marks[kind] = marks_[kind].in(window);
+  return picture;
+}
+
+}  // namespace pt2calls::browser

@@ -1,0 +1,171 @@
+#include <fcntl.h>
+#include <spawn.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "base/text.h"
+#include "browser/site.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "filters/filter_chain.h"
+#include "pipeline/warnings.h"
+
+namespace pt2calls {
+namespace {
+
+// A kind of frame that the page can turn on and off, by opening the input again.
+struct SwitchedOption {
+  const char* name;
+  const char* label;
+  bool (*is_on)(const TraceOptions&);
+  void (*set)(TraceOptions&, bool is_on);
+  std::array<const char*, 2> words;  // That a command needs, with it off and on.
+  // Why the input cannot have such frames, or else empty.
+  const char* (*obstacle)(browser::Subject&);
+};
+
+constexpr auto kSwitchedOptions = std::to_array<SwitchedOption>({
+    {"inline",
+     "Inlined",
+     [](const TraceOptions& options) { return options.selection.shows_inlined; },
+     [](TraceOptions& options, bool is_on) { options.selection.shows_inlined = is_on; },
+     {"", " --inline"},
+     [](browser::Subject& subject) {
+       return subject.context().is_log() ? "An XRay log has no inlined calls." : "";
+     }},
+    {"plt",
+     "PLT stubs",
+     [](const TraceOptions& options) { return !options.selection.hides_plt; },
+     [](TraceOptions& options, bool is_on) { options.selection.hides_plt = !is_on; },
+     {" --plt hide", ""},
+     [](browser::Subject&) { return ""; }},
+});
+
+class BrowsedSource final : public browser::Subject {
+ public:
+  // `file` is the name that the user gave.
+  BrowsedSource(ReadArguments arguments, std::string file)
+      : arguments_(std::move(arguments)),
+        file_(std::move(file)),
+        source_(open_source(arguments_)),
+        reading_(dynamic_cast<Reading*>(source_.get())) {}
+
+  [[nodiscard]] const TraceContext& context() const override { return source_->context(); }
+  [[nodiscard]] const RecordSelection& selection() const override { return source_->selection(); }
+  [[nodiscard]] Trace* trace() override {
+    return reading_ == nullptr ? nullptr : &reading_->trace();
+  }
+  [[nodiscard]] PerfTime origin() const override { return source_->origin(); }
+
+  std::vector<std::string> read(RecordSink& sink) override {
+    if (reading_ == nullptr) {
+      source_->read(sink);
+      source_->conclude();
+      return {};
+    }
+    const bool adds_probes = show_probes(reading_->trace());
+    reading_->read(sink);
+    Shortfall shortfall = reading_->shortfall();
+    std::erase_if(shortfall.unmatched, [&](const std::string& warning) {
+      return adds_probes && warning.starts_with("--probes");
+    });
+    std::vector<std::string> warnings = summarize(reading_->trace(), shortfall).warnings;
+    for (const std::string& warning : warnings) warn(arguments_, warning);
+    return warnings;
+  }
+
+  [[nodiscard]] std::string command() const override {
+    std::string text = arguments_.trace.raw ? "pt2calls" : "pt2calls " + shell_quoted(file_);
+    for (const std::string& word : arguments_.browse.input_options)
+      text += " " + shell_quoted(word);
+    if (selection().nests_tail_calls) text += " --tail-calls nested";
+    for (const SwitchedOption& option : kSwitchedOptions)
+      text += option.words[option.is_on(arguments_.trace) ? 1 : 0];
+    return text;
+  }
+
+ private:
+  // All are shown unless the user names some. Returns whether that took a pattern.
+  static bool show_probes(Trace& trace) {
+    trace.report_all_probes();
+    RecordSelection selection = trace.options().selection;
+    if (!has_window(selection) || !selection.probes.empty()) return false;
+    selection.probes = {"*"};
+    trace.select(std::move(selection), trace.options().xray_overhead);
+    return true;
+  }
+
+  ReadArguments arguments_;
+  std::string file_;
+  std::unique_ptr<Source> source_;
+  Reading* reading_;  // Null for a log.
+};
+
+bool is_set(const char* variable) {
+  const char* const value = std::getenv(variable);
+  return value != nullptr && *value != '\0';
+}
+
+// The browser gets a session of its own, so that Ctrl-C here does not close it.
+void open_in_browser(const ReadArguments& arguments, std::string url) {
+  if (!arguments.browse.opens_browser || (!is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY"))) return;
+  std::string opener = "xdg-open";
+  const std::array<char*, 3> words{opener.data(), url.data(), nullptr};
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
+  pid_t child = 0;
+  errno = posix_spawnp(&child, opener.c_str(), &actions, &attributes, words.data(), environ);
+  if (errno != 0)
+    warn(arguments, fmt::format("cannot run xdg-open: {}. Open the URL yourself.", errno_text()));
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+}
+
+}  // namespace
+
+ExitStatus browse_command(const ReadArguments& typed) {
+  ReadArguments arguments = typed;
+  // A pipe can be read only once, and each switch opens the input again.
+  std::optional<MappedFile> copy;
+  if (std::error_code absent; typed.file == "-" || std::filesystem::is_fifo(typed.file, absent)) {
+    copy = MappedFile::open_input(typed.file);
+    arguments.file = fmt::format("/proc/self/fd/{}", copy->descriptor().fd());
+  }
+  auto first = std::make_unique<BrowsedSource>(arguments, typed.file);
+  browser::Setting setting{.title = typed.file == "-" ? "standard input" : typed.file,
+                           .names = typed.view.names,
+                           .sources = typed.view.sources};
+  for (const SwitchedOption& option : kSwitchedOptions) {
+    setting.switches.push_back({option.name, option.label, option.obstacle(*first)});
+    if (option.is_on(typed.trace)) setting.first_frames.emplace(option.name);
+  }
+  setting.open = [&](const browser::Frames& frames) {
+    ReadArguments changed = arguments;
+    changed.is_quiet = true;
+    for (const SwitchedOption& option : kSwitchedOptions)
+      option.set(changed.trace, frames.contains(option.name));
+    return std::make_unique<BrowsedSource>(std::move(changed), typed.file);
+  };
+
+  browser::Site site(std::move(setting));
+  site.start(std::move(first), typed.browse.port, [&](const std::string& url) {
+    OutputFile out("-");
+    out.write(url + "\n");
+    out.commit();
+    if (!typed.is_quiet) tell("serving until you press Ctrl-C");
+    open_in_browser(typed, url);
+  });
+  for (;;) pause();
+}
+
+}  // namespace pt2calls

@@ -1,0 +1,229 @@
+// The server by itself: its pictures against JSON Lines, its guards, and its command line.
+
+import assert from 'node:assert/strict';
+import http from 'node:http';
+import {before, test} from 'node:test';
+
+import {ask, browse, command, emulate, framesOf, originOf, run, simulate, startServer} from './product.js';
+
+before(() => {
+  simulate('hello', 'hello.c');
+  emulate('crowd', 'workloads/crowd.c', 'together 3 12', 'cpus=2,cyc=1,overflow_every=100000');
+});
+
+/** The server is on this machine, whatever the Host header says. */
+const statusOf = (url, path, options = {}) => new Promise((resolve, reject) => {
+  const {hostname, port} = new URL(url);
+  http.request({hostname, port, path, agent: false, ...options}, (response) => {
+        response.resume();
+        resolve(response.statusCode);
+      }).on('error', reject).end();
+});
+
+const failureOf = (script) => run(`${script} 2>&1 >/dev/null && echo done || echo "status $?"`);
+
+test(
+    'at every scale a picture has all calls of a step or more, and hides none of the rest',
+    async (t) => {
+      const {url} = await browse(t, 'crowd.data --names full');
+      const {threads, functions, to: last} = await ask(url, 'overview');
+      const frames = framesOf('crowd.data', originOf('crowd.data', 'qsort'));
+      const tracks = threads.map(({id, depth}) => `${id}:1:${depth}`).join();
+      let compared = 0;
+      for (let span = last; span > 20; span = Math.floor(span / 3)) {
+        const to = Math.floor((last - span) * 0.6) + span;
+        const picture =
+            await ask(url, `timeline?from=${to - span}&to=${to}&pixels=100&tracks=${tracks}`);
+        const {from, step} = picture;
+        assert.equal(step, Math.ceil(span / 100));
+        picture.tracks.forEach(({slices, skyline}, index) => {
+          const own = frames.filter(
+              ({tid, start, end}) => tid === threads[index].tid && start <= to && end >= from);
+          const drawn =
+              Array.from({length: slices.length / 5}, (_, at) => slices.slice(5 * at, 5 * at + 4));
+          assert.deepEqual(
+              drawn
+                  .map(([start, end, depth,
+                         func]) => `${start} ${end} ${depth} ${functions[func].name}`)
+                  .sort(),
+              own.filter(({start, end}) => end - start >= step)
+                  .map(({start, end, depth, name}) => `${start} ${end} ${depth} ${name}`)
+                  .sort());
+          const deepest = skyline.map(() => 0);
+          for (const {start, end, depth} of own) {
+            for (const tick of [start, end].filter((one) => one >= from && one <= to)) {
+              const column = Math.floor((tick - from) / step);
+              deepest[column] = Math.max(deepest[column], depth);
+            }
+          }
+          // A summary may spill into the next step.
+          for (let column = 1; column < skyline.length - 2; ++column) {
+            assert.ok(skyline[column] >= deepest[column]);
+            assert.ok(skyline[column] <= Math.max(...deepest.slice(column - 1, column + 2)));
+          }
+          compared += drawn.length;
+        });
+      }
+      assert.ok(compared > 1000);
+    });
+
+test(
+    'the figures of a recording with gaps are those of the commands, with any filter',
+    async (t) => {
+      for (const filter
+               of ['', '--root work --exclude rand_r', '--time 100us,300us --tail-calls sibling']) {
+        const {url} = await browse(t, `crowd.data --names full ${filter}`);
+        const {functions} = await ask(url, 'overview');
+        const nested = filter.includes('--tail-calls') ? '' : '--tail-calls nested';
+        assert.deepEqual(
+            (await ask(url, 'table'))
+                .map(
+                    (row) =>
+                        [functions[row.function].name, row.calls, row.total, row.self, row.max,
+                         row.isGuess]),
+            command(`report crowd.data ${nested} ${filter}`)
+                .functions.map(
+                    (row) =>
+                        [row.function, row.calls, row.total_ns, row.self_ns, row.max_ns,
+                         row.guess]));
+        const {steps} = await ask(
+            url, `function?function=${functions.findIndex(({name}) => name === 'qsort_r')}`);
+        assert.deepEqual(
+            steps.filter(({calls}) => calls > 0).map(({from, to, calls}) => ({from, to, calls})),
+            command(`list qsort_r crowd.data ${filter}`).histogram);
+      }
+    });
+
+test('next and previous visit each call of a function in all threads', async (t) => {
+  const {url} = await browse(t, 'crowd.data');
+  const {functions, to} = await ask(url, 'overview');
+  const func = functions.findIndex(({name}) => name === 'qsort_r');
+  const walk = async (way, tick) => {
+    const ids = [];
+    const search = `find?way=${way}&function=${func}&tick=${tick}`;
+    for (let call = await ask(url, search); call;
+         call = await ask(url, `${search}&call=${call.name}`))
+      ids.push(call.id);
+    return ids;
+  };
+  const ids = command('list qsort_r crowd.data')
+                  .calls.sort((a, b) => a.start_ns - b.start_ns)
+                  .map(({id}) => id);
+  assert.ok(ids.length > 30);
+  assert.deepEqual(await walk('next', 0), ids);
+  assert.deepEqual(await walk('previous', to), ids.reverse());
+});
+
+test('with no clock, lengths are instructions', async (t) => {
+  simulate('untimed', 'hello.c', 'tsc=0,mtc=0');
+  const {url} = await browse(t, 'untimed.data --names full');
+  const {functions, hasTime} = await ask(url, 'overview');
+  assert.equal(hasTime, false);
+  assert.deepEqual(
+      (await ask(url, 'table')).map((row) => [functions[row.function].name, row.total]),
+      command('report untimed.data --tail-calls nested')
+          .functions.map((row) => [row.function, row.insns]));
+});
+
+test('it answers only on the loopback address, to its token and its own names', async (t) => {
+  const {url, pid} = await browse(t, 'hello.data');
+  const {pathname: root, port} = new URL(url);
+  assert.match(url, /^http:\/\/127\.0\.0\.1:\d+\/[0-9a-f]{32}\/$/);
+  assert.notEqual(new URL((await browse(t, 'hello.data')).url).pathname, root);
+  assert.match(
+      run(`ss -Hltnp | grep 'pid=${pid},'`), new RegExp(`^[^\\n]* 127.0.0.1:${port} [^\\n]*\\n$`));
+
+  assert.equal(await statusOf(url, root, {headers: {host: 'localhost:8000'}}), 200);
+  for (const host of ['example.test', `localhost.example.test:${port}`, 'localhost:1@example.test'])
+    assert.equal(await statusOf(url, root, {headers: {host}}), 403, host);
+  for (const path of ['/', '/main.js', '/api/overview', `/${'0'.repeat(32)}/`, root.slice(0, -2)])
+    assert.equal(await statusOf(url, path), 403, path);
+  for (const path of ['../hello.data', '/etc/passwd', '%2e%2e/hello'])
+    assert.equal(await statusOf(url, root + path), 404, path);
+  const policy = (await fetch(url)).headers.get('content-security-policy');
+  assert.match(policy, /^default-src 'none'; script-src 'self';/);
+  assert.doesNotMatch(policy, /unsafe|\*/);
+});
+
+test('a bad request gets a 400, and the next good one an answer', async (t) => {
+  const {url} = await browse(t, 'hello.data');
+  const {pathname: root} = new URL(url);
+  const {threads: [{id}]} = await ask(url, 'overview');
+  const view = 'timeline?from=0&to=100&pixels=10&tracks=';
+  for (const question
+           of ['nothing', 'overview?frames=other', 'timeline', `${view}99:1:2`, `${view}${id}:2:1`,
+               `${view}${id}:1:100000`, `${view}${id}`, `${view}&pixels=10`,
+               'timeline?from=5&to=5&pixels=1&tracks=', 'timeline?from=0&to=9&pixels=0&tracks=',
+               'timeline?from=-1&to=9&pixels=1&tracks=', 'graph?from=1', 'table?from=9&to=1',
+               'graph?from=0&to=99999999999999999999', 'function?function=99999',
+               'call?call=/etc/passwd', `source?call=${id}:999999999`, 'find?way=up',
+               `find?way=at&thread=${id}&tick=1&depth=0`])
+    assert.equal(await statusOf(url, `${root}api/${question}`), 400, question);
+  assert.equal(await statusOf(url, root, {method: 'POST'}), 400);
+  assert.equal(await statusOf(url, root, {headers: {range: 'bytes=99999-'}}), 400);
+  assert.equal((await ask(url, `${view}${id}:1:2`)).tracks.length, 1);
+});
+
+test('source is served only from a regular text file', async (t) => {
+  run(`cp $TESTDATA/{hello.c,sample.h} .; gcc -O2 -g $PWD/hello.c -o copied -Wl,-z,now
+       pt2calls simulate --start-at main -o copied.data -- ./copied`);
+  const [{id}] = command('list main copied.data').calls;
+  const linesAfter = async (script) => {
+    run(script);
+    const {url} = await browse(t, 'copied.data');
+    await ask(url, 'overview');
+    return (await ask(url, `source?call=${id}`)).files[0].lines.length;
+  };
+  assert.ok(await linesAfter('true') > 0);
+  assert.equal(await linesAfter('cp copied hello.c'), 0);
+  assert.equal(await linesAfter('rm hello.c; mkfifo hello.c'), 0);
+});
+
+test('work reports its progress, and ends when its client leaves', async (t) => {
+  emulate('slow', 'browsed.c', '250000');
+  const {url} = await browse(t, 'slow.data --engine libipt --jobs 1');
+  await ask(url, 'overview');
+  const controller = new AbortController();
+  const response = await fetch(`${url}api/overview?frames=inline`, {signal: controller.signal});
+  const {value} = await response.body.pipeThrough(new TextDecoderStream()).getReader().read();
+  assert.match(value, /^\{"progress":0\.\d+/);
+  controller.abort();
+  // One index is made at a time, so the first has been finished or given up once this has come.
+  await ask(url, 'overview?frames=');
+  assert.equal((await fetch(`${url}api/table?frames=inline`)).status, 409);
+});
+
+test('a recording from a pipe can be opened again for a switch', async (t) => {
+  const {url, stop} = await startServer('exec pt2calls browse - < <(cat hello.data)');
+  t.after(stop);
+  const hasStubs = async (frames) => (await ask(url, `overview?frames=${frames}`))
+                                         .functions.some(({name}) => name.endsWith('@plt'));
+  assert.deepEqual([await hasStubs('plt'), await hasStubs('')], [true, false]);
+});
+
+test('the browser is opened only where there is a display and no --no-open', async () => {
+  run(`mkdir bin; printf '#!/bin/sh\\necho "$1" >>opened\\n' >bin/xdg-open; chmod +x bin/xdg-open`);
+  let url;
+  for (const [display, option] of [['', ''], [':99', '--no-open'], [':99', '']]) {
+    const server = await startServer(
+        `PATH=$PWD/bin:$PATH DISPLAY=${display} exec pt2calls browse hello.data ${option}`);
+    await ask(url = server.url, 'overview');
+    await server.stop();
+  }
+  assert.equal(run('until [[ -s opened ]]; do sleep 0.1; done; cat opened'), `${url}\n`);
+});
+
+test('bad input is an error at once, and a recording named browse still opens', async (t) => {
+  const {port} = new URL((await browse(t, 'hello.data')).url);
+  assert.match(
+      failureOf(`pt2calls browse hello.data --port ${port}`), /in use.*--port.*\nstatus 2/);
+  assert.match(failureOf('pt2calls browse hello.data --port 70000'), /--port.*status 2/s);
+  assert.match(failureOf('pt2calls browse absent.data'), /absent.data: No such file.*status 2/s);
+  assert.match(
+      failureOf('pt2calls browse hello.data --call 1:99999999'), /no call has this id.*status 2/s);
+  assert.match(run('mkdir named; cp hello.data named/browse; cd named; pt2calls browse'), /printf/);
+});
+
+test('other commands do not load the web server\'s libraries', () => {
+  assert.doesNotMatch(run('ldd $BUILD/pt2calls'), /httplib|ssl/);
+});
