@@ -16,8 +16,8 @@ void watch(Trace& trace, Progress& progress) {
 
 }  // namespace
 
-// Gives each record to its thread's track.
-class CallIndex::Sorter final : public RecordSink {
+// Gives each record and each span to its thread's track.
+class CallIndex::Sorter final : public RecordSink, private SpanAnalysis {
  public:
   Sorter(CallIndex& index, Progress& progress) : index_(index), progress_(progress) {}
 
@@ -27,24 +27,43 @@ class CallIndex::Sorter final : public RecordSink {
       const ThreadId thread = records.front().moment.thread;
       const auto end = std::ranges::find_if(
           records, [thread](const Record& record) { return record.moment.thread != thread; });
-      std::unique_ptr<Track>& track = tracks_[thread];
-      if (!track) track = std::make_unique<Track>(index_.spool_, index_.context());
-      track->add({records.begin(), end});
+      track_of(thread).add({records.begin(), end});
       records = {end, records.end()};
     }
   }
 
   void finish() override { index_.tracks_ = std::move(tracks_.values()); }
   [[nodiscard]] bool needs_order_between_threads() const override { return false; }
+  SpanAnalysis* span_analysis() override { return this; }
 
  private:
+  [[nodiscard]] bool nests_tail_calls() const override {
+    return index_.subject_->selection().nests_tail_calls;
+  }
+
+  std::unique_ptr<SpanSummarizer> make_summarizer(unsigned /*workers*/) override {
+    return make_span_coder(index_.context(), nests_tail_calls());
+  }
+
+  void take_span(SpanId /*id*/, const Moment& end, std::string_view note) override {
+    span_.read(note);
+    track_of(end.thread).add(span_, end);
+  }
+
+  Track& track_of(ThreadId thread) {
+    std::unique_ptr<Track>& track = tracks_[thread];
+    if (!track) track = std::make_unique<Track>(index_.spool_, index_.context());
+    return *track;
+  }
+
   CallIndex& index_;
   Progress& progress_;
   PerId<ThreadId, std::unique_ptr<Track>> tracks_;
+  CodedSpan span_;
 };
 
 CallIndex::CallIndex(std::unique_ptr<Subject> subject, Progress& progress)
-    : subject_(std::move(subject)), spool_(kIndexBytesInMemory) {
+    : subject_(std::move(subject)), context_(subject_->context()), spool_(kIndexBytesInMemory) {
   Trace* const trace = subject_->trace();
   if (trace != nullptr) watch(*trace, progress);
   Sorter sorter(*this, progress);

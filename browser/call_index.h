@@ -18,7 +18,7 @@ class CallIndex {
  public:
   CallIndex(std::unique_ptr<Subject> subject, Progress& progress);
 
-  [[nodiscard]] const TraceContext& context() const { return subject_->context(); }
+  [[nodiscard]] const TraceContext& context() const { return context_; }
   [[nodiscard]] const RecordSelection& selection() const { return selection_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   [[nodiscard]] const std::string& command() const { return command_; }
@@ -52,6 +52,7 @@ class CallIndex {
   void mark_absences(const Recording& recording);
 
   std::unique_ptr<Subject> subject_;
+  const TraceContext& context_;
   mutable std::timed_mutex trace_mutex_;
   Spool spool_;
   std::vector<std::unique_ptr<Track>> tracks_;  // By thread.

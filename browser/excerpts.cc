@@ -14,20 +14,31 @@ class Feeder {
  public:
   explicit Feeder(RecordSink& sink) : sink_(sink), writer_(sink) {}
 
-  void give(const Record& record) {
+  [[gnu::always_inline]] void give(const Record& record) {
+    if (depth_ + 2 > open_.size()) [[unlikely]]
+      open_.resize(2 * (depth_ + 2));
+    // Field by field: a wide copy of what was just stored in parts stalls the processor.
     Record& out = writer_.room_for(1).front();
-    out = record;
-    if (record.kind == RecordKind::kEnter) {
-      open_.emplace_back(record.function, record.guess);
-    } else if (record.is_exit()) {
-      out.function = open_.back().first;
-      open_.pop_back();
-    }
+    out.moment.time = record.moment.time;
+    out.moment.thread = record.moment.thread;
+    out.moment.insns = record.moment.insns;
+    out.moment.cpu = record.moment.cpu;
+    out.moment.off_cpu_ns = record.moment.off_cpu_ns;
+    out.function = record.is_exit() ? open_[depth_].function : record.function;
+    out.call_site = record.call_site;
+    out.kind = record.kind;
+    out.via = record.via;
+    out.cause = record.cause;
+    out.guess = record.guess;
+    out.has_unknown_caller = record.has_unknown_caller;
+    out.is_resolver = record.is_resolver;
+    open_[depth_ + 1] = {record.function, record.guess};
+    depth_ += size_t{record.kind == RecordKind::kEnter} - size_t{record.is_exit()};
     writer_.commit(1);
   }
 
   void cut_all_short(const Moment& moment) {
-    while (!open_.empty()) give(cut_short({.guess = open_.back().second}, moment));
+    while (depth_ > 0) give(cut_short({.guess = open_[depth_].is_guess}, moment));
   }
 
   void finish() {
@@ -36,9 +47,15 @@ class Feeder {
   }
 
  private:
+  struct OpenFrame {
+    FunctionId function{};
+    bool is_guess = false;
+  };
+
   RecordSink& sink_;
   RecordWriter writer_;
-  std::vector<std::pair<FunctionId, bool>> open_;  // Each with whether it is a guess.
+  std::vector<OpenFrame> open_;  // From index 1; longer than is needed.
+  size_t depth_ = 0;
 };
 
 // Reports a share of the chunks each time that it is called.
@@ -88,9 +105,14 @@ void give_period(const CallIndex& index, const ThreadLog& log, Tick from, Tick t
   });
   for (const LogEntry& frame : stack_before(log, begin))
     feeder.give(reopened(frame.record, moved_to(last, from)));
+  // Only the last chunk can go beyond the period.
+  const uint32_t last_chunk = chunk_before_tick(index, log, std::max(to, to + 1));
   log.scan(begin, counter.wanting_all(), [&](const LogEntry& entry) {
-    if (index.tick_of(entry) > to) return false;
-    last = entry.record.moment;
+    if (entry.place.chunk > last_chunk) return false;
+    if (entry.place.chunk == last_chunk) [[unlikely]] {
+      if (index.tick_of(entry) > to) return false;
+      last = entry.record.moment;
+    }
     feeder.give(entry.record);
     return true;
   });

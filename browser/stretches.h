@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "browser/slice.h"
 #include "browser/spooled_list.h"
-#include "browser/thread_log.h"
 
 namespace pt2calls::browser {
 
@@ -14,14 +14,6 @@ struct Window {
   Tick from = 0;
   Tick to = 0;
   uint64_t step = 1;
-};
-
-// Something that a thread met for a while, or several such things that lie close together.
-struct Stretch {
-  Tick start = 0;
-  Tick end = 0;
-  uint32_t value = 0;  // Of several, the highest.
-  uint32_t count = 1;
 };
 
 // Stretches that do not overlap, kept at several scales, so that the cost of a picture depends on

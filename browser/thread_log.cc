@@ -10,6 +10,18 @@ void ThreadLog::make_room(const Record& record) {
     bytes_.resize((2 * bytes_.size()) + record_code::kMostBytes);
 }
 
+void ThreadLog::add(const CodedSpan& span, const Record& first, std::string_view rest,
+                    const Moment& end) {
+  make_room(first);
+  for (const FunctionId function : span.functions) note_enter(function);
+  used_ = record_code::write(first, last_, &bytes_[used_]) - bytes_.data();
+  bytes_.resize(std::max(bytes_.size(), used_ + rest.size()));
+  used_ += rest.copy(&bytes_[used_], rest.size());
+  last_ = end;
+  open_.most_depth = std::max(open_.most_depth, depth_ + span.heading.most_depth);
+  if ((open_.records += span.heading.records) >= kRecordsInChunk) end_chunk();
+}
+
 void ThreadLog::end_chunk() {
   size_t functions = 0;
   for (const uint64_t word : is_entered_) functions += std::popcount(word);

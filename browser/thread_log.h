@@ -7,12 +7,10 @@
 #include <vector>
 
 #include "base/spool.h"
+#include "browser/coded_span.h"
 #include "browser/record_code.h"
 
 namespace pt2calls::browser {
-
-// A point on the timeline's axis, as TraceContext::reading_at() gives it.
-using Tick = uint64_t;
 
 // Where a record is in its thread's log.
 struct LogPlace {
@@ -62,9 +60,11 @@ class ThreadLog {
     open_.least_depth = std::min(open_.least_depth, depth);
     open_.most_depth = std::max(open_.most_depth, depth);
     depth_ = depth;
-    if (++open_.records == kRecordsInChunk) [[unlikely]]
+    if (++open_.records >= kRecordsInChunk) [[unlikely]]
       end_chunk();
   }
+  // `first` is its first record, `rest` the code of the others, and `end` the moment of the last.
+  void add(const CodedSpan& span, const Record& first, std::string_view rest, const Moment& end);
   // These two come before add().
   void note_enter(FunctionId function) {
     const uint32_t word = index_of(function) / 64;
@@ -101,9 +101,9 @@ class ThreadLog {
     for (uint32_t open = chunk.depth_before; entry.place.offset < chunk.records;
          ++entry.place.offset) {
       in = record_code::read(in, entry.record);
-      entry.depth = open += entry.record.kind == RecordKind::kEnter ? 1 : 0;
-      open -= entry.record.is_exit() ? 1 : 0;
-      entry.gaps += entry.record.kind == RecordKind::kGap ? 1 : 0;
+      entry.depth = open += uint32_t{entry.record.kind == RecordKind::kEnter};
+      open -= uint32_t{entry.record.is_exit()};
+      entry.gaps += uint64_t{entry.record.kind == RecordKind::kGap};
       if (!visit(std::as_const(entry))) return false;
     }
     return true;

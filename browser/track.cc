@@ -31,11 +31,10 @@ Track::Track(Spool& spool, const TraceContext& context)
 
 Slice Track::slice_of(const OpenSlice& open, const Record& exit, Tick end, uint32_t depth,
                       uint64_t gaps) {
-  constexpr uint32_t kDeepest = (1U << 29) - 1;
   return {open.start,
           end,
           open.function,
-          depth & kDeepest,
+          depth,
           open.is_guess || exit.guess,
           gaps != open.gaps_before,
           !counts_as_call(open.via) || !ends_call(exit.via)};
@@ -80,6 +79,47 @@ void Track::add(std::span<const Record> records) {
   if (open_.empty() && records.back().via == ViaKind::kEnd &&
       log_.records_in_buffer() >= kWorthAChunk)
     log_.flush();
+}
+
+void Track::add(const CodedSpan& span, const Moment& end) {
+  Moment start = end;
+  start.time = span.heading.start;
+  start.insns -= span.heading.insns;
+  const Tick first = context_.reading_at(start);
+  if (first < now_) return add_late_span(span, start);
+  now_ = first;
+  end_gap();
+  const auto base = static_cast<uint32_t>(open_.size());
+  for (const Slice& slice : span.long_slices)
+    add_long_slice({first + slice.start, first + slice.end, slice.function, base + slice.depth});
+  for (const Stretch& stretch : span.skyline) {
+    now_ = first + stretch.start;
+    if (first + stretch.end - open_skyline_.start >= kLongSlice) end_skyline_stretch();
+    open_skyline_.value = std::max(open_skyline_.value, base + stretch.value);
+    open_skyline_.end = now_ = first + stretch.end;
+  }
+  calls_ += span.heading.calls;
+
+  // Only the first record says how the span lies to what came before, so it is coded anew.
+  Record enter{.moment = start};
+  const size_t size = record_code::read(span.records.data(), enter) - span.records.data();
+  Moment last = end;
+  last.time = start.time + span.heading.ns;
+  log_.add(span, enter, span.records.substr(size), last);
+}
+
+// The clocks of two CPUs can differ a little. As in a replay, what would be earlier than the
+// thread's last record happens with that.
+void Track::add_late_span(const CodedSpan& span, const Moment& start) {
+  const std::string padded = std::string(span.records) + std::string(sizeof(uint64_t), '\0');
+  const char* in = padded.data();
+  Record record{.moment = start};
+  for (uint32_t count = 0; count < span.heading.records; ++count) {
+    in = record_code::read(in, record);
+    Record moved = record;
+    moved.moment.time = std::max(record.moment.time, PerfTime{now_});
+    add({&moved, 1});
+  }
 }
 
 [[gnu::noinline]] void Track::add_long_slice(const Slice& slice) {

@@ -4,19 +4,9 @@
 #include <vector>
 
 #include "browser/stretches.h"
+#include "browser/thread_log.h"
 
 namespace pt2calls::browser {
-
-// A frame from its enter to its exit.
-struct Slice {
-  Tick start = 0;
-  Tick end = 0;
-  FunctionId function{};
-  uint32_t depth : 29 = 0;
-  bool is_guess : 1 = false;
-  bool has_gap : 1 = false;
-  bool is_partial : 1 = false;  // The call began earlier, or went on for longer.
-};
 
 // Whether an exit is the end of its call, and not only of what was seen of it.
 constexpr bool ends_call(ViaKind via) {
@@ -51,6 +41,7 @@ class Track {
 
   // All of one thread, in its order.
   void add(std::span<const Record> records);
+  void add(const CodedSpan& span, const Moment& end);
   void add_mark(MarkKind kind, const Stretch& stretch) { marks_[index_of(kind)].add(stretch); }
   void finish();
 
@@ -64,7 +55,6 @@ class Track {
   [[nodiscard]] bool has_overhead_marks() const { return has_overhead_marks_; }
 
  private:
-  static constexpr uint64_t kLongSlice = 1024;
   static constexpr unsigned kBitsOfLengthClass = 3;
 
   struct OpenSlice {
@@ -77,6 +67,7 @@ class Track {
 
   static Slice slice_of(const OpenSlice& open, const Record& exit, Tick end, uint32_t depth,
                         uint64_t gaps);
+  void add_late_span(const CodedSpan& span, const Moment& start);
   void add_long_slice(const Slice& slice);
   void add_other(const Record& record);
   void end_skyline_stretch();

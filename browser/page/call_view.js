@@ -99,10 +99,14 @@ const showDifferences = (comparison) => {
   ];
   const typical = make(
       'p', {},
-      make('button', {className: 'link name', onclick: () => chooseNamed(a.name, 'zoom')}, a.name),
+      make(
+          'button', {className: 'link in-text', onclick: () => chooseNamed(a.name, 'zoom')},
+          a.name),
       span(` is the median of ${counted(others, 'other')}: `, 'muted'),
       figures.filter(Boolean).join(', '));
-  const rows = paths.map((cause) => {
+  // Beside the largest, one of a hundredth of its size is noise.
+  const causes = paths.filter(({change}) => 100 * Math.abs(change) >= Math.abs(paths[0].change));
+  const rows = causes.map((cause) => {
     const size = Math.abs(cause.change);
     const amount = by === 'time' ? length(size) : `${grouped(size)} insns`;
     const mark = cause.a.guess || cause.b.guess ? '~' : '';

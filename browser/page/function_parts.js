@@ -1,7 +1,7 @@
 // How the views show a function: as text, and as a box on a canvas.
 
 import {make, span} from './dom.js';
-import {colourOf, theme} from './theme.js';
+import {colourOf, hueOf, theme} from './theme.js';
 
 /** @import {Child} from './dom.js' */
 /** @import {Func} from './types.js' */
@@ -18,7 +18,7 @@ export const placeOf = (func) => `${func.module}${func.isInlined ? ', inlined' :
 /** @type {(func: Func) => HTMLElement} */
 const swatchOf = (func) => {
   const swatch = span('', 'swatch');
-  swatch.style.background = colourOf(func);
+  swatch.style.setProperty('--hue', String(hueOf(func)));
   return swatch;
 };
 
@@ -61,17 +61,18 @@ export class BoxPainter {
    * @param {number} top
    * @param {boolean} isGuess
    */
-  box(func, left, right, top, isGuess) {
+  box(func, left, right, top, isGuess, isStressed = false) {
     const {context} = this;
     const width = right - left > 3 ? right - left - 1 : right - left;
-    context.fillStyle = colourOf(func);
+    context.fillStyle = isStressed ? theme.accent : colourOf(func);
     context.fillRect(left, top, width, ROW_HEIGHT - 1);
     if (isGuess) {
       context.fillStyle = theme.guess;
       for (let x = left; x < left + width; x += 6)
         context.fillRect(x, top + ROW_HEIGHT - 3, Math.min(3, left + width - x), 2);
     }
-    this.label(`${isGuess ? '~' : ''}${func.name}`, left, right, top, func.isInlined);
+    const text = `${isGuess ? '~' : ''}${func.name}`;
+    this.label(text, left, right, top, func.isInlined, isStressed ? theme.paper : theme.ink);
   }
 
   /**
@@ -80,12 +81,12 @@ export class BoxPainter {
    * @param {number} right
    * @param {number} top
    */
-  label(text, left, right, top, isItalic = false) {
+  label(text, left, right, top, isItalic = false, ink = theme.ink) {
     const {context} = this;
     const room = Math.floor((right - left - 7) / this.letterWidth);
     if (room < Math.min(3, text.length)) return;
     if (isItalic) context.font = `italic ${this.font}`;
-    context.fillStyle = theme.ink;
+    context.fillStyle = ink;
     const fitted = text.length <= room ? text : `${text.slice(0, room - 1)}…`;
     context.fillText(fitted, left + 4, top + ROW_HEIGHT / 2, right - left - 6);
     if (isItalic) context.font = this.font;

@@ -35,16 +35,21 @@ export const switchTheme = () => {
 };
 
 /**
- * A function has the same colour in every view and every recording.
- * @type {(func: Func) => string}
+ * A function has the same hue in every view and every recording.
+ * @type {(func: Func) => number}
  */
+export const hueOf = (func) => {
+  let hash = 0;
+  for (const letter of func.name) hash = (hash * 31 + letter.charCodeAt(0)) % 1000003;
+  return HUES[hash % HUES.length];
+};
+
+/** @type {(func: Func) => string} */
 export const colourOf = (func) => {
   let colour = colours.get(func);
   if (colour === undefined) {
-    let hash = 0;
-    for (const letter of func.name) hash = (hash * 31 + letter.charCodeAt(0)) % 1000003;
     const chroma = Number(theme['slice-chroma']) * (func.isInlined ? 0.5 : 1);
-    colour = `oklch(${theme['slice-lightness']} ${chroma} ${HUES[hash % HUES.length]})`;
+    colour = `oklch(${theme['slice-lightness']} ${chroma} ${hueOf(func)})`;
     colours.set(func, colour);
   }
   return colour;

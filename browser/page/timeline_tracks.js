@@ -15,8 +15,6 @@ import {CLOSED_HEIGHT, LANE_HEIGHT, RULER_HEIGHT} from './timeline_layout.js';
  * @typedef {{context: CanvasRenderingContext2D, layout: Layout, track: Track}} Place
  */
 
-const DIMMED = 0.4;
-
 /**
  * Calls `draw` with each run of steps that have one depth.
  * @type {(layout: Layout, picture: Shown,
@@ -29,8 +27,8 @@ const eachSkylineRun = (layout, {skyline, from, step}, draw) => {
     while (!isSliver && skyline[end] === skyline[first]) ++end;
     if (skyline[first] === 0) continue;
     const left = Math.floor(layout.nearXOf(from + first * step));
-    const right = isSliver ? left + 2 : Math.ceil(layout.nearXOf(from + end * step));
-    draw(left, right, skyline[first]);
+    const right = isSliver ? left + 2 : Math.floor(layout.nearXOf(from + end * step));
+    draw(left, Math.max(right, left + 1), skyline[first]);
   }
 };
 
@@ -52,14 +50,13 @@ const drawRows = ({context, layout, track}, picture, first, last) => {
   for (let at = 0; at < slices.length; at += SLICE_FIELDS) {
     const [start, end, depth, func, flags] = slices.slice(at, at + SLICE_FIELDS);
     if (depth < first || depth > last || end < layout.from || start > layout.to) continue;
-    const [left, right] = [layout.nearXOf(start), layout.nearXOf(end)];
+    const left = Math.floor(layout.nearXOf(start));
+    const right = Math.max(left + 1, Math.floor(layout.nearXOf(end)));
     const rowTop = layout.rowTopOf(track, depth);
     context.fillStyle = theme.paper;
     if (right - left > 3) context.fillRect(left, rowTop, right - left, ROW_HEIGHT);
-    context.globalAlpha = stressed === undefined || stressed === func ? 1 : DIMMED;
-    painter.box(
-        recording.functions[func], left, right, rowTop, (flags & (IS_GUESS | HAS_GAP)) !== 0);
-    context.globalAlpha = 1;
+    const isGuess = (flags & (IS_GUESS | HAS_GAP)) !== 0;
+    painter.box(recording.functions[func], left, right, rowTop, isGuess, func === stressed);
   }
 };
 

@@ -49,7 +49,7 @@ test('the slow tail of the histogram leads to the slow request, and says why', a
   assert.deepEqual(
       [facts.Id, facts.Duration, facts.Instructions, facts.Thread],
       [slow.id, duration(slow.duration_ns), grouped(slow.insns), `${slow.tid}`]);
-  assert.deepEqual((await rowsIn(page, '#stack'))[0], ['main', 'requests.c:48']);
+  assert.deepEqual((await rowsIn(page, '#stack'))[0], ['main', 'requests.c:49']);
   const [root] = command(`graph server.data --call ${slow.id} --min-percent 0.02`).roots;
   assert.deepEqual(
       (await rowsIn(page, '#callees')).slice(0, root.children.length),

@@ -152,7 +152,7 @@ test('a bad request gets a 400, and the next good one an answer', async (t) => {
   const view = 'timeline?from=0&to=100&pixels=10&tracks=';
   for (const question
            of ['nothing', 'overview?frames=other', 'timeline', `${view}99:1:2`, `${view}${id}:2:1`,
-               `${view}${id}:1:100000`, `${view}${id}`, `${view}&pixels=10`,
+               `${view}${id}:1:100000`, `${view}${id}`, `${view}&pixels=11`,
                'timeline?from=5&to=5&pixels=1&tracks=', 'timeline?from=0&to=9&pixels=0&tracks=',
                'timeline?from=-1&to=9&pixels=1&tracks=', 'graph?from=1', 'table?from=9&to=1',
                'graph?from=0&to=99999999999999999999', 'function?function=99999',
@@ -180,7 +180,7 @@ test('source is served only from a regular text file', async (t) => {
 });
 
 test('work reports its progress, and ends when its client leaves', async (t) => {
-  emulate('slow', 'browsed.c', '250000');
+  emulate('slow', 'browsed.c', '80000');
   const {url} = await browse(t, 'slow.data --engine libipt --jobs 1');
   await ask(url, 'overview');
   const controller = new AbortController();
@@ -218,7 +218,7 @@ test('bad input is an error at once, and a recording named browse still opens', 
   assert.match(
       failureOf(`pt2calls browse hello.data --port ${port}`), /in use.*--port.*\nstatus 2/);
   assert.match(failureOf('pt2calls browse hello.data --port 70000'), /--port.*status 2/s);
-  assert.match(failureOf('pt2calls browse absent.data'), /absent.data: No such file.*status 2/s);
+  assert.match(failureOf('pt2calls browse absent.data'), /absent.data: no such file.*status 2/s);
   assert.match(
       failureOf('pt2calls browse hello.data --call 1:99999999'), /no call has this id.*status 2/s);
   assert.match(run('mkdir named; cp hello.data named/browse; cd named; pt2calls browse'), /printf/);
