@@ -220,7 +220,7 @@ TrackPicture Track::picture(const Window& window, Rows rows) const {
   uint64_t longest = kLongSlice;
   for (const SpooledList<Slice>& slices : long_slices_) {
     longest <<= kBitsOfLengthClass;
-    if (longest <= window.step || rows.last == 0) continue;
+    if (longest <= window.step) continue;
     slices.visit_from(window.from, [&](const Slice& slice) {
       if (is_shown(slice, window, rows)) picture.slices.push_back(slice);
       return slice.end <= window.to + longest;

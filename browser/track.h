@@ -18,7 +18,7 @@ constexpr bool ends_call(ViaKind via) {
 enum class MarkKind : uint8_t { kOffCpu, kGap, kGuess, kProbe, kTrigger };
 inline constexpr size_t kMarkKinds = 5;
 
-// The rows of a track that a picture shows, by depth. None if `last` is zero.
+// The rows of a track that a picture shows, by depth.
 struct Rows {
   uint32_t first = 0;
   uint32_t last = 0;

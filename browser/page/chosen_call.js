@@ -99,14 +99,16 @@ export const chooseNeighbour = (way) => choose(() => {
 }, 'show', tabForCall());
 
 /**
- * Goes on from the chosen call, or else from the view's edge.
+ * Goes on from the chosen call, or else from the view's edge. After the last comes the first.
  * @type {(way: 'next'|'previous') => void}
  */
-export const chooseOtherCall = (way) => choose(() => {
+export const chooseOtherCall = (way) => choose(async () => {
   const func = chosenFunction();
   if (func === undefined) return null;
   const call = chosenCall();
   const {from, to} = new Layout();
   const parameters = {way, function: func, tick: way === 'next' ? Math.floor(from) : Math.ceil(to)};
-  return ask('find', call?.function === func ? {...parameters, call: call.name} : parameters);
+  return await ask(
+             'find', call?.function === func ? {...parameters, call: call.name} : parameters) ??
+      ask('find', {...parameters, tick: way === 'next' ? 0 : recording.to + 1});
 }, 'show');

@@ -2,7 +2,7 @@
 
 import {byId, contextOf, fill, make, notice, span} from './dom.js';
 import {counted, length, percent} from './format.js';
-import {BoxPainter, GUESS_NOTE, headingOf, ROW_HEIGHT} from './function_parts.js';
+import {BoxPainter, GUESS_NOTE, headingOf, ROW_HEIGHT, styleOf} from './function_parts.js';
 import {chosenFunction, recording, scope} from './recording.js';
 import {Loader} from './server.js';
 import {state, update} from './state.js';
@@ -31,6 +31,9 @@ const toDurations = make('button', {onclick: () => showDurations(current())}, 'I
 let boxes = [];
 /** The box that the arrow keys have reached. @type {?Box} */
 let cursor = null;
+
+/** @type {?Box} */
+let scrolledFor = null;
 
 const zoomed = () => boxes[state.flame] ?? boxes[0];
 const current = () => cursor ?? zoomed();
@@ -65,12 +68,7 @@ const draw = () => {
   const context = contextOf(canvas, width, height);
   context.clearRect(0, 0, width, height);
   const painter = new BoxPainter(context);
-  /** @type {(text: string, extent: [number, number], top: number) => void} */
-  const plainBox = (text, [left, right], top) => {
-    context.fillStyle = theme.skyline;
-    if (right > left) context.fillRect(left, top, Math.max(right - left - 1, 0.5), ROW_HEIGHT - 1);
-    painter.label(text, left, right, top);
-  };
+  const plain = {fill: theme.skyline};
   /** @type {(box: Box) => number} */
   const topOf = (box) => box.depth * ROW_HEIGHT - scroller.scrollTop;
   for (const box of boxes) {
@@ -78,12 +76,13 @@ const draw = () => {
     const top = topOf(box);
     if (right <= left || top < -2 * ROW_HEIGHT || top > height) continue;
     context.globalAlpha = box.depth < zoomed().depth ? 0.55 : 1;
-    if (!box.parent) plainBox(titleOf(box), [left, right], top);
-    if (box.parent) painter.box(recording.functions[box.function], left, right, top, box.isGuess);
-    if (box.restTotal > 0)
-      plainBox(`${box.restFunctions} more`, extentOfRest(box), top + ROW_HEIGHT);
+    const style = box.parent ? styleOf(recording.functions[box.function], box.isGuess) : plain;
+    painter.box(`${box.isGuess ? '~' : ''}${titleOf(box)}`, [left, right], top, style);
+    const rest = extentOfRest(box);
+    if (rest[1] > rest[0]) painter.box(`${box.restFunctions} more`, rest, top + ROW_HEIGHT, plain);
   }
   context.globalAlpha = 1;
+  painter.drawLabels();
   const stressed = chosenFunction();
   for (const box of cursor ? [cursor] :
                              boxes.filter((one) => one.parent && one.function === stressed)) {
@@ -93,6 +92,20 @@ const draw = () => {
   fill(caption, span(titleOf(current()), 'name'), span(`\u2003${figuresOf(current())}`, 'muted'));
   zoomOut.hidden = zoomed() === boxes[0];
   toDurations.hidden = current() === boxes[0];
+};
+
+/** Long stacks begin with many boxes of nearly full width, which say nothing. */
+const scrollPastTrunk = () => {
+  const nearlyAll = 0.95;
+  let box = scrolledFor = zoomed();
+  while (boxes[box.children[0]]?.total > nearlyAll * zoomed().total) box = boxes[box.children[0]];
+  const isLong = (box.depth + 1) * ROW_HEIGHT > scroller.clientHeight / 2;
+  scroller.scrollTop = isLong ? (box.depth - 1) * ROW_HEIGHT : 0;
+};
+
+const redraw = () => {
+  if (scrolledFor !== zoomed()) scrollPastTrunk();
+  draw();
 };
 
 /** @type {(nodes: GraphNode[]) => void} */
@@ -111,7 +124,7 @@ const show = (nodes) => {
   }
   spacer.style.height = `${rows * ROW_HEIGHT}px`;
   fill(panel, make('div', {className: 'toolbar'}, caption, toDurations, zoomOut), scroller);
-  draw();
+  redraw();
 };
 
 /** @type {(box: Box) => void} */
@@ -174,6 +187,6 @@ new ResizeObserver(draw).observe(scroller);
 const loader = new Loader('graph', panel, 'Merging the calls by path', show);
 
 export const flameView = {
-  render: () => void (loader.load(scope()) && draw()),
+  render: () => void (loader.load(scope()) && redraw()),
   leave: () => loader.cancel(),
 };

@@ -6,7 +6,10 @@ import {colourOf, hueOf, theme} from './theme.js';
 /** @import {Child} from './dom.js' */
 /** @import {Func} from './types.js' */
 
+/** @typedef {{fill: string, ink?: string, isItalic?: boolean, isDashed?: boolean}} BoxStyle */
+
 export const ROW_HEIGHT = 18;
+const LABEL_MARGINS = 7;
 export const GUESS_NOTE = '~ marks a figure that includes a guess, or that a gap touches.';
 
 /** @type {(func: Func) => string} */
@@ -45,51 +48,53 @@ export const headingOf = (func) => {
   ];
 };
 
-/** Draws boxes of one row's height, with as much of a name as fits. */
+/** @type {(func: Func, isDashed: boolean) => BoxStyle} */
+export const styleOf = (func, isDashed) =>
+    ({fill: colourOf(func), isItalic: func.isInlined, isDashed});
+
+/** Draws boxes of one row's height. Their labels come last, so that nothing dims them. */
 export class BoxPainter {
+  /** @type {{text: string, left: number, right: number, top: number, style: BoxStyle}[]} */
+  #labels = [];
+
   /** @param {CanvasRenderingContext2D} context */
   constructor(context) {
     this.context = context;
-    this.font = context.font = `11px ${theme.mono}`;
-    this.letterWidth = context.measureText('m').width;
-  }
-
-  /**
-   * @param {Func} func
-   * @param {number} left
-   * @param {number} right
-   * @param {number} top
-   * @param {boolean} isGuess
-   */
-  box(func, left, right, top, isGuess, isStressed = false) {
-    const {context} = this;
-    const width = right - left > 3 ? right - left - 1 : right - left;
-    context.fillStyle = isStressed ? theme.accent : colourOf(func);
-    context.fillRect(left, top, width, ROW_HEIGHT - 1);
-    if (isGuess) {
-      context.fillStyle = theme.guess;
-      for (let x = left; x < left + width; x += 6)
-        context.fillRect(x, top + ROW_HEIGHT - 3, Math.min(3, left + width - x), 2);
-    }
-    const text = `${isGuess ? '~' : ''}${func.name}`;
-    this.label(text, left, right, top, func.isInlined, isStressed ? theme.paper : theme.ink);
   }
 
   /**
    * @param {string} text
-   * @param {number} left
-   * @param {number} right
+   * @param {[number, number]} extent
    * @param {number} top
+   * @param {BoxStyle} style
    */
-  label(text, left, right, top, isItalic = false, ink = theme.ink) {
+  box(text, [left, right], top, style) {
     const {context} = this;
-    const room = Math.floor((right - left - 7) / this.letterWidth);
-    if (room < Math.min(3, text.length)) return;
-    if (isItalic) context.font = `italic ${this.font}`;
-    context.fillStyle = ink;
-    const fitted = text.length <= room ? text : `${text.slice(0, room - 1)}…`;
-    context.fillText(fitted, left + 4, top + ROW_HEIGHT / 2, right - left - 6);
-    if (isItalic) context.font = this.font;
+    const width = right - left > 3 ? right - left - 1 : right - left;
+    context.fillStyle = style.fill;
+    context.fillRect(left, top, width, ROW_HEIGHT - 1);
+    if (style.isDashed) {
+      context.fillStyle = theme.guess;
+      for (let x = left; x < left + width; x += 6)
+        context.fillRect(x, top + ROW_HEIGHT - 3, Math.min(3, left + width - x), 2);
+    }
+    if (width > LABEL_MARGINS) this.#labels.push({text, left, right, top, style});
+  }
+
+  /** Each has as much of its text as fits. */
+  drawLabels() {
+    const {context} = this;
+    const font = context.font = `11px ${theme.mono}`;
+    const letterWidth = context.measureText('m').width;
+    for (const {text, left, right, top, style} of this.#labels) {
+      const room = Math.floor((right - left - LABEL_MARGINS) / letterWidth);
+      if (room < Math.min(3, text.length)) continue;
+      if (style.isItalic) context.font = `italic ${font}`;
+      context.fillStyle = style.ink ?? theme.ink;
+      const fitted = text.length <= room ? text : `${text.slice(0, room - 1)}…`;
+      context.fillText(fitted, left + 4, top + ROW_HEIGHT / 2, right - left - LABEL_MARGINS + 1);
+      if (style.isItalic) context.font = font;
+    }
   }
 
   /**

@@ -93,7 +93,7 @@ const show = ({calls, median, p99, max, isGuess, steps}) => {
       steps.toReversed().flatMap(({slowest}) => slowest).slice(0, MOST_LISTED));
   const chart = make(
       'section', {className: 'wide'},
-      make('h3', {}, 'Calls by duration, on log scales. A bar leads to its slowest call.'),
+      make('h3', {}, 'All its calls in the recording, on log scales. A bar leads to its slowest.'),
       histogramOf(steps));
   fill(
       panel, toolbar, isGuess && make('p', {className: 'remark'}, GUESS_NOTE),

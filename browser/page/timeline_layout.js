@@ -131,7 +131,7 @@ export class Layout {
         .map((track) => {
           /** @type {(y: number) => number} */
           const row = (y) =>
-              (track.isOpen ? clamp(this.depthAt(track, y), 1, track.thread.depth) : 0);
+              (track.isOpen ? clamp(this.depthAt(track, y), 1, track.thread.depth) : 1);
           return {track, first: row(top), last: row(bottom)};
         });
   }

@@ -1,7 +1,7 @@
 // Draws the timeline's tracks: slices, the skyline under which the shorter calls lie, and marks.
 
 import {counted} from './format.js';
-import {BoxPainter, ROW_HEIGHT} from './function_parts.js';
+import {BoxPainter, ROW_HEIGHT, styleOf} from './function_parts.js';
 import {chosenFunction, recording} from './recording.js';
 import {state} from './state.js';
 import {theme} from './theme.js';
@@ -32,8 +32,39 @@ const eachSkylineRun = (layout, {skyline, from, step}, draw) => {
   }
 };
 
-/** @type {(place: Place, picture: Shown, first: number, last: number) => void} */
-const drawRows = ({context, layout, track}, picture, first, last) => {
+/**
+ * Calls `draw` with each slice that is in view.
+ * @type {(layout: Layout, picture: Shown,
+ *     draw: (extent: [number, number], depth: number, func: number, flags: number) => void) =>
+ * void}
+ */
+const eachSlice = (layout, {slices}, draw) => {
+  for (let at = 0; at < slices.length; at += SLICE_FIELDS) {
+    const [start, end, depth, func, flags] = slices.slice(at, at + SLICE_FIELDS);
+    if (end < layout.from || start > layout.to) continue;
+    const left = Math.floor(layout.nearXOf(start));
+    draw([left, Math.max(left + 1, Math.floor(layout.nearXOf(end)))], depth, func, flags);
+  }
+};
+
+/**
+ * Pales what happened off the CPU, and reddens the gaps.
+ * @type {(place: Place, marks: Mark[]) => void}
+ */
+const drawWashes = ({context, layout, track}, marks) => {
+  const top = layout.laneTopOf(track) + LANE_HEIGHT;
+  const bottom = Math.min(layout.height, layout.topOf(track) + track.height - 1);
+  for (const mark of marks) {
+    const [left, right] = extentOf(layout, mark);
+    if ((mark.kind !== 'gap' && mark.kind !== 'off-cpu') || right - left <= 2) continue;
+    context.fillStyle = theme[`${mark.kind}-wash`];
+    context.fillRect(left, top, right - left, bottom - top);
+  }
+};
+
+/** @type {(place: Place, picture: Shown, first: number, last: number, call: ?Call) => void} */
+const drawRows = (place, picture, first, last, call) => {
+  const {context, layout, track} = place;
   const top = layout.rowTopOf(track, first);
   context.fillStyle = theme.skyline;
   eachSkylineRun(layout, picture, (left, right, depth) => {
@@ -46,30 +77,41 @@ const drawRows = ({context, layout, track}, picture, first, last) => {
 
   const painter = new BoxPainter(context);
   const stressed = state.tab === 'function' ? chosenFunction() : undefined;
-  const {slices} = picture;
-  for (let at = 0; at < slices.length; at += SLICE_FIELDS) {
-    const [start, end, depth, func, flags] = slices.slice(at, at + SLICE_FIELDS);
-    if (depth < first || depth > last || end < layout.from || start > layout.to) continue;
-    const left = Math.floor(layout.nearXOf(start));
-    const right = Math.max(left + 1, Math.floor(layout.nearXOf(end)));
+  eachSlice(layout, picture, ([left, right], depth, number, flags) => {
+    if (depth < first || depth > last) return;
     const rowTop = layout.rowTopOf(track, depth);
     context.fillStyle = theme.paper;
-    if (right - left > 3) context.fillRect(left, rowTop, right - left, ROW_HEIGHT);
-    const isGuess = (flags & (IS_GUESS | HAS_GAP)) !== 0;
-    painter.box(recording.functions[func], left, right, rowTop, isGuess, func === stressed);
-  }
+    if (right - left > 3) context.fillRect(right - 1, rowTop, 1, ROW_HEIGHT);
+    const func = recording.functions[number];
+    const style = styleOf(func, (flags & IS_GUESS) !== 0);
+    if (number === stressed) Object.assign(style, {fill: theme.accent, ink: theme.paper});
+    const text = `${flags & (IS_GUESS | HAS_GAP) ? '~' : ''}${func.name}`;
+    painter.box(text, [left, right], rowTop, style);
+  });
+  drawWashes(place, picture.marks);
+  painter.drawLabels();
+  if (call?.thread !== track.thread.id) return;
+  const [left, right] = [call.start, call.end].map((tick) => Math.floor(layout.nearXOf(tick)));
+  painter.outline(left, right, layout.rowTopOf(track, call.depth));
 };
 
 /**
- * A closed track shows when its thread made calls, and how deep.
+ * A closed track shows when its thread was in any frame, and when it made calls and how deep.
  * @type {(place: Place, picture: Shown) => void}
  */
-const drawProfile = ({context, layout, track}, picture) => {
+const drawProfile = (place, picture) => {
+  const {context, layout, track} = place;
   const top = layout.topOf(track) + LANE_HEIGHT;
-  const room = CLOSED_HEIGHT - LANE_HEIGHT - 6;
+  const room = CLOSED_HEIGHT - LANE_HEIGHT - 4;
+  context.fillStyle = theme['accent-wash'];
+  eachSlice(layout, picture, ([left, right], depth) => {
+    if (depth === 1) context.fillRect(left, top, right - left, room);
+  });
+  drawWashes(place, picture.marks);
   context.fillStyle = theme.accent;
   eachSkylineRun(layout, picture, (left, right, depth) => {
-    context.fillRect(left, top, right - left, 2 + Math.round(room * depth / track.thread.depth));
+    context.fillRect(
+        left, top, right - left, Math.max(3, Math.round(room * depth / track.thread.depth)));
   });
 };
 
@@ -89,12 +131,6 @@ const drawMarks = ({context, layout, track}, marks) => {
   for (const mark of marks) {
     if (mark.end < layout.from || mark.start > layout.to) continue;
     const [left, right] = extentOf(layout, mark);
-    // A wash would make a merged mark look longer than it was.
-    const isWide = right - left > 2 && mark.count === 1;
-    if ((mark.kind === 'gap' || mark.kind === 'off-cpu') && isWide) {
-      context.fillStyle = theme[`${mark.kind}-wash`];
-      context.fillRect(left, top + LANE_HEIGHT, right - left, height - LANE_HEIGHT);
-    }
     context.fillStyle = theme[mark.kind];
     if (mark.kind === 'probe') {
       context.fill(new Path2D(`M${left} ${middle - 5}l4 5l-4 5l-4 -5z`));
@@ -102,7 +138,7 @@ const drawMarks = ({context, layout, track}, marks) => {
       context.fill(new Path2D(`M${left} ${top + 1}l11 6l-11 6z`));
       context.fillRect(left - 1, top + 1, 2, height - 1);
     } else {
-      const [offset, thickness] = {'off-cpu': [-2, 4], 'gap': [-5, 9], 'guess': [4, 3]}[mark.kind];
+      const [offset, thickness] = {'off-cpu': [-1, 2], 'gap': [-5, 9], 'guess': [4, 3]}[mark.kind];
       context.fillRect(left, middle + offset, right - left, thickness);
     }
   }
@@ -151,12 +187,8 @@ export const drawTracks = (context, layout, call) => {
     const place = {context, layout, track};
     const picture = pictureOf(track.thread.id);
     if (!picture) continue;
-    if (track.isOpen) drawRows(place, picture, first, last);
+    if (track.isOpen) drawRows(place, picture, first, last, call);
     if (!track.isOpen) drawProfile(place, picture);
-    if (track.isOpen && call?.thread === track.thread.id) {
-      new BoxPainter(context).outline(
-          layout.nearXOf(call.start), layout.nearXOf(call.end), layout.rowTopOf(track, call.depth));
-    }
     drawMarks(place, picture.marks);
   }
   context.fillStyle = theme.chrome;

@@ -22,7 +22,8 @@ const duration = (ns) =>
     (ns < 1e3 ? `${ns} ns` :
          ns < 1e6 ? `${(ns / 1e3).toFixed(3)} µs` :
                     `${(Math.floor(ns / 1e3) / 1e3).toFixed(3)} ms`);
-const fieldOf = (page, name) => new URLSearchParams(new URL(page.url()).hash.slice(1)).get(name);
+const fieldOf = async (page, name) =>
+    new URLSearchParams(await page.evaluate('location.hash.slice(1)')).get(name);
 
 test('the slow tail of the histogram leads to the slow request, and says why', async (t) => {
   const page = await open(t, 'server.data');
@@ -40,7 +41,7 @@ test('the slow tail of the histogram leads to the slow request, and says why', a
   await bars.last().click();
   const [slow] = listed.calls;
   await shows(page, '#chosen-call', `handle_request, ${duration(slow.duration_ns)}`);
-  const [from, to] = fieldOf(page, 'view').split(',').map(Number);
+  const [from, to] = (await fieldOf(page, 'view')).split(',').map(Number);
   assert.ok(from <= slow.offset_ns && to >= slow.offset_ns + slow.duration_ns);
   assert.ok(to - from < 1.5 * slow.duration_ns);
 
@@ -117,7 +118,7 @@ test(
       await page.mouse.down();
       await page.mouse.move(700, 58, {steps: 3});
       await page.mouse.up();
-      const [from, to] = fieldOf(page, 'selection').split(',').map(Number);
+      const [from, to] = (await fieldOf(page, 'selection')).split(',').map(Number);
       await shows(page, '#scope', `Selection: ${duration(to - from)}`);
       const period = `rounds.data --time ${from}ns,${to}ns`;
 
@@ -165,7 +166,7 @@ test('keys and drags move the view, and Back undoes them', async (t) => {
     const before = page.url();
     await act();
     await page.waitForURL((url) => url.href !== before);
-    return fieldOf(page, 'view').split(',').map(Number);
+    return (await fieldOf(page, 'view')).split(',').map(Number);
   };
   assert.deepEqual(await viewAfter(() => page.keyboard.press('w')), [1050000, 1250000]);
   const [right] = await viewAfter(() => page.keyboard.press('d'));
@@ -185,9 +186,10 @@ test('keys and drags move the view, and Back undoes them', async (t) => {
 test('the switches add inlined frames and drop PLT stubs', async (t) => {
   const page = await open(t, 'rounds.data --time 1ms,2ms', '#tab=table');
   const names = async () => (await rowsIn(page, '#table')).map((row) => row[6]).sort();
-  const reported = (words) => command(`report rounds.data --time 1ms,2ms ${words}`)
-                                  .functions.map((row) => row.function)
-                                  .sort();
+  const reported = (words) =>
+      command(`report rounds.data --time 1ms,2ms --tail-calls nested ${words}`)
+          .functions.map((row) => row.function)
+          .sort();
   assert.deepEqual(await names(), reported(''));
   await page.getByLabel('Inlined').check();
   await shows(page, '#table', 'tally');
@@ -246,7 +248,7 @@ test('the bottom of a stack of 10,000 frames is a key away', async (t) => {
   await shows(page, '#chosen-call', 'bottom');
   await settle(page);
   const [call] = command('list bottom rounds.data').calls;
-  const depth = Number(fieldOf(page, 'call').split('/')[1]);
+  const depth = Number((await fieldOf(page, 'call')).split('/')[1]);
   assert.ok(depth > 10000);
   await page.mouse.move(...await pointAt(page, call.offset_ns + call.duration_ns / 2, depth));
   assert.match(await shows(page, '#tooltip', duration(call.duration_ns)), /^bottom\n/);
