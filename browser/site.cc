@@ -142,6 +142,10 @@ Frames Site::frames_in(const Query& query) const {
     if (known == setting_.switches.end()) throw BadRequest("'frames' has an unknown name");
     if (known->obstacle.empty()) frames.emplace(name);
   }
+  for (const FrameSwitch& fixed : setting_.switches) {
+    if (!fixed.obstacle.empty() && setting_.first_frames.contains(fixed.name))
+      frames.insert(fixed.name);
+  }
   return frames;
 }
 

@@ -33,7 +33,7 @@ class Subject {
 struct FrameSwitch {
   std::string name;
   std::string label;
-  std::string obstacle;  // Why this input cannot have it, or empty if it can.
+  std::string obstacle;  // Why it stays as the command line has set it, or else empty.
 };
 
 // The names of the switches that are on.

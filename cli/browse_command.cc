@@ -25,9 +25,21 @@ struct SwitchedOption {
   bool (*is_on)(const TraceOptions&);
   void (*set)(TraceOptions&, bool is_on);
   std::array<const char*, 2> words;  // That a command needs, with it off and on.
-  // Why the input cannot have such frames, or else empty.
+  // Why the switch cannot be turned for this input, or else empty.
   const char* (*obstacle)(browser::Subject&);
 };
+
+const char* obstacle_to_kernel(browser::Subject& subject) {
+  const Trace* const trace = subject.trace();
+  if (trace == nullptr || trace->raw() || !trace->recording().config.includes_kernel)
+    return "The kernel was not traced.";
+  if (!trace->recording().config.includes_user_space) return "Only the kernel was traced.";
+  if (trace->symbolizer().plan().kcore_folder.empty())
+    return "The recording has no copy of the kernel's code.";
+  return trace->options().engine == EngineChoice::kLibipt
+             ? "--engine libipt does not follow the kernel."
+             : "";
+}
 
 constexpr auto kSwitchedOptions = std::to_array<SwitchedOption>({
     {"inline",
@@ -38,6 +50,12 @@ constexpr auto kSwitchedOptions = std::to_array<SwitchedOption>({
      [](browser::Subject& subject) {
        return subject.context().is_log() ? "An XRay log has no inlined calls." : "";
      }},
+    {"kernel",
+     "Kernel",
+     [](const TraceOptions& options) { return options.shows_kernel; },
+     [](TraceOptions& options, bool is_on) { options.shows_kernel = is_on; },
+     {"", " --kernel"},
+     obstacle_to_kernel},
     {"plt",
      "PLT stubs",
      [](const TraceOptions& options) { return !options.selection.hides_plt; },

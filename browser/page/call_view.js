@@ -17,6 +17,7 @@ const ENTER_REMARKS = {
   inherited: 'The process inherited this frame from its parent.',
   resumed: 'This goes on with a call that began earlier.',
   signal: 'A signal started it.',
+  interrupt: 'An interrupt or a fault started it.',
   inline: 'An inlined call can come in pieces. The duration is this piece\'s; the lists cover all.',
 };
 /** @type {Record<string, string>} */

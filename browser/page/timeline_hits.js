@@ -97,7 +97,10 @@ const explainMark = ({kind, start, end, count, detail}) => {
         count > 1 ? `${counted(count, 'probe')}, such as ${detail}` : `Probe ${detail}`, when
       ];
     case 'trigger':
-      return [count > 1 ? counted(count, 'trigger') : 'Trigger', 'This set off a snapshot.', when];
+      return [
+        count > 1 ? counted(count, 'trigger') : 'Trigger',
+        'pt2calls record caught the call that begins here.', when
+      ];
   }
 };
 

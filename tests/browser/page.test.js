@@ -295,6 +295,7 @@ test('an XRay log has the same views', async (t) => {
       (await rowsIn(page, '#table')).map((row) => [row[0], row[2], row[5]]),
       functions.map((row) => [duration(row.total_ns), grouped(row.calls), row.function]));
   assert.ok(await page.getByLabel('Inlined').isDisabled());
+  assert.ok(await page.getByLabel('Kernel').isDisabled());
   await page.keyboard.press('ArrowDown');
   await shows(page, '#call code', /--exe logged .*--call /);
 });
