@@ -111,9 +111,10 @@ const showDifferences = (comparison) => {
     const size = Math.abs(cause.change);
     const amount = by === 'time' ? length(size) : `${grouped(size)} insns`;
     const mark = cause.a.guess || cause.b.guess ? '~' : '';
+    const [name = '', caller] = cause.path.toReversed();
     const path = make(
-        'span', {className: 'name', title: cause.path.join(' › ')},
-        cause.path.slice(-2).join(' › '));
+        'span', {className: 'name', title: cause.path.join(' › ')}, name,
+        span(caller ? ` in ${caller}` : '', 'muted'));
     return make(
         'tr', {},
         cell(

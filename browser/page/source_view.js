@@ -39,7 +39,7 @@ const instructionsOf = ({instructions}) => {
 /** @type {(source: Source, hasLines: boolean) => string} */
 const remarkOn = ({files, isGuess, instructionsLeftOut}, hasLines) => {
   const missing = files.length === 0 ?
-      'Its file has no line numbers; build it with -g.' :
+      'Its file has no debug information with lines.' :
       `${files[0].path} was not found; give --source-dir or --path-map.`;
   return [
     'The counts are those of this one call.',

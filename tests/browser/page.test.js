@@ -59,7 +59,7 @@ test('the slow tail of the histogram leads to the slow request, and says why', a
   const compared = command(`compare server.data --call ${slow.id}`);
   await shows(page, '#differences', `${compared.a.name} is the median of 19 others`);
   assert.deepEqual((await rowsIn(page, '#differences'))[0], [
-    `+${grouped(compared.paths[0].change)} insns`, 'look_up › rebuild_index', 'new here, 1 call'
+    `+${grouped(compared.paths[0].change)} insns`, 'rebuild_index in look_up', 'new here, 1 call'
   ]);
   assert.match(run(await page.locator('#call code').innerText()), /rebuild_index/);
 
