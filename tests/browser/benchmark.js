@@ -4,7 +4,7 @@ import {readFileSync} from 'node:fs';
 import path from 'node:path';
 
 import {launch, settle} from './chromium.js';
-import {command, run, startServer} from './product.js';
+import {run, startServer} from './product.js';
 
 const RUNS = Number(process.env.BENCHMARK_RUNS ?? 2);
 const PLACES = [0.1, 0.3, 0.5, 0.7, 0.9];
@@ -66,6 +66,7 @@ const measure = async (file) => {
       await page.goto(server.url);
       await settle(page);
     });
+    figures.calls = parseInt((await page.locator('#summary').textContent()).replaceAll(',', ''));
     figures.flame = await secondsOf(() => page.locator('#flame canvas').waitFor());
     const times = await timeMoves(page, notePageMemory);
     [figures.median, figures.worst] = [times[times.length >> 1], times.at(-1)];
@@ -87,17 +88,16 @@ console.log(
     'Zoom or pan, median and worst | Server | Page | `$TMPDIR` |\n|---|' +
     '--:|'.repeat(9));
 for (const file of process.argv.slice(2).map((name) => path.resolve(name))) {
-  const {functions} = command(`report --quiet --tail-calls nested '${file}'`);
-  const calls = functions.reduce((sum, row) => sum + row.calls, 0);
   const runs = [];
   while (runs.length < RUNS) runs.push(await measure(file));
   const least = (name) => Math.min(...runs.map((figures) => figures[name]));
   const most = (name) => Math.round(Math.max(...runs.map((figures) => figures[name])));
   const cells = [
-    path.basename(file, '.data'), `${Math.round(calls / 1e6)} M`, `${least('report').toFixed(1)} s`,
-    `${least('first').toFixed(1)} s`, (least('first') / least('report')).toFixed(1),
-    `${least('flame').toFixed(1)} s`, `${most('median')} ms, ${most('worst')} ms`,
-    `${most('server')} MB`, `${most('page')} MB`, `${most('spooled')} MB`
+    path.basename(file, '.data'), `${Math.round(most('calls') / 1e6)} M`,
+    `${least('report').toFixed(1)} s`, `${least('first').toFixed(1)} s`,
+    (least('first') / least('report')).toFixed(1), `${least('flame').toFixed(1)} s`,
+    `${most('median')} ms, ${most('worst')} ms`, `${most('server')} MB`, `${most('page')} MB`,
+    `${most('spooled')} MB`
   ];
   console.log(`| ${cells.join(' | ')} |`);
 }
