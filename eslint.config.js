@@ -19,5 +19,8 @@ export default [
     },
   },
   {files: ['views/*.js', 'testdata/*.js'], languageOptions: {sourceType: 'script'}},
-  {files: ['tests/browser/*.js'], languageOptions: {globals: globals.node}},
+  {
+    files: ['tests/browser/*.js', 'testdata/workloads/*.js'],
+    languageOptions: {globals: globals.node}
+  },
 ];

@@ -17,8 +17,9 @@ class Manual : public ProductTest {
         scratch.run("test -x " + source_path(line.substr(0, line.find(' '))));
         continue;
       }
-      script += std::regex_replace(line, std::regex("^perf record -e intel_pt/(.*?)/u"),
-                                   "pt2calls simulate --start-at main --encoding '$1' --") +
+      script += std::regex_replace(
+                    line, std::regex("^(?:perf record -e intel_pt/(.*?)/u|pt2calls record --)"),
+                    "pt2calls simulate --start-at main --encoding '$1' --") +
                 "\n";
     }
     const Outcome outcome = scratch.try_run(script);
@@ -40,7 +41,7 @@ class Manual : public ProductTest {
     return lines;
   }
 
-  void expect_shown_functions(const std::string& page) const {
+  void expect_shown_functions(const std::string& page, size_t fewest = 5) const {
     const std::string printed = follow(page);
     size_t compared = 0;
     for (const std::string& line : blocks_in(page, "```")) {
@@ -48,13 +49,30 @@ class Manual : public ProductTest {
       EXPECT_THAT(printed, HasSubstr(line.substr(line.rfind("  ", line.rfind("  [") - 1))));
       ++compared;
     }
-    EXPECT_GE(compared, 5);
+    EXPECT_GE(compared, fewest);
   }
 };
 
 TEST_F(Manual, TheReadmesCommandsPrintWhatItShows) { expect_shown_functions("README.md"); }
 
 TEST_F(Manual, TheWalkThroughFindsTheSlowCall) { expect_shown_functions("docs/slow-call.md"); }
+
+TEST_F(Manual, TheReadmesQuestionsHaveAnswers) {
+  static_cast<void>(follow("README.md"));
+  const std::string readme = read_file(source_path("README.md"));
+  // The others need more than a recording.
+  const std::regex command("`(pt2calls (?!record|browse|compare)[^`]*)`");
+  size_t count = 0;
+  for (auto match = std::sregex_iterator(readme.begin(), readme.end(), command);
+       match != std::sregex_iterator(); ++match, ++count)
+    scratch.run((*match)[1]);
+  EXPECT_GE(count, 8);
+}
+
+TEST_F(Manual, TheWalkThroughFollowsALibraryCall) {
+  expect_shown_functions("docs/library-call.md", 2);
+  EXPECT_THAT(scratch.run("pt2calls graph --callers malloc"), HasSubstr("_IO_file_doallocate"));
+}
 
 TEST_F(Manual, TheExamplesOfCountsRun) {
   EXPECT_THAT(follow("docs/counts.md"), HasSubstr("165 -> 215 calls"));
@@ -66,7 +84,7 @@ TEST_F(Manual, EachCommandHasAnExampleAndIsInTheManPage) {
   EXPECT_THAT(page, Not(HasSubstr("warning:")));
   for (const std::string command :
        {"report", "graph", "list", "last", "annotate", "compare", "info", "insns", "diff",
-        "symbolize", "pack", "record", "simulate"}) {
+        "symbolize", "pack", "record", "browse", "simulate"}) {
     EXPECT_THAT(scratch.run("pt2calls " + command + " --help"),
                 HasSubstr("Example:\n  pt2calls " + command));
     EXPECT_THAT(page, HasSubstr("  pt2calls " + command + " "));
