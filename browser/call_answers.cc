@@ -25,7 +25,7 @@ std::string command_for(const CallIndex& index, const LogEntry& frame, const Log
   const TraceContext& context = index.context();
   if (is_call(index, frame))
     return fmt::format("{} --call {}", index.command(), context.id_of(frame.record).text());
-  const std::string of_thread =
+  std::string of_thread =
       fmt::format("{} --tid {}", index.command(), context.thread(frame.record.moment.thread).tid);
   if (!context.has_time || context.is_log()) return of_thread;
   const auto ns_at = [&](const LogEntry& entry) {

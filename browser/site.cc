@@ -180,7 +180,8 @@ std::string Site::remembered(const std::string& key, const std::function<std::st
   std::string text = work_out();
   if (std::chrono::steady_clock::now() - began < kSlow) return text;
   const std::scoped_lock lock(mutex_);
-  if ((slow_answer_bytes_ += text.size()) > kMostBytes) {
+  slow_answer_bytes_ += text.size();
+  if (slow_answer_bytes_ > kMostBytes) {
     slow_answers_.clear();
     slow_answer_bytes_ = text.size();
   }

@@ -19,7 +19,8 @@ void ThreadLog::add(const CodedSpan& span, const Record& first, std::string_view
   used_ += rest.copy(&bytes_[used_], rest.size());
   last_ = end;
   open_.most_depth = std::max(open_.most_depth, depth_ + span.heading.most_depth);
-  if ((open_.records += span.heading.records) >= kRecordsInChunk) end_chunk();
+  open_.records += span.heading.records;
+  if (open_.records >= kRecordsInChunk) end_chunk();
 }
 
 void ThreadLog::end_chunk() {

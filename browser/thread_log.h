@@ -91,9 +91,9 @@ class ThreadLog {
     return static_cast<uint32_t>(std::max<ptrdiff_t>(later - chunks_.begin(), 1) - 1);
   }
 
-  // Both go on while `visit` returns true. This one returns whether it always did.
+  // Both go on while `visit` returns true.
   template <typename Visit>
-  bool scan_chunk(uint32_t number, const Visit& visit) const {
+  void scan_chunk(uint32_t number, const Visit& visit) const {
     const Chunk& chunk = chunks_[number];
     const std::string bytes = spool_->get(chunk.ticket);
     const char* in = bytes.data();
@@ -104,20 +104,21 @@ class ThreadLog {
       entry.depth = open += uint32_t{entry.record.kind == RecordKind::kEnter};
       open -= uint32_t{entry.record.is_exit()};
       entry.gaps += uint64_t{entry.record.kind == RecordKind::kGap};
-      if (!visit(std::as_const(entry))) return false;
+      if (!visit(std::as_const(entry))) return;
     }
-    return true;
   }
 
   // Passes over the chunks that `wants` refuses.
   template <typename Wants, typename Visit>
   void scan(LogPlace from, const Wants& wants, const Visit& visit) const {
-    for (uint32_t number = from.chunk; number < chunks_.size(); ++number) {
+    bool goes_on = true;
+    for (uint32_t number = from.chunk; goes_on && number < chunks_.size(); ++number) {
+      if (!wants(chunks_[number])) continue;
       const uint32_t skipped = number == from.chunk ? from.offset : 0;
-      if (wants(chunks_[number]) && !scan_chunk(number, [&](const LogEntry& entry) {
-            return entry.place.offset < skipped || visit(entry);
-          }))
-        return;
+      scan_chunk(number, [&](const LogEntry& entry) {
+        goes_on = entry.place.offset < skipped || visit(entry);
+        return goes_on;
+      });
     }
   }
 

@@ -102,7 +102,8 @@ void Track::add(const CodedSpan& span, const Moment& end) {
 
   // Only the first record says how the span lies to what came before, so it is coded anew.
   Record enter{.moment = start};
-  const size_t size = record_code::read(span.records.data(), enter) - span.records.data();
+  const char* const code = &span.records.front();
+  const size_t size = record_code::read(code, enter) - code;
   Moment last = end;
   last.time = start.time + span.heading.ns;
   log_.add(span, enter, span.records.substr(size), last);
@@ -174,7 +175,8 @@ uint32_t Track::most_depth() const {
 void Track::draw_short_slices(const Window& window, Rows rows, TrackPicture& picture) const {
   const Tick from = window.from - std::min(window.from, kLongSlice);
   const auto tick_of = [&](const Moment& moment) { return context_.reading_at(moment); };
-  std::vector<OpenSlice> open(rows.last + 1 - rows.first);
+  // An enter that was not read lies before `from`, and so can be of no short slice in the window.
+  std::vector<std::optional<OpenSlice>> open(rows.last + 1 - rows.first);
   Tick next_step = 0;
   uint32_t outside = 0;
   uint32_t* deepest = &outside;
@@ -193,13 +195,11 @@ void Track::draw_short_slices(const Window& window, Rows rows, TrackPicture& pic
     if (record.kind > RecordKind::kTailExit) return true;
     *deepest = std::max(*deepest, entry.depth);
     if (entry.depth - rows.first >= open.size()) return true;
-    OpenSlice& own = open[entry.depth - rows.first];
+    std::optional<OpenSlice>& own = open[entry.depth - rows.first];
     if (record.kind == RecordKind::kEnter) {
-      // The start is one more, so that zero can stand for an enter that was not read.
-      own = {tick + 1, entry.gaps, record.function, record.via, record.guess};
-    } else if (own.start != 0 && tick - --own.start >= window.step &&
-               tick - own.start < kLongSlice) {
-      const Slice slice = slice_of(own, record, tick, entry.depth, entry.gaps);
+      own = {tick, entry.gaps, record.function, record.via, record.guess};
+    } else if (own && tick - own->start >= window.step && tick - own->start < kLongSlice) {
+      const Slice slice = slice_of(*own, record, tick, entry.depth, entry.gaps);
       if (is_shown(slice, window, rows)) picture.slices.push_back(slice);
     }
     return true;
