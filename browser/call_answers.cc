@@ -45,11 +45,12 @@ Json callers_json(const CallIndex& index, const LogEntry& frame) {
         callee->has_unknown_caller
             ? std::nullopt
             : line_in_frame(callee->call_site, index.selection().shows_inlined, index.context());
-    callers.push_back({{"name", frame_name(index, caller)},
-                       {"function", index.functions().number_of(caller.record.function)},
-                       {"line", short_text_of(line)},
-                       {"isGuess", static_cast<bool>(caller.record.guess)},
-                       {"mayBeIndirect", static_cast<bool>(callee->has_unknown_caller)}});
+    callers.push_back(
+        {{"name", frame_name(index, caller)},
+         {"function", index.functions().number_of(caller.record.function)},
+         {"line", short_text_of(line)},
+         {"isGuess", caller.record.guess || exit_of(log_of(index, frame), caller).record.guess},
+         {"mayBeIndirect", static_cast<bool>(callee->has_unknown_caller)}});
     callee = &caller.record;
   }
   return callers;
@@ -76,6 +77,28 @@ Json call_json(const CallIndex& index, const LogEntry& frame) {
           {"command", command_for(index, frame, exit)},
           {"callers", callers_json(index, frame)}};
 }
+
+// The pieces of an inlined call, added up.
+struct Pieces final : RecordSink {
+  explicit Pieces(const TraceContext& its_context) : context(its_context) {}
+
+  void consume(std::span<const Record> records) override {
+    for (const Record& record : records) {
+      if (record.kind == RecordKind::kEnter && depth++ == 0)
+        began = context.reading_at(record.moment);
+      if (!record.is_exit() || --depth > 0) continue;
+      end = context.reading_at(record.moment);
+      length += end - began;
+    }
+  }
+  void finish() override {}
+
+  const TraceContext& context;
+  size_t depth = 0;
+  Tick began = 0;
+  Tick end = 0;
+  uint64_t length = 0;
+};
 
 using Search = std::function<std::optional<LogEntry>()>;
 
@@ -135,8 +158,14 @@ Work find_work(const Question& question) {
 }
 
 Work call_work(const Question& question) {
-  return [&index = question.index, frame = question.frame()](Progress&) {
-    return frame ? call_json(index, *frame) : Json();
+  return [&index = question.index, frame = question.frame()](Progress& progress) {
+    if (!frame) return Json();
+    Json call = call_json(index, *frame);
+    if (frame->record.via != ViaKind::kInline) return call;
+    Pieces pieces(index.context());
+    read_call(index, *frame, pieces, progress);
+    call["allPieces"] = {{"end", index.since_origin(pieces.end)}, {"length", pieces.length}};
+    return call;
   };
 }
 

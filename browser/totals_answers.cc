@@ -5,6 +5,7 @@
 #include "analysis/profile.h"
 #include "browser/answers.h"
 #include "browser/excerpts.h"
+#include "filters/selection.h"
 
 namespace pt2calls::browser {
 namespace {
@@ -72,7 +73,11 @@ Work graph_work(const Question& question) {
 }
 
 Work table_work(const Question& question) {
-  return [&index = question.index, read = scope_of(question)](Progress& progress) {
+  // A period's edges take their counts from the nearest record, which a filter may leave far away.
+  RecordSelection filters = question.index.selection();
+  filters.hides_plt = false;
+  const bool has_insns = !question.query.has("from") || keeps_all(filters);
+  return [&index = question.index, read = scope_of(question), has_insns](Progress& progress) {
     Profile profile(index.context(), {});
     read(profile, progress);
     Json rows = Json::array();
@@ -81,7 +86,7 @@ Work table_work(const Question& question) {
                       {"calls", row->calls},
                       {"total", length_of(index, row->total.ns, row->total.insns)},
                       {"self", length_of(index, row->self.ns, row->self.insns)},
-                      {"insns", row->total.insns},
+                      {"insns", value_if(has_insns, row->total.insns)},
                       {"median", percentile_json(row->durations, 50)},
                       {"max", percentile_json(row->durations, 100)},
                       {"isGuess", row->has_guess}});

@@ -98,7 +98,8 @@ class BrowsedSource final : public browser::Subject {
   }
 
   [[nodiscard]] std::string command() const override {
-    std::string text = arguments_.trace.raw ? "pt2calls" : "pt2calls " + shell_quoted(file_);
+    std::string text = reading_ == nullptr ? "pt2calls symbolize" : "pt2calls";
+    if (!arguments_.trace.raw) text += " " + shell_quoted(file_);
     for (const std::string& word : arguments_.browse.input_options)
       text += " " + shell_quoted(word);
     if (selection().nests_tail_calls) text += " --tail-calls nested";
@@ -167,7 +168,12 @@ ExitStatus browse_command(const ReadArguments& typed) {
     setting.switches.push_back({option.name, option.label, option.obstacle(*first)});
     if (option.is_on(typed.trace)) setting.first_frames.emplace(option.name);
   }
+  std::error_code unknown;
+  const auto written_at = std::filesystem::last_write_time(arguments.file, unknown);
   setting.open = [&](const browser::Frames& frames) {
+    if (std::error_code gone; std::filesystem::last_write_time(arguments.file, gone) != written_at)
+      throw Error("{}: it has changed since this page was opened. Start pt2calls browse again.",
+                  typed.file);
     ReadArguments changed = arguments;
     changed.is_quiet = true;
     for (const SwitchedOption& option : kSwitchedOptions)

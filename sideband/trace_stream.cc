@@ -4,8 +4,8 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <string_view>
 #include <string>
+#include <string_view>
 #include <utility>
 
 namespace pt2calls {
@@ -77,8 +77,10 @@ TraceStream join_snapshots_of_buffer(const std::vector<AuxtraceChunk>& chunks,
     const std::string_view later =
         as_text(file.bytes().subspan(chunk.offset.value, chunk.record.size));
     // Until a ring first wraps, each snapshot holds only what is new since the last.
-    const uint64_t padding = std::exchange(earlier_end, chunk.record.offset + later.size()) - chunk.record.offset;
-    if (!stream.chunks.empty() && chunk.record.offset > 0 && padding <= std::min(kMostPadding, stream.chunks.back().size)) {
+    const uint64_t padding =
+        std::exchange(earlier_end, chunk.record.offset + later.size()) - chunk.record.offset;
+    if (!stream.chunks.empty() && chunk.record.offset > 0 &&
+        padding <= std::min(kMostPadding, stream.chunks.back().size)) {
       stream.chunks.back().size -= padding;
       stream.chunks.back().was_off_after = true;
       stream.chunks.push_back({chunk.offset, later.size(), Tsc{chunk.record.reference}});

@@ -35,7 +35,8 @@ void add_ranges(const FlowGraph& graph, AddressPairs& ranges) {
       const uint64_t both = std::min(ending, count);
       ranges[{start, instruction.address}] += both;
       ending -= both;
-      if ((count -= both) == 0) open.pop_back();
+      count -= both;
+      if (count == 0) open.pop_back();
     }
   }
 }

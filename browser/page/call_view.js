@@ -23,6 +23,7 @@ const ENTER_REMARKS = {
 /** @type {Record<string, string>} */
 const EXIT_REMARKS = {
   end: 'It was still running when the trace, or the part that is shown, ended.',
+  jump: 'It ended with a jump to the next frame. The lists leave that out; the command has it.',
   gap: 'It ended somewhere in a gap.',
   suspend: 'Its fiber was suspended here.',
   exec: 'The process replaced its program.',
@@ -47,7 +48,8 @@ const remarksOn =
 
 /** @type {(call: Call) => HTMLElement} */
 const stackOf = ({callers, depth}) => {
-  if (callers.length === 0) return make('p', {className: 'muted'}, 'This is the outermost frame.');
+  if (callers.length === 0)
+    return make('p', {className: 'muted'}, 'It is the outermost frame that is shown.');
   const rows = callers.map(({name, function: func, line, isGuess, mayBeIndirect}) => {
     const notes = [isGuess && 'a guess', mayBeIndirect && 'perhaps by way of others', line];
     return make(
@@ -63,7 +65,8 @@ const stackOf = ({callers, depth}) => {
 const showCallees = (nodes) => {
   const root = nodes[nodes[0].children[0]];
   if (!root || root.children.length + root.restFunctions === 0)
-    return fill(callees, make('p', {className: 'muted'}, 'It called no other function.'));
+    return fill(
+        callees, make('p', {className: 'muted'}, 'It called no other function that is shown.'));
   const children = root.children.map((index) => nodes[index]);
   /** @type {(total: number, isGuess: boolean, calls: string, name: Node) => HTMLElement} */
   const row = (total, isGuess, calls, name) => make(
@@ -77,7 +80,10 @@ const showCallees = (nodes) => {
   if (root.restFunctions > 0)
     rows.push(row(root.restTotal, root.isGuess, '', span(`${root.restFunctions} more`, 'muted')));
   const own = children.reduce((rest, {total}) => rest - total, root.total - root.restTotal);
-  fill(callees, table([], [...rows, row(own, root.isGuess, '', span('its own code', 'muted'))]));
+  const recursion = `It recurses, and this adds up all ${counted(root.calls, 'call')} of it.`;
+  fill(
+      callees, root.calls > 1 && make('p', {className: 'muted'}, recursion),
+      table([], [...rows, row(own, root.isGuess, '', span('its own code', 'muted'))]));
 };
 
 /** @type {(cause: Cause) => string} */
@@ -110,7 +116,7 @@ const showDifferences = (comparison) => {
   const rows = causes.map((cause) => {
     const size = Math.abs(cause.change);
     const amount = by === 'time' ? length(size) : `${grouped(size)} insns`;
-    const mark = cause.a.guess || cause.b.guess ? '~' : '';
+    const mark = cause.a.guess || cause.b.guess ? '~ ' : '';
     const [name = '', caller] = cause.path.toReversed();
     const path = make(
         'span', {className: 'name', title: cause.path.join(' › ')}, name,
@@ -153,6 +159,7 @@ const show = (call) => {
       panel,
       make('div', {className: 'toolbar'}, nameOf(func), span(placeOf(func), 'muted grow'), facts([
              ['Duration', length(call.end - call.start, isGuess)],
+             call.allPieces !== undefined && ['All pieces', length(call.allPieces.length, isGuess)],
              call.offCpu > 0 && ['Off the CPU', length(call.offCpu)],
              !recording.isLog && ['Instructions', `${isGuess ? '~' : ''}${grouped(call.insns)}`],
              ['Start', instant(call.start)],

@@ -48,7 +48,7 @@ export const viewOf = (call, move) => {
       layout.scroll :
       Math.max(track.top, layout.scroll + top - layout.room / 4);
 
-  const duration = call.end - call.start;
+  const duration = Math.max(call.end, call.allPieces?.end ?? 0) - call.start;
   const middle = call.start + duration / 2;
   const isInView = call.end >= layout.from && call.start <= layout.to;
   const isLegible = duration >= 4 * layout.ticksPerPixel || layout.ticksPerPixel < 0.1;

@@ -76,7 +76,7 @@ export class BoxPainter {
     if (style.isDashed) {
       context.fillStyle = theme.guess;
       for (let x = left; x < left + width; x += 6)
-        context.fillRect(x, top + ROW_HEIGHT - 3, Math.min(3, left + width - x), 2);
+        context.fillRect(x, top, Math.min(3, left + width - x), 2);
     }
     if (width > LABEL_MARGINS) this.#labels.push({text, left, right, top, style});
   }

@@ -69,7 +69,7 @@ const cellOf = (row, column, whole) => {
       return cellWithBar(length(row[column], row.isGuess), row[column] / whole);
     case 'calls':
     case 'insns':
-      return cell(`${row.isGuess ? '~' : ''}${grouped(row[column])}`);
+      return cell(row[column] === null ? '–' : `${row.isGuess ? '~' : ''}${grouped(row[column])}`);
     default:
       return cell(length(row[column], row.isGuess));
   }

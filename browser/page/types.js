@@ -24,7 +24,7 @@
  * The first node of a graph stands for the whole.
  * @typedef {{function: number, calls: number, total: number, isGuess: boolean, recurses: boolean,
  *     children: number[], restFunctions: number, restTotal: number}} GraphNode
- * @typedef {{function: number, calls: number, total: number, self: number, insns: number,
+ * @typedef {{function: number, calls: number, total: number, self: number, insns: ?number,
  *     median: ?number, max: ?number, isGuess: boolean}} TableRow
  * @typedef {{id: string, tid: number, start: number, length: number, insns: number,
  *     isGuess: boolean, hasEnded: boolean}} TimedCall
@@ -39,8 +39,8 @@
  *     mayBeIndirect: boolean}} Caller
  * @typedef {{name: string, id: string, thread: number, depth: number, function: number,
  *     start: number, end: number, insns: number, offCpu: number, enteredBy: string, leftBy: string,
- *     isGuess: boolean, gaps: number, hasOverhead: boolean, command: string, callers: Caller[]}}
- *     Call
+ *     isGuess: boolean, gaps: number, hasOverhead: boolean, command: string, callers: Caller[],
+ *     allPieces?: {end: number, length: number}}} Call
  */
 
 /**

@@ -298,6 +298,7 @@ test('an XRay log has the same views', async (t) => {
   assert.ok(await page.getByLabel('Kernel').isDisabled());
   await page.keyboard.press('ArrowDown');
   await shows(page, '#call code', /--exe logged .*--call /);
+  assert.match(run(await page.textContent('#call code')), /\[logged\]/);
 });
 
 test('the page says so when the server has gone', async (t) => {
