@@ -29,10 +29,12 @@ class TypicalCall final : public CallTimer {
     for (const auto& [insns, by_time] : groups_) {
       uint64_t alike = 0;
       for (const auto& [ns, group] : by_time) alike += group.count;
-      if (2 * (below += alike) < count_) continue;
+      below += alike;
+      if (2 * below < count_) continue;
       uint64_t quicker = 0;
       for (const auto& [ns, group] : by_time) {
-        if (2 * (quicker += group.count) >= alike) return group.earliest;
+        quicker += group.count;
+        if (2 * quicker >= alike) return group.earliest;
       }
     }
     return std::nullopt;

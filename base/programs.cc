@@ -19,7 +19,7 @@ std::optional<std::string> find_program(const std::string& name) {
                              : path == nullptr                   ? "/usr/bin:/bin"
                                                                  : path);
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const std::filesystem::path file = std::filesystem::path(folder) / name;
+    std::filesystem::path file = std::filesystem::path(folder) / name;
     std::error_code absent;
     if (std::filesystem::is_regular_file(file, absent) && access(file.c_str(), X_OK) == 0)
       return file;

@@ -79,8 +79,9 @@ CodeCounts BlockCounts::by_instruction(BlockGraph& graph, const CodeTables& code
     }
     const std::vector<LinkAddress> addresses = graph.addresses_in(*block);
     for (const LinkAddress address : std::span(addresses).subspan(value)) {
-      if ((function->instructions[address].count -= count) == 0)
-        function->instructions.erase(address);
+      uint64_t& left = function->instructions[address].count;
+      left -= count;
+      if (left == 0) function->instructions.erase(address);
     }
   }
   std::erase_if(counts.functions,

@@ -42,7 +42,7 @@ class Breakpoints {
     perf_event_mmap_page* header = nullptr;
   };
 
-  void write_to_ring(const Descriptor& event, Ring& ring);
+  static void write_to_ring(const Descriptor& event, Ring& ring);
   void read_ring(const Ring& ring, std::vector<Hit>& hits);
 
   int32_t pid_;

@@ -49,7 +49,7 @@ Target::~Target() {
   waitpid(pid_, nullptr, 0);
 }
 
-void Target::run_to_stop(const std::string& name, int wanted_status) {
+void Target::run_to_stop(const std::string& name, int wanted_status) const {
   for (int status = 0;;) {
     if (waitpid(pid_, &status, 0) < 0) throw Error("{}: interrupted before it had started", name);
     if (!WIFSTOPPED(status))

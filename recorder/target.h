@@ -27,7 +27,7 @@ class Target {
   [[nodiscard]] const std::string& abnormal_end() const { return abnormal_end_; }
 
  private:
-  void run_to_stop(const std::string& name, int wanted_status);
+  void run_to_stop(const std::string& name, int wanted_status) const;
 
   int32_t pid_ = 0;
   bool is_held_ = false;

@@ -100,8 +100,10 @@ std::string run_under_qemu(const std::vector<std::string>& command, const std::s
   done_out.write("-");
   char first = 0;
   if (read(done_in.fd(), &first, 1) != 1 || first == '-')
-    throw Error("{}: it left no recording: QEMU {}", command.front(),
-                status == 0 ? "ended early" : abnormal_end_of(status));
+    throw Error(
+        "{}: it left no recording: QEMU {}.\n--fast needs a qemu-x86_64 that is linked dynamically "
+        "and has plugins. Debian 12's is, and Debian 13's is not.",
+        command.front(), status == 0 ? "ended early" : abnormal_end_of(status));
   return abnormal_end_of(status);
 }
 
