@@ -48,9 +48,9 @@ TEST_F(Simulate, CtrlCFinishesTheFile) {
     int main(void) { turn(); write(1, "!", 1); for (;;) turn(); })");
   scratch.run("gcc endless.c -o endless");
   for (const std::string option : {"--start-at main", "--fast"}) {
-    scratch.run(
-        "rm -f perf.data begun; pt2calls simulate " + option +
-        " -- ./endless >begun & until [[ -s begun ]]; do sleep 0.01; done; kill -INT $!; wait $!");
+    scratch.run("rm -f perf.data begun; pt2calls simulate " + option +
+                " -- ./endless >begun & until [[ -s begun || ! -d /proc/$! ]]; do sleep 0.01; "
+                "done; kill -INT $!; wait $!");
     EXPECT_GT(calls_of("turn"), 0) << option;
   }
 }
