@@ -21,6 +21,7 @@ endif()
 option(PT2CALLS_TESTS "Build the tests and the benchmark's tools" OFF)
 set(PT2CALLS_SANITIZE OFF CACHE STRING
   "ON for AddressSanitizer and UBSan, or thread for ThreadSanitizer")
+option(PT2CALLS_QEMU_HAS_PLUGINS "If off, tests that need a QEMU with plugins are skipped" ON)
 option(PT2CALLS_FUZZ "Build the fuzzers, which need clang and PT2CALLS_SANITIZE" OFF)
 option(PT2CALLS_WERROR "Treat compiler warnings as errors" OFF)
 

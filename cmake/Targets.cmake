@@ -28,7 +28,11 @@ function(add_test_program name)
   target_link_libraries(${name} PRIVATE ${ARG_USES} GTest::gmock GTest::gtest_main)
   target_compile_options(${name} PRIVATE -O0)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+  set(properties TIMEOUT 300)
+  if(NOT PT2CALLS_QEMU_HAS_PLUGINS)
+    list(APPEND properties SKIP_REGULAR_EXPRESSION "qemu:.unknown.option..plugin")
+  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES ${properties})
 endfunction()
 
 # Makes the current folder a library, and adds its *_test.cc files to the unit tests.

@@ -1,6 +1,7 @@
 #include "symbolizer/debug_info.h"
 
 #include <dwarf.h>
+#include <elfutils/version.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <zstd.h>
@@ -13,7 +14,8 @@ DebugInfo::DebugInfo(const std::string& path)
     : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC), path) {
   if (!file_.is_open()) return;
   elf_.reset(elf_begin(file_.fd(), ELF_C_READ_MMAP_PRIVATE, nullptr));
-  unpack_zstd_sections();
+  // Later versions unpack these themselves, and do not see what is unpacked for them.
+  if constexpr (_ELFUTILS_VERSION < 189) unpack_zstd_sections();
   dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
   Dwarf_CU* unit = nullptr;
   Dwarf_Die die;
@@ -24,7 +26,6 @@ DebugInfo::DebugInfo(const std::string& path)
   std::ranges::stable_sort(units_, {}, &CodeRange::start);
 }
 
-// libelf unpacks these itself only from version 0.189 on.
 void DebugInfo::unpack_zstd_sections() {
   constexpr GElf_Word kZstd = 2;
   constexpr size_t kHighestRatio = 1000;

@@ -71,7 +71,7 @@ TEST_F(Probes, LibstdcxxsThrowsAndCatchesAreGdbs) {
 }
 
 TEST_F(Probes, DtracesHaveSemaphores) {
-  scratch.write("provider.d", "provider app { probe always(); probe guarded(); };\n");
+  scratch.write("provider.d", "provider app {\nprobe always();\nprobe guarded();\n};\n");
   scratch.write("app.c",
                 "#include \"provider.h\"\nint main(void) { APP_ALWAYS(); if "
                 "(APP_GUARDED_ENABLED()) APP_GUARDED(); }\n");

@@ -89,11 +89,11 @@ TEST_F(Instructions, AreTheSteppedOnesUnderTheirFunctions) {
 }
 
 TEST_F(Instructions, ThatCapstoneRejectsAreBytes) {
-  scratch.write("odd.c",
-                "int main(void) { __asm__ volatile(\"rdsspq %%rax\" ::: \"rax\"); return 0; }\n");
+  // This is a reserved form of nop, which neither capstone 4 nor 5 knows.
+  scratch.write("odd.c", R"(int main(void) { __asm__(".byte 0x0f, 0x1d, 0xc0"); return 0; })");
   scratch.run("gcc -O2 odd.c -o odd; pt2calls simulate --start-at main -- ./odd");
   EXPECT_EQ(scratch.run("pt2calls insns --root main | tail -n 3 | cut -c19-"),
-            ".byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8\nxor eax, eax\nret\n");
+            ".byte 0x0f, 0x1d, 0xc0\nxor eax, eax\nret\n");
 }
 
 }  // namespace

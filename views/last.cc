@@ -121,11 +121,13 @@ class LastText {
   }
 
   [[nodiscard]] std::string caption_of(const Record& enter) const {
-    return fmt::format("{}{}  {}{}{}", names_[enter.function],
-                       note_of_inlining(context_.code.functions[enter.function]),
-                       bracketed(context_.module_of(enter.function)),
-                       enter.via == ViaKind::kSignal ? " (signal handler)" : "",
-                       enter.guess ? " (guess)" : "");
+    // An inlined frame is in the module of its caller.
+    return fmt::format(
+        "{}{}{}{}{}", names_[enter.function],
+        note_of_inlining(context_.code.functions[enter.function]),
+        context_.is_inlined(enter.function) ? ""
+                                            : "  " + bracketed(context_.module_of(enter.function)),
+        enter.via == ViaKind::kSignal ? " (signal handler)" : "", enter.guess ? " (guess)" : "");
   }
 
   void write_stop(const ThreadFate& fate) {

@@ -80,10 +80,12 @@ std::vector<ThreadFate> fates_of(std::vector<ThreadEnding> endings, const TraceE
         is_inside(fate, {"_exit", "_Exit", "runtime.exit"}, context.code))
       explained.insert(pid_of(fate));
   }
-  // The others run on until the kernel has seen to the fault, unless they were switched out.
+  // An access to a global variable seldom faults. Among equals, the thread that stopped first has
+  // faulted: the others run on until the kernel has seen to it, unless they were switched out.
   std::ranges::stable_sort(fates, {}, [&](const ThreadFate& fate) {
     const uint64_t time = fate.stop.moment.time.value;
-    return std::tuple(fate.fault, fate.stop.was_switched_out,
+    const bool is_at_global = fate.instruction.find("[rip") != std::string::npos;
+    return std::tuple(fate.fault, is_at_global, fate.stop.was_switched_out,
                       context.has_off_cpu_time && !context.simulated ? time : ~time);
   });
   for (ThreadFate& fate : fates) {
