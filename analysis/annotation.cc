@@ -7,7 +7,8 @@
 namespace pt2calls {
 namespace {
 
-// The row has no line or inlined calls unless the result is the wanted function that it runs in.
+// Returns the outermost wanted function among `frames`, and fills in the row's line and inlined
+// calls. If none is wanted, the row is left as it is.
 std::optional<FunctionId> place_in_source(const std::vector<SourceFrame>& frames,
                                           const std::function<bool(FunctionId)>& is_wanted,
                                           Annotation::Row& row) {

@@ -18,14 +18,16 @@ struct Annotation {
     CountedInstruction instruction;
     std::optional<FileLine> line;  // In the annotated function, also for what was inlined there.
     std::vector<FunctionId>
-        inlined;  // The calls between that and the instruction, outermost first.
+        // The inlined calls between the annotated function and the instruction, outermost first.
+        inlined;
     std::vector<TakenBranch> targets;   // Of an indirect call or jump, the most frequent first.
-    std::optional<Loop> loop;           // That begins here.
-    std::optional<FileLine> loop_line;  // That of its branch back.
-    bool is_loop_inlined = false;       // Then it is no loop of the annotated source.
+    std::optional<Loop> loop;           // The loop that begins here, if any.
+    std::optional<FileLine> loop_line;  // The source line of that loop's test.
+    bool is_loop_inlined = false;       // The loop lies wholly in an inlined callee.
   };
 
-  // One real function, of which an inlined one has only some rows.
+  // The rows of one real function. If the annotated function was inlined into it, only the inlined
+  // instructions have rows.
   struct Body {
     FunctionId function{};
     std::vector<Row> rows;
@@ -36,7 +38,7 @@ struct Annotation {
   LineCounts lines;
   uint64_t insns = 0;
   uint64_t ns = 0;
-  uint64_t calls = 0;  // Of the real functions among them.
+  uint64_t calls = 0;  // Calls of the annotated functions, not counting inlined ones.
   bool is_partial = false;
 };
 

@@ -18,7 +18,7 @@ class Balance {
     Counts exits{};
     uint64_t guesses = 0;
     uint64_t gaps = 0;
-    PerfTime named_at;  // The thread goes by the name that it had then.
+    PerfTime named_at;  // The thread is shown with the name that it had at this time.
     bool is_listed = false;
   };
 

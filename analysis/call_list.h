@@ -23,7 +23,8 @@ class CallList final : public CallTimer {
   // Those that a trigger caught come first. Then come the slowest, and of equals the earliest.
   [[nodiscard]] const std::vector<TimedCall>& slowest() const { return slowest_; }
   [[nodiscard]] const Histogram& lengths() const { return lengths_; }
-  // By the lowest length of each step. The steps begin at 0, 1, 2, 5, 10, 20 and so on.
+  // The number of calls in each step of the histogram, keyed by the step's lower bound. The steps
+  // begin at 0, 1, 2, 5, 10, 20 and so on.
   [[nodiscard]] const std::map<uint64_t, uint64_t>& counts_by_step() const {
     return counts_by_step_;
   }

@@ -19,7 +19,7 @@ class CallPaths final : public RecordSink, private SpanAnalysis {
   SpanAnalysis* span_analysis() override { return this; }
 
   [[nodiscard]] const PathTree& tree() const { return tree_; }
-  // Then what lay deeper than PathTree::kDeepestPath counts as the last frame's own.
+  // Whether frames deeper than PathTree::kDeepestPath were counted as their caller's own cost.
   [[nodiscard]] bool was_too_deep() const { return was_too_deep_; }
 
  private:
@@ -32,7 +32,7 @@ class CallPaths final : public RecordSink, private SpanAnalysis {
   struct ThreadState {
     std::vector<OpenPath> open;
     uint64_t too_deep = 0;  // Open frames beyond the limit.
-    size_t marked = 0;      // So many of the outermost frames have met a gap.
+    size_t marked = 0;      // How many of the outermost frames a gap has already marked as guesses.
     bool has_had_gap = false;
   };
   // The frames below a span.

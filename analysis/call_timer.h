@@ -15,11 +15,12 @@ struct TimedCall {
   Record enter;
   uint64_t ns = 0;
   uint64_t insns = 0;
-  uint64_t idle_ns = 0;      // The part in which its thread waited, or bound a PLT stub.
-  bool is_guess = false;     // Or a gap lies in it.
-  bool has_ended = true;     // Otherwise it took longer than this.
-  bool is_trigger = false;   // `pt2calls record` has caught it.
-  bool is_start_up = false;  // It is the loader's, or its thread's first of the function.
+  uint64_t idle_ns = 0;     // The part in which its thread waited, or bound a PLT stub.
+  bool is_guess = false;    // Also set if the call contains a gap.
+  bool has_ended = true;    // If false, the call was cut off and really took longer.
+  bool is_trigger = false;  // `pt2calls record` has caught it.
+  // The loader made it, or it is the thread's first call of the function.
+  bool is_start_up = false;
 };
 
 // Times each call of some functions whose start was seen.
@@ -32,14 +33,15 @@ class CallTimer : public RecordSink {
   CallTimer(const TraceContext& context, Verdicts<FunctionId> is_wanted)
       : context_(context), is_wanted_(std::move(is_wanted)) {}
 
-  // In no set order.
+  // Receives each timed call, in no particular order.
   virtual void take(const TimedCall& call) = 0;
 
   [[nodiscard]] const TraceContext& context() const { return context_; }
 
  private:
   struct OpenCall {
-    TimedCall call;  // With its earlier pieces, less the readings at the start of this one.
+    // Holds the sum of earlier pieces minus this piece's start; on_exit() adds the end.
+    TimedCall call;
     size_t depth = 0;
     uint64_t gaps_before = 0;
   };
@@ -50,9 +52,9 @@ class CallTimer : public RecordSink {
     PerId<FunctionId, uint8_t> has_called;
     LoaderPhase loader;
     OverheadClock clock;
-    Moment last;  // By that clock.
+    Moment last;  // The moment of the latest record, according to `clock`.
     size_t depth = 0;
-    size_t resolver_depth = 0;  // Zero if it is not binding a stub.
+    size_t resolver_depth = 0;  // The depth of the lazy resolver's frame, or zero if none is open.
     uint64_t idle_ns = 0;
     uint64_t gaps = 0;
   };

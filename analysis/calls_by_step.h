@@ -24,7 +24,7 @@ class CallsByStep final : public CallTimer {
 
   [[nodiscard]] bool needs_order_between_threads() const override { return false; }
 
-  // From zero up to the last that has a call.
+  // The steps from zero up to the last one that has a call.
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] const Histogram& lengths() const { return lengths_; }
   [[nodiscard]] bool has_guess() const { return has_guess_; }

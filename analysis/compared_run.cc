@@ -14,7 +14,7 @@ ComparedRun::ComparedRun(const TraceContext& context, const RecordSelection& sel
 
 std::string ComparedRun::name_of(FunctionId function) const {
   const std::string& name = context_.code.functions[function].shown_name();
-  // A made-up name starts with the file's, which two builds need not share.
+  // A nameless function is called FILE+0xOFFSET, and two builds may have different file names.
   if (const std::string& module = context_.module_of(function).name;
       name.starts_with(module + "+0x"))
     return name.substr(module.size());
@@ -30,7 +30,7 @@ std::string ComparedRun::name_of(FunctionId function) const {
         !bare.substr(0, at).ends_with("operator"))
       bare.erase(at, end + 1 - at);
   }
-  // A closure goes by the function that holds it, whose own scope DWARF may not give.
+  // Name a lambda after its enclosing function only, because DWARF may omit that function's scope.
   bare = absl::StrReplaceAll(bare, {{" const::", "::"}, {"{lambda}::operator()", "{lambda}"}});
   const size_t closure = bare.find("::{lambda");
   const size_t scope = closure == std::string::npos || closure == 0 ? std::string::npos

@@ -27,7 +27,7 @@ class ComparedRun final : public RecordSink {
   [[nodiscard]] const Profile& profile() const { return profile_; }
   [[nodiscard]] const MergedCalls& paths() const { return paths_; }
   [[nodiscard]] const std::optional<Record>& first_enter() const { return first_enter_; }
-  // What it is called in any build.
+  // Returns a name for the function that is the same in different builds.
   [[nodiscard]] std::string name_of(FunctionId function) const;
 
  private:

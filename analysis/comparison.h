@@ -14,7 +14,7 @@ namespace pt2calls {
 enum class Quantity : uint8_t { kInstructions, kTime };
 
 struct Comparison {
-  // Of a function or a path in one run.
+  // The figures of a function or a path in one run.
   struct Side {
     bool has_run = false;
     bool has_guess = false;
@@ -39,13 +39,13 @@ struct Comparison {
                                    // have inlined them.
   };
 
-  // A part of the change. Those of a comparison add up to all of it.
+  // One part of the change between the runs. The causes add up to the whole change.
   struct Cause {
     enum class Kind : uint8_t {
       kNew,
       kVanished,
       kCalls,    // It was called more or less often, and each call cost about the same.
-      kOwnCode,  // The first three include all that the path called, and this does not.
+      kOwnCode,  // Its self cost changed. Unlike the other kinds, this excludes its callees.
     };
     size_t path = 0;
     Kind kind = Kind::kOwnCode;
@@ -69,7 +69,7 @@ inline int64_t change_of(const Comparison::Sides& sides, Cost Comparison::Side::
                               amount_of(sides[0].*part, quantity));
 }
 
-// Functions pair by their name, and by what `module_name` calls their file on that side.
+// Functions are paired by their name and by the name that `module_name` gives their module.
 Comparison compare(const std::array<const ComparedRun*, 2>& runs,
                    const std::function<std::string(size_t side, ModuleId)>& module_name);
 

@@ -15,7 +15,7 @@ void FinalStacks::on_exit(const Record& exit, ThreadState& thread) const {
       trigger = {enter, thread.depth, length, exit.via};
   }
   if (exit.via == ViaKind::kEnd || exit.via == ViaKind::kGap) return;
-  // A hop is over at once, and the call that it leads to says more.
+  // PLT stubs are not listed, because the call that they lead to is more informative.
   const bool is_hop = context_.code.functions[enter.function].role == Role::kPltStub;
   if (exit.kind == RecordKind::kTailExit && (is_hop || enter.is_resolver)) thread.hop = enter;
   if (context_.is_later_piece(enter)) {

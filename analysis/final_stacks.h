@@ -17,11 +17,11 @@ struct ThreadEnding {
     ViaKind left = ViaKind::kReturn;
   };
 
-  Moment moment;               // At which its frames were closed.
+  Moment moment;               // When its frames were closed.
   std::vector<Record> stack;   // The enters, outermost first.
-  std::deque<Call> calls;      // The last that ended by themselves, in that order.
+  std::deque<Call> calls;      // The last calls that ended normally, in the order of ending.
   std::vector<Call> triggers;  // The calls that `pt2calls record` has caught.
-  std::optional<GapKind> gap;  // If it ends in one.
+  std::optional<GapKind> gap;  // Set if the thread ends in a gap.
 };
 
 class FinalStacks final : public RecordSink {
@@ -39,11 +39,11 @@ class FinalStacks final : public RecordSink {
 
  private:
   struct ThreadState {
-    ThreadEnding ending;  // Its stack also has the frames that were cut off since the last enter.
+    ThreadEnding ending;  // `ending.stack` keeps frames that were cut off, until the next enter.
     size_t depth = 0;
     bool has_had_frame = false;
     std::optional<Record>
-        hop;  // The enter of a stub that has just jumped. Its target takes its site.
+        hop;  // The enter of a PLT stub that has just jumped. Its target inherits its call site.
   };
 
   void on_exit(const Record& exit, ThreadState& thread) const;

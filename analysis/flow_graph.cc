@@ -40,7 +40,7 @@ void FlowGraph::read_code(const FunctionCounts& counts, Image& image, LinkAddres
           pending.push_back(instruction.target());
       }
     }
-    // Patched code, and code after data, can begin where a sweep does not.
+    // A linear sweep can miss instructions that ran, in patched code or after embedded data.
     if (counts.instructions.contains(address))
       found.try_emplace(address, image.instruction_at(address));
   }
@@ -86,7 +86,7 @@ void FlowGraph::find_blocks(ModuleId module, LinkAddress entry) {
     CountedInstruction* const last = index > 0 && instructions_[index - 1].end() == here.address
                                          ? &instructions_[index - 1]
                                          : nullptr;
-    // A call may not return, so what follows it has to tell how often it did.
+    // A call may not return, so the count of the next instruction limits the fall-throughs.
     if (last != nullptr && last->can_fall_through())
       last->falls_through =
           std::min(last->count - last->taken, here.count - std::min(here.count, jumps_to[index]));

@@ -27,7 +27,7 @@ struct TakenBranch {
 class FlowGraph {
  public:
   struct Edge {
-    size_t to = 0;  // A block.
+    size_t to = 0;  // The index of a block.
     uint64_t count = 0;
   };
 

@@ -10,11 +10,12 @@ namespace {
 // A node of the graph, and the merged nodes that it stands for.
 struct Branch {
   GraphNode node;
-  // Each with the ancestor of it that the branch has reached.
+  // Pairs of a merged node and the ancestor of that node which this branch has reached.
   std::vector<std::pair<PathId, PathId>> paths;
 };
 
-// A span keeps its own times even if the merger had to move those of the frame below it.
+// A sum can be negative, because a span keeps its own times even when the merger has adjusted those
+// of the calling frame.
 uint64_t not_below_zero(uint64_t sum) { return static_cast<int64_t>(sum) < 0 ? 0 : sum; }
 
 void add_figures(const MergedCalls::Node& merged, GraphNode& node) {

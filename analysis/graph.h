@@ -32,7 +32,7 @@ using Graph = std::vector<GraphNode>;
 
 // From the outermost functions down. Nodes under `min_percent` of the whole are cut.
 Graph callee_graph(const MergedCalls& calls, const TraceContext& context, double min_percent);
-// From the leaves up: each node has the figures of the leaf's calls that came by that way.
+// From the leaves up. Each node has the figures of the leaf's calls that came through that caller.
 Graph caller_graph(const MergedCalls& calls, const TraceContext& context, double min_percent);
 
 }  // namespace pt2calls

@@ -14,7 +14,7 @@ class Histogram {
  public:
   // Values below 128 have a bucket each. After that there are 64 for each power of two.
   static constexpr size_t bucket_of(uint64_t value) {
-    // Written so, the highest bit's number is one instruction.
+    // Written this way, finding the highest set bit compiles to one instruction.
     const uint32_t highest_bit = 63 ^ std::countl_zero(value | kBucketsPerDoubling);
     const uint32_t shift = highest_bit - kBucketBits;
     return (shift << kBucketBits) + (value >> shift);
@@ -24,7 +24,7 @@ class Histogram {
     add_to_bucket(bucket_of(value), 1);
     widen_to(value, value);
   }
-  // For values that were counted elsewhere, together with widen_to().
+  // Adds values that were counted elsewhere. The caller must also call widen_to().
   void add_to_bucket(size_t bucket, uint64_t count) {
     if (bucket - first_bucket_ >= counts_.size()) [[unlikely]]
       cover(bucket, bucket);
@@ -35,7 +35,7 @@ class Histogram {
     min_ = std::min(min_, min);
     max_ = std::max(max_, max);
   }
-  // `counts` is by bucket, and has values from `min` to `max`.
+  // `counts` is indexed by bucket. `min` and `max` are the extremes of the values counted in it.
   void add_buckets(std::span<const uint16_t> counts, uint64_t min, uint64_t max);
   void add(const Histogram& other);
 

@@ -28,12 +28,13 @@ class InstructionCounter final : public RecordSink {
     Instruction instruction;
   };
 
-  // A thread's last instruction, until we know where that led.
+  // A thread's last instruction, kept until we know which instruction followed it.
   struct ThreadState {
     SiteId site = kNoSite;
     Moment began;
     bool is_timed = false;
-    std::optional<CodePlace> entered;  // It serves as the target if that is not listed.
+    // The callee's entry: the target if the callee's instructions are filtered out.
+    std::optional<CodePlace> entered;
   };
 
   void count(const Record& record, ThreadState& thread);

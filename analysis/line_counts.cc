@@ -8,14 +8,14 @@
 namespace pt2calls {
 namespace {
 
-// By the block that they leave.
+// The edges within one source line, keyed by the block that they leave.
 using InnerEdges = std::map<size_t, std::vector<FlowGraph::Edge>>;
 
 // Takes the count of one cycle's rarest edge off all its edges, and returns it. `exhausted` has the
 // blocks from which no cycle can be reached.
 uint64_t cancel_a_cycle(size_t root, InnerEdges& edges, std::set<size_t>& exhausted) {
   std::vector<FlowGraph::Edge*> path;
-  std::map<size_t, size_t> places{{root, 0}};  // Where on the path each block is left.
+  std::map<size_t, size_t> places{{root, 0}};  // For each block, the index of its edge in `path`.
   while (!exhausted.contains(root)) {
     const size_t block = path.empty() ? root : path.back()->to;
     const auto next = std::ranges::find_if(edges[block], [&](const FlowGraph::Edge& edge) {

@@ -13,7 +13,7 @@
 namespace pt2calls {
 
 struct FileLine {
-  std::string path;  // Whole, as it was when the program was built.
+  std::string path;  // The full path, as it was when the program was built.
   uint32_t line = 0;
 
   friend bool operator==(const FileLine&, const FileLine&) = default;

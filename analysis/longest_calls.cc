@@ -15,7 +15,7 @@ class LongestCallFinder final : public SpanSummarizer {
       : is_of_interest_(std::move(is_of_interest)), has_time_(has_time) {}
 
   void add(SpanId /*id*/, const Span& span, std::string& notes) override {
-    // Backwards, a chain of tail calls shows its return first.
+    // Walking backwards, we see the return of a chain of tail calls before its other calls.
     for (const Span::Call& call : std::views::reverse(span.calls)) {
       if (call.depth >= returns_.size()) returns_.resize(size_t{call.depth} + 1);
       const Transfer* const exit = &span.transfers[call.exit];
@@ -50,7 +50,7 @@ class LongestCallFinder final : public SpanSummarizer {
   bool has_time_;
   std::vector<const Transfer*> returns_;  // By depth.
   std::vector<LongestCall> longest_;
-  PerId<FunctionId, uint32_t> places_;  // In `longest_`, from 1.
+  PerId<FunctionId, uint32_t> places_;  // One more than the index in `longest_`, or zero.
 };
 
 }  // namespace

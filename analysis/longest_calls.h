@@ -9,7 +9,7 @@
 
 namespace pt2calls {
 
-// A function's longest call in a span, up to the end of its last tail callee. Of equals, the first.
+// A function's longest call in a span, including its tail callees. The earliest wins a tie.
 struct LongestCall {
   FunctionId function{};
   uint32_t ns = 0;

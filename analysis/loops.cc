@@ -10,7 +10,7 @@ namespace {
 
 using BasicBlocks = std::vector<FlowGraph::BasicBlock>;
 
-// For each head, the blocks that lead back to it while a search in depth is still under it.
+// For each loop head, the blocks with a back edge to it, found by depth-first search.
 std::map<size_t, std::vector<size_t>> latches_by_head(const FlowGraph& graph) {
   enum class Visit : uint8_t { kNotYet, kOpen, kDone };
   const BasicBlocks& blocks = graph.blocks();

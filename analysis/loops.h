@@ -11,9 +11,10 @@ namespace pt2calls {
 // A loop that went round at least once.
 struct Loop {
   LinkAddress head;
-  LinkAddress last_branch;  // The last of those that lead back to the head.
+  LinkAddress last_branch;  // The last branch that leads back to the head.
   uint64_t entries = 0;
-  uint64_t trips = 0;  // In all. To leave the loop on its first line is none.
+  // Over all entries. A pass that leaves at the loop's first line is not counted.
+  uint64_t trips = 0;
 };
 
 // In the order of their heads. `are_on_one_line` takes the indexes of two instructions.

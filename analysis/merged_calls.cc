@@ -15,7 +15,8 @@ class MergedCalls::Adder final : public SpanSummarizer {
     const std::span<const Transfer> transfers = span.all_transfers();
     if (frames_.size() <= transfers.size()) frames_.resize(transfers.size() + 1);
     const PathId caller = graph_.span_callers_.values()[index_of(id.range)][id.number];
-    // The join has given the caller all of the span's time. This entry gives back what is its own.
+    // The join has charged the whole span to the caller. This entry collects the caller's real self
+    // cost, so that the rest can be subtracted at the end.
     Entry below{.node = caller};
     Frame* top = frames_.data();
     *top = {&below, caller};
@@ -56,7 +57,7 @@ class MergedCalls::Adder final : public SpanSummarizer {
     Entry* entry = nullptr;
     PathId node = kEmptyPath;
     FunctionId function{};
-    bool is_nested = false;  // Under the frame that jumped to it.
+    bool is_nested = false;  // It was tail-called, and nests under the frame that jumped to it.
   };
 
   void charge(const Frame& frame, const Transfer& from, const Transfer& to) {
@@ -148,7 +149,7 @@ void MergedCalls::take_span(SpanId id, const Moment& end, std::string_view /*not
   span_callers_[id.range].push_back(threads_[end.thread].top());
 }
 
-// No worker adds anything before the last record has come.
+// This needs no atomics, because workers add nothing until the last record has been consumed.
 void MergedCalls::consume(std::span<const Record> records) {
   for (const Record& record : records) {
     ThreadState& thread = threads_[record.moment.thread];

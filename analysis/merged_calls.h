@@ -19,7 +19,7 @@ namespace pt2calls {
 class MergedCalls final : public RecordSink, private SpanAnalysis {
  public:
   struct Node {
-    // Its own. A span takes its cost out of the frame below it, so these may wrap for a while.
+    // Self cost. A span subtracts its cost from the calling frame, so these may wrap temporarily.
     uint64_t ns = 0;
     uint64_t insns = 0;
     uint64_t calls = 0;
@@ -27,11 +27,12 @@ class MergedCalls final : public RecordSink, private SpanAnalysis {
     PathId parent = kEmptyPath;  // Always a lower number.
     bool is_leaf = false;
     bool has_guess = false;
-    bool recurses = false;      // Some of its callees count further up.
-    bool is_reentered = false;  // Such calls count here.
+    bool recurses = false;      // It made a recursive call, which is counted in an ancestor.
+    bool is_reentered = false;  // Recursive calls from its descendants are counted here.
   };
 
-  // All that a leaf's function calls counts as its own. Workers call `is_leaf` too.
+  // A function for which `is_leaf` is true includes its callees in its self cost. Worker threads
+  // also call `is_leaf`.
   MergedCalls(const TraceContext& context, bool nests_tail_calls,
               std::function<bool(FunctionId)> is_leaf);
 
@@ -48,7 +49,7 @@ class MergedCalls final : public RecordSink, private SpanAnalysis {
   struct ThreadState {
     std::vector<PathId> open;
     Moment last;
-    size_t marked = 0;  // So many of the outermost frames have met a gap.
+    size_t marked = 0;  // How many of the outermost frames a gap has already marked as guesses.
     bool has_had_gap = false;
 
     [[nodiscard]] PathId top() const { return open.empty() ? kEmptyPath : open.back(); }

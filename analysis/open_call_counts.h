@@ -34,7 +34,7 @@ class OpenCallCounts {
     if (index_of(function) < array_.size()) return array_[index_of(function)] != 0;
     return !beyond_array_.empty() && beyond_array_.contains(function);
   }
-  // For a thread that has ended.
+  // Returns the array's share of the allowance when the thread has ended.
   void give_back(Allowance& allowance) const { allowance.counters += array_.size(); }
 
  private:

@@ -35,8 +35,9 @@ std::vector<Outlier> Outliers::ranked() const {
     if (outlier.slowest.is_trigger || outlier.slowest_length > 2 * outlier.median_length)
       outliers.push_back(outlier);
   }
-  // By the excess alone, a slow call's callers would rank with it. By the ratio alone, any tiny
-  // function that an interrupt has hit would come first.
+  // Rank by both the excess over the median and its ratio. By the excess alone, a slow call's
+  // callers would rank as high as it does. By the ratio alone, any tiny function that an interrupt
+  // has hit would come first.
   std::ranges::sort(outliers, {}, [&](const Outlier& outlier) {
     const auto excess = static_cast<double>(outlier.slowest_length - outlier.median_length);
     return std::tuple(

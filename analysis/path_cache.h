@@ -8,8 +8,8 @@
 
 namespace pt2calls {
 
-// One worker's counters for the paths that it has met lately. Workers that shared a hot path's
-// counters would spend their time passing them to and fro.
+// One worker's counters for its recently used paths. If workers shared the counters of a hot path,
+// they would contend for its cache line.
 template <typename Entry>
 class PathCache {
  public:
@@ -17,7 +17,7 @@ class PathCache {
       : entries_(
             std::min(kMostEntries, std::bit_floor(kEntriesOfAllWorkers / std::max(workers, 1U)))) {}
 
-  // It may hold another path, which then has to be handed in.
+  // The entry may hold another path, whose counts the caller must flush before reusing it.
   Entry& place_for(PathId parent, FunctionId function) {
     const uint64_t key = uint64_t{index_of(parent)} << 32 | index_of(function);
     return entries_[(key * 0x9e3779b97f4a7c15 >> 48) & (entries_.size() - 1)];

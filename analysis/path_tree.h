@@ -14,13 +14,13 @@ namespace pt2calls {
 
 // The identity of a stack. The numbers follow worker order, so no output may show or sort by them.
 enum class PathId : uint32_t {};
-inline constexpr PathId kEmptyPath{};  // No path has it as a child or a sibling.
+inline constexpr PathId kEmptyPath{};  // Also means "none" in the child and sibling links.
 
 // The distinct stacks of a recording, each as a function and the stack below it. Several threads
 // may add to it at once.
 class PathTree {
  public:
-  // The text of a recursion's stacks grows with the square of its depth.
+  // Depth is limited because the output for a recursion grows with the square of its depth.
   static constexpr uint16_t kDeepestPath = 1000;
 
   struct Path {
@@ -40,7 +40,7 @@ class PathTree {
     std::atomic_ref(paths_[id].calls).fetch_add(calls, std::memory_order_relaxed);
   }
   void mark_as_guess(PathId id) { paths_[id].has_guess = true; }
-  // Gives the empty path the total of all, and frees what only adding needs.
+  // Sets the empty path's total to the sum of all paths, and frees the lookup tables.
   void finish();
 
   [[nodiscard]] const Path& operator[](PathId id) const { return paths_[id]; }
@@ -48,7 +48,7 @@ class PathTree {
   [[nodiscard]] std::vector<PathId> children_of(PathId id) const;
 
  private:
-  // By parent, so that one lock also covers a path's list of children.
+  // Children are sharded by parent, so that one lock also covers a path's list of children.
   struct alignas(64) Shard {
     std::mutex mutex;
     absl::flat_hash_map<std::pair<PathId, FunctionId>, PathId> children;

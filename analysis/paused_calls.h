@@ -21,7 +21,7 @@ class PausedCalls {
   PausedCalls(PausedCalls&&) noexcept = default;
   PausedCalls& operator=(PausedCalls&&) noexcept = default;
 
-  // It stays in place. The depth tells the calls of a recursion apart.
+  // The returned reference stays valid. The depth tells the calls of a recursion apart.
   Slot& at(SiteId site, size_t depth) {
     const uint64_t key = uint64_t{depth} << 32 | index_of(site);
     if (recent_.empty()) [[unlikely]]

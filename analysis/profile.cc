@@ -76,7 +76,8 @@ inline void Profile::on_exit(const Record& record, ThreadState& thread) {
     totals.has_run = true;
     totals.calls += call.is_counted ? 1 : 0;
     totals.missing_exits += record.via == ViaKind::kUnwind || record.via == ViaKind::kEnd ? 1 : 0;
-    // A span keeps its own times even if the merger had to move those of the frame below it.
+    // The callees can seem to take longer than the caller, because a span keeps its own times even
+    // when the merger has adjusted those of the calling frame.
     Cost of_callees = call.of_callees;
     of_callees.ns = std::min(of_callees.ns, cost.ns);
     totals.self += cost - of_callees;

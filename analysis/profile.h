@@ -68,9 +68,9 @@ class Profile final : public RecordSink, private SpanAnalysis {
   void finish() override;
   SpanAnalysis* span_analysis() override { return focus_ == Focus::Kind::kAll ? this : nullptr; }
 
-  // The dearest first.
+  // The most expensive function comes first.
   [[nodiscard]] std::vector<const FunctionTotals*> rows() const;
-  // How often each was passed.
+  // How often each probe was hit, by name.
   [[nodiscard]] std::map<std::string, uint64_t> probes() const;
   [[nodiscard]] const Balance& balance() const { return balance_; }
 
@@ -85,7 +85,7 @@ class Profile final : public RecordSink, private SpanAnalysis {
     FunctionId row{};
     bool has_row = false;
     bool is_counted = false;
-    bool is_guess = false;  // Or it began in a gap.
+    bool is_guess = false;  // Also set if the call began in a gap.
     bool spans_gap = false;
     Paused::Slot* pause = nullptr;  // If it is a piece of an inlined call that counts.
     uint64_t earlier_pieces_ns = 0;
@@ -119,7 +119,7 @@ class Profile final : public RecordSink, private SpanAnalysis {
   PerId<FunctionId, FunctionTotals> functions_;
   SpanTotals span_totals_;
   std::map<SiteId, uint64_t> probes_;
-  // They go into the histograms in a loop of their own, so that the cache misses overlap.
+  // Durations are added to the histograms in a separate loop, so that the cache misses overlap.
   std::vector<std::pair<FunctionId, uint64_t>> durations_;
 };
 

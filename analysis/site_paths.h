@@ -27,9 +27,9 @@ class SitePaths final : public RecordSink {
   void consume(std::span<const Record> records) override;
   void finish() override {}
 
-  // By id. The first is the empty path, and the others come as the records did.
+  // Indexed by PathId. The first is the empty path, and the rest are in order of appearance.
   [[nodiscard]] const std::vector<Path>& paths() const { return paths_; }
-  // Then what lay deeper than PathTree::kDeepestPath counts as the last frame's own.
+  // Whether frames deeper than PathTree::kDeepestPath were counted as their caller's own cost.
   [[nodiscard]] bool was_too_deep() const { return was_too_deep_; }
 
  private:

@@ -11,7 +11,8 @@
 namespace pt2calls {
 namespace {
 
-// The workers share this much for their own histograms, and hand them in early if they need more.
+// The memory budget for all workers' private histograms. A worker that exceeds its share merges its
+// histograms into the shared totals early.
 constexpr size_t kHistogramBytes = size_t{64} << 20;
 
 class SpanAdder final : public SpanSummarizer {
@@ -80,8 +81,8 @@ class SpanAdder final : public SpanSummarizer {
     uint64_t self_insns = 0;
   };
 
-  // Backwards, a call comes before those that it made. So it is its function's outermost exactly if
-  // it began before the last such one.
+  // Walking backwards, a call comes before its callees. So a call is an outermost call of its
+  // function exactly if it began before the last outermost one that we have seen.
   SpanHeading add_calls(const Span& span) {
     if (touched_.size() <= span.calls.size()) touched_.resize(span.calls.size() + 1);
     if (rows_.size() < span.functions) rows_.resize(span.functions);
@@ -149,7 +150,7 @@ class SpanAdder final : public SpanSummarizer {
   size_t buckets_held_ = 0;
   std::vector<Row> rows_;  // By function.
   PerId<FunctionId, Sums> sums_;
-  std::vector<SpanCost*> selves_;    // At each depth, that of the caller of the next call there.
+  std::vector<SpanCost*> selves_;    // For each depth, the self cost of the caller at that depth.
   std::vector<FunctionId> touched_;  // The functions in the present span.
   std::vector<SpanCost> costs_;
 };

@@ -32,9 +32,9 @@ class SpanCost {
   uint64_t both_ = 0;
 };
 
-// A span's note starts with this. The ids of its functions follow, and then for each the cost of
-// its outermost calls. That is in the function's total already, and the join takes it out again if
-// the function has a frame below the span.
+// A span's note starts with this heading. The ids of the span's functions follow, and then the cost
+// of each function's outermost calls. Workers have already added that cost to the function's total;
+// the join subtracts it again if the function was open before the span began.
 struct SpanHeading {
   SpanCost cost;  // Of the calls that the frame below the span made itself.
   uint32_t calls = 0;
@@ -64,7 +64,7 @@ class SpanTotals {
     apply(shard.rows[function]);
   }
 
-  // Once the workers have finished.
+  // Call this only after the workers have finished.
   template <typename Visit>
   void take_each(const Visit& visit) {
     for (Shard& shard : shards_) {

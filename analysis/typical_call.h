@@ -13,7 +13,7 @@ namespace pt2calls {
 // that ran about as many, the median by time.
 class TypicalCall final : public CallTimer {
  public:
-  // `odd` is the call that is to be held against the others.
+  // `odd` is the call that will be compared with the typical one, and is never chosen.
   TypicalCall(const TraceContext& context, FunctionId function, const CallId& odd)
       : CallTimer(context,
                   Verdicts<FunctionId>([function](FunctionId id) { return id == function; })),
@@ -21,7 +21,7 @@ class TypicalCall final : public CallTimer {
 
   [[nodiscard]] bool needs_order_between_threads() const override { return false; }
 
-  // How many calls it has chosen among: the others that are whole and have no gap.
+  // The number of candidates: the other calls that ended and have no gap.
   [[nodiscard]] uint64_t count() const { return count_; }
 
   [[nodiscard]] std::optional<TimedCall> median() const {
