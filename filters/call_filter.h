@@ -7,13 +7,13 @@
 
 namespace pt2calls {
 
-// Keeps the one call that has an id.
+// Keeps only the call with the given id.
 class CallFilter : public Filter {
  public:
   CallFilter(const CallId& id, const TraceContext& context, RecordSink& next)
       : Filter(next), id_(id), context_(context) {}
 
-  // Then finish() throws an Error if there is no such call, which names the nearest ones.
+  // Makes finish() throw an Error, naming the nearest calls, if no call has the id.
   void insist() { insists_ = true; }
 
  protected:
@@ -34,8 +34,8 @@ class CallFilter : public Filter {
   std::optional<Record> first_after_;
 };
 
-// For records whose tail callees are siblings. The call takes them with it, and ends as it would
-// if they were nested: at a return, or at a jump back to a function that led to it.
+// Keeps a real call and its tail callees, which the input has as siblings. The call ends where it
+// would if they were nested: at a return, or at a jump back to a function earlier in the chain.
 class RealCallFilter final : public CallFilter {
  public:
   using CallFilter::CallFilter;
@@ -44,7 +44,8 @@ class RealCallFilter final : public CallFilter {
   bool follow(const Record& record, bool begins_call) override;
   void follow_chains(const Record& record);
 
-  // Until the call begins, for each open frame the functions that have jumped on in it.
+  // For each depth, the functions in the current chain of tail calls. Updated until the call
+  // begins.
   std::vector<std::vector<FunctionId>> chains_{1};
   size_t depth_ = 0;
   std::optional<size_t> own_depth_;
@@ -59,7 +60,7 @@ class InlinedCallFilter final : public CallFilter {
  private:
   bool follow(const Record& record, bool begins_call) override;
 
-  SiteId site_ = kNoSite;  // Until the call is over.
+  SiteId site_ = kNoSite;  // The call's site, or kNoSite before and after the call.
   size_t depth_ = 0;
   size_t own_depth_ = 0;
   size_t real_frames_ = 0;

@@ -27,7 +27,8 @@ class DurationFilter final : public Filter {
 
   uint64_t shortest_ns_;
   const CodeTables& code_;
-  // The inlined calls of which all pieces so far were dropped. The first that stays has to count.
+  // Inlined calls whose pieces have all been dropped so far. The first piece that is kept must
+  // count as the call.
   std::set<std::pair<ThreadId, SiteId>> uncounted_;
   std::list<Record> held_;
   std::list<Record> spare_;  // Saves an allocation for each call.

@@ -6,14 +6,14 @@
 
 namespace pt2calls {
 
-// For a frame that is open where a window onto the trace begins.
+// Makes the enter for a frame that is already open when a window of the trace begins.
 inline Record reopened(Record enter, const Moment& moment) {
   enter.moment = moment;
   enter.via = ViaKind::kInferred;
   return enter;
 }
 
-// For one that is open where it ends.
+// Makes the exit for a frame that is still open when a window ends.
 inline Record cut_short(const Record& frame, const Moment& moment) {
   return {.moment = moment,
           .function = frame.function,
@@ -23,7 +23,8 @@ inline Record cut_short(const Record& frame, const Moment& moment) {
           .stack = frame.stack};
 }
 
-// An instruction, or code that was skipped, goes when its frame does. Gaps and probes move up.
+// Instructions and skipped code are dropped with their frame. Gaps and probes move up to the
+// caller.
 inline bool goes_with_dropped_frame(const Record& record, const std::vector<bool>& is_dropped) {
   return (record.kind == RecordKind::kInstruction || record.kind == RecordKind::kSkipped) &&
          !is_dropped.empty() && is_dropped.back();
@@ -54,7 +55,8 @@ class Filter : public RecordSink {
   virtual void take(const Record& record) = 0;
   virtual void end() {}
   void keep(const Record& record) { kept_.push_back(record); }
-  // To be filled in place: a wide copy of what was just stored in parts stalls the processor.
+  // Returns a record to fill in place, because copying a record just after storing its fields one
+  // by one stalls the processor.
   Record& keep_new() { return kept_.emplace_back(); }
 
  private:

@@ -32,7 +32,8 @@ class FilterChain {
   void prepend_up_to_roots(const RecordSelection& selection, const TraceContext& context,
                            std::optional<PerfTime> origin, RootFilter::Choice choice);
 
-  // With the filter for one call, whose id must not depend on them.
+  // Adds the stages that nest tail calls and open inlined frames, and the filter for --call. That
+  // filter is placed so that a call's id does not depend on those stages.
   void prepend_frame_makers(const RecordSelection& selection, const TraceContext& context);
 
   [[nodiscard]] RecordSink& head() const { return *head_; }

@@ -19,7 +19,7 @@ class FrameFilter final : public Filter {
  private:
   struct ThreadState {
     std::vector<bool> is_dropped;  // For each open frame.
-    uint64_t depth = 0;            // Of those that are kept.
+    uint64_t depth = 0;            // The number of open frames that are kept.
   };
 
   void take(const Record& record) override;

@@ -19,7 +19,7 @@ class HopSites final : public Filter {
  private:
   struct ThreadState {
     std::vector<SiteId> open;  // The call site of each frame that is a hop.
-    SiteId left = kNoSite;     // That of the one which has just jumped.
+    SiteId left = kNoSite;     // The call site of the hop that has just jumped.
   };
 
   void take(const Record& record) override {

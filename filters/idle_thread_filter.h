@@ -6,7 +6,8 @@
 
 namespace pt2calls {
 
-// Holds a thread's record back until the thread has something to show.
+// Delays a thread's kThread record until the thread has another record, so that threads with
+// nothing to show are left out.
 class IdleThreadFilter final : public Filter {
  public:
   using Filter::Filter;

@@ -76,7 +76,7 @@ void InlinedFrames::move_to(SiteId site, bool is_loop, const Moment& moment, Thr
   frame.first_via = ViaKind::kCall;
 }
 
-// The changes of scope in code that was skipped are unknown.
+// Closes the inlined frames, because we cannot know which ones the skipped code entered or left.
 void InlinedFrames::forget_place(const Moment& moment, ThreadState& thread) {
   if (thread.frames.empty()) return;
   while (thread.frames.back().innermost != kNotInlined)
@@ -85,7 +85,8 @@ void InlinedFrames::forget_place(const Moment& moment, ThreadState& thread) {
 }
 
 void InlinedFrames::on_enter(const Record& enter, ThreadState& thread) {
-  // A frame that was open already shows where it is only by the call that it has made.
+  // The call site tells where the caller is. For a frame that was open before the trace began,
+  // nothing else does.
   if (enter.via != ViaKind::kJump && enter.call_site != kNoSite)
     move_to(enter.call_site, false, enter.moment, thread);
   const size_t first = thread.frames.empty() ? 0 : thread.frames.back().activations_end;

@@ -22,11 +22,11 @@ class InlinedFrames final : public Filter {
       : Filter(next), context_(context), calls_(context.code.inlined_calls) {}
 
  private:
-  // The latest time that one frame made one inlined call.
+  // The state of the most recent execution of one inlined call in one real frame.
   struct Activation {
     uint64_t serial = 0;
-    uint64_t callers_serial = 0;  // If that is not the present caller's, this one is stale.
-    uint64_t piece_starts = 0;    // A bit for the hash of each one's address.
+    uint64_t callers_serial = 0;  // If this differs from the caller's serial, the entry is stale.
+    uint64_t piece_starts = 0;    // One bit for the hashed start address of each piece.
     SiteId first_start = kNoSite;
     uint32_t loops_when_left = 0;
   };
@@ -37,16 +37,18 @@ class InlinedFrames final : public Filter {
     StackNumber stack{};
     uint32_t loops = 0;
     uint64_t serial = 0;
-    size_t first_activation = 0;  // It has one for each number of an inlined call, from here on.
+    // The frame's activations start here, indexed by InlinedCall::number.
+    size_t first_activation = 0;
     size_t activations_end = 0;
-    ViaKind first_via = ViaKind::kCall;  // Until we have seen where it is.
+    // How the frame was entered. Reset once its position is known.
+    ViaKind first_via = ViaKind::kCall;
     bool is_guess = false;
   };
 
   struct ThreadState {
     std::vector<RealFrame> frames;
     std::vector<Activation> activations;
-    size_t frames_in_gap = 0;  // So many of the outermost have met one.
+    size_t frames_in_gap = 0;  // How many of the outermost frames a gap has marked as guesses.
   };
 
   struct Place {

@@ -45,7 +45,7 @@ class LoaderFilter final : public Filter {
  private:
   struct ThreadState {
     LoaderPhase phase;
-    Record exit;  // Of the one frame, if the start-up were to end here.
+    Record exit;  // The exit to emit for the single frame if the start-up ends here.
     size_t depth = 0;
     bool has_started_up = false;
     bool is_binding_early = false;

@@ -37,7 +37,7 @@ std::vector<std::string> near_names(std::string word, const std::set<std::string
     const size_t edits = edits_to_part_of(word, lower_case(name));
     const size_t misfit = std::max(name.size(), word.size()) - std::min(name.size(), word.size());
     if (edits <= (word.size() + 2) / 3 || names.size() <= kMost) {
-      // A name of the same length with a slip in it beats a long one that holds the word.
+      // A name of the same length with a typo ranks above a long name that contains the word.
       ranked.emplace((3 * edits) + std::min<size_t>(misfit, 4), misfit, name);
     }
   }

@@ -6,8 +6,8 @@
 
 namespace pt2calls {
 
-// Up to three of `names` that `word` may have been meant for, the likeliest first. Where there are
-// no more than that, all.
+// Returns up to three of `names` that `word` may be a misspelling of, the likeliest first. If there
+// are at most three names, it returns them all.
 std::vector<std::string> near_names(std::string word, const std::set<std::string>& names);
 
 }  // namespace pt2calls

@@ -36,7 +36,7 @@ class OverheadClock {
   uint64_t off_cpu_ns_ = 0;
 };
 
-// Gives all records their moments by such clocks, and drops the marks.
+// Rewrites each record's moment by its thread's OverheadClock, and drops the kOverhead records.
 class OverheadRemover final : public Filter {
  public:
   explicit OverheadRemover(RecordSink& next)

@@ -27,7 +27,8 @@ bool PartialNames::are_all_exact() {
   for (; !unmatched_.empty() && functions_seen_ < code.functions.size(); ++functions_seen_) {
     if (!context_.is_inlined(FunctionId{functions_seen_})) note(FunctionId{functions_seen_});
   }
-  // The tables also have the inlined functions that did not run, but no site in them.
+  // Inlined functions are found through sites, because the function table also has those that never
+  // ran.
   for (; sees_inlined_ && !unmatched_.empty() && sites_seen_ < code.sites.size(); ++sites_seen_) {
     const SiteId site{sites_seen_};
     if (context_.is_inlined(code.sites[site].function)) continue;

@@ -16,9 +16,11 @@ class PartialNames {
   PartialNames(std::vector<std::vector<std::string>*> lists, const TraceContext& context,
                bool sees_inlined);
 
-  // Looks at the code that is new in the tables. True once each word names a function exactly.
+  // Checks the code added to the tables since the last call. Returns true once each word names a
+  // function exactly.
   bool are_all_exact();
-  // Marks the other words as partial names. The tables must have all the code that ran.
+  // Marks the words with no exact match as partial names. The tables must have all the code that
+  // ran.
   void complete();
 
  private:

@@ -11,7 +11,8 @@ namespace pt2calls {
 
 namespace {
 
-// Whether `word` is the name without some outer scopes, or as text abbreviates it.
+// Whether `word` is the function's name without some outer scopes, or one of the abbreviations that
+// text output uses.
 bool is_partial_name(const std::string& word, const Function& function) {
   const std::string start = word.substr(0, word.find_first_of(":<( "));
   if (function.shown_name().find(start) == std::string::npos && !start.starts_with('{'))

@@ -11,11 +11,13 @@
 
 namespace pt2calls {
 
-// Begins a glob that may also be a function's name without its outer scopes. No argument has it.
+// Prefixes a glob that may also match a function's name without its outer scopes. A command-line
+// argument cannot contain this character.
 inline constexpr char kPartialNameMark = '\0';
 std::string as_typed(const std::string& glob);
 
-// Globs that a user gave for one kind of name. Each also matches its own text, as `operator[]`.
+// Globs that a user gave for one kind of name. Each also matches its own text literally, so that
+// `operator[]` works.
 class Patterns {
  public:
   explicit Patterns(std::vector<std::string> globs) : globs_(std::move(globs)) {}
@@ -30,12 +32,12 @@ class Patterns {
   std::vector<std::string> globs_;
 };
 
-// Those of each of its names.
+// The spellings of the function's name, its readable name and each alias.
 std::vector<std::array<std::string, 3>> all_spellings_of(const Function& function);
-// Its path, its name, and that without `.so.6` or brackets.
+// The module's path, its name, and its name without `.so.6` or brackets.
 std::array<std::string, 3> spellings_of(const Module& module);
 
-// Asks a question once for each id.
+// Caches the result of a predicate for each id.
 template <typename Id>
 class Verdicts {
  public:

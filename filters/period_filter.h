@@ -19,7 +19,7 @@ class PeriodFilter final : public Filter {
   struct ThreadState {
     Moment last;               // Within the period or before it.
     std::vector<Record> open;  // Before the period: the enters.
-    size_t entered_later = 0;  // After it: how many frames.
+    size_t entered_later = 0;  // After the period: the open frames entered since its end.
     bool is_listed = false;
   };
 

@@ -4,7 +4,8 @@
 
 namespace pt2calls {
 
-// For an enter outside any root: lets it begin a call or go on with the last, or returns false.
+// Handles an enter outside any root call. Returns whether it begins a root call or continues the
+// previous one.
 bool RootFilter::admit(const Record& enter, ThreadState& thread) {
   const uint64_t now = context_.reading_at(enter.moment);
   const bool is_inlined = thread.inlined_at != kNoSite;

@@ -12,8 +12,8 @@ namespace pt2calls {
 // Keeps the outermost calls of some functions, with all that they call or tail-call.
 class RootFilter final : public Filter {
  public:
-  // Picks out such a call, whichever other calls and instructions are among the records. A call
-  // that was running already has no moment of its own, and is known by its index alone.
+  // Identifies a root call, whichever other records have been filtered out. A call that was already
+  // running has no start time, and is identified by its index alone.
   struct CallKey {
     ThreadId thread{};
     PerfTime time;
@@ -47,7 +47,7 @@ class RootFilter final : public Filter {
     uint64_t start = 0;
     std::optional<CallKey> last_dated_key;
     uint64_t inferred_calls = 0;
-    // When it was left, if its tail callee or its next piece may yet come.
+    // When the call exited, while a tail callee or a later piece may still continue it.
     std::optional<uint64_t> left_at;
     SiteId inlined_at = kNoSite;  // If it is an inlined call.
     bool is_kept = false;

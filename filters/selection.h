@@ -13,7 +13,7 @@ namespace pt2calls {
 struct Unfiltered {
   const TraceContext& context;
   std::function<void(RecordSink&)> read;  // Gives all records to the sink and finishes it.
-  std::optional<PerfTime> origin;         // Of the period, if that is not the first record's time.
+  std::optional<PerfTime> origin;  // Where the period counts from, if not from the first record.
   // A source may leave out calls that the selection would drop. It then has to supply these two.
   std::optional<RootFilter::Choice> slowest_calls;
   std::function<std::vector<FunctionId>()> functions_that_ran;
@@ -21,10 +21,10 @@ struct Unfiltered {
   std::function<uint64_t()> length_ns;
 };
 
-// Whether it drops none of the frames, however it makes them.
+// Whether the selection keeps every frame. It may still add inlined frames or nest tail calls.
 bool keeps_all(const RecordSelection& selection);
 
-// Throws Error if the selection makes no sense, or needs times that there are not.
+// Throws Error if the selection makes no sense, or needs timestamps that the recording lacks.
 void check_selection(const RecordSelection& selection, const TraceContext& context);
 
 // Gives `sink` the selected records and finishes it. Returns a warning for each pattern that

@@ -23,7 +23,7 @@ class SlowestCalls {
 
   // Takes the unfiltered records.
   [[nodiscard]] RecordSink& filters() const { return chain_.head(); }
-  // Says where the calls that end from now on come from.
+  // Sets the range that is noted for the calls that end from now on.
   void set_present_range(RangeId range) { range_ = range; }
 
   [[nodiscard]] RootFilter::Choice choice() const {

@@ -41,7 +41,7 @@ void TrampolineFilter::take(const Record& record) {
     return;
   }
   if (!is_dropped) keep(record);
-  // Any record that is kept ends the overhead, so that has to begin anew after a signal or a gap.
+  // Any record that is kept ends the overhead, so mark its start again after a signal or a gap.
   if (is_hidden && (!is_dropped || enters_trampoline)) mark_overhead(record.moment, ViaKind::kCall);
   if (!is_hidden && is_dropped && record.is_exit()) mark_overhead(record.moment, ViaKind::kReturn);
 }
