@@ -16,7 +16,8 @@ bool is_about_mappings(const TaskEvent& event) {
          std::holds_alternative<TaskEvent::Forked>(event.what);
 }
 
-// Nothing reports that a library was unloaded, and any memory may then be mapped in its place.
+// perf does not report that a library was unloaded, and any memory may then be mapped in its place.
+// So a mapping over a library counts as a copy only if it is aligned to huge pages.
 bool could_be_copy(const Mapping& mapping, const Module& beneath) {
   constexpr uint64_t kHugePage = 2 << 20;
   const bool is_library = beneath.name.find(".so") != std::string::npos;

@@ -33,7 +33,8 @@ Input open_input(const std::string& path, const TraceOptions& options) {
               tell_same_path_files_apart(read, events, plan);
               add_jit_code(read, events, plan);
               see_through_copied_text(read, events, plan);
-              // Only a pack, or a folder that perf has made, owns what lies beside its data.
+              // Look for kcore_dir only in a pack or in a folder that perf made. Beside a plain
+              // perf.data it could belong to another recording.
               const std::filesystem::path data = std::filesystem::absolute(read.file.name());
               std::error_code absent;
               if ((file != path || data.filename() == "data") &&

@@ -23,7 +23,7 @@ bool is_injected(const Module& module) {
   return module.name.starts_with("jitted-") && module.name.ends_with(".so");
 }
 
-// Its size comes from the file, and the index of loads grows with it.
+// The size comes from the recording and the index of loads grows with it, so it needs a limit.
 constexpr uint64_t kLargestInjectedFunction = uint64_t{16} << 20;
 
 class JitCode {
@@ -64,7 +64,8 @@ class JitCode {
     return static_cast<ModuleId>(recording_.modules.size() - 1);
   }
 
-  // True if the mapping is not of code that lies there as an ordinary file's does.
+  // Returns true if the mapping is of a JIT dump or an injected function, and so must be removed
+  // from the ordinary events.
   bool take(int32_t pid, Mapping& mapping) {
     const Module& module = recording_.modules[index_of(mapping.module)];
     mapping.is_anonymous = is_anonymous(module);
@@ -82,7 +83,8 @@ class JitCode {
     return true;
   }
 
-  // Another clock is lined up by the first load, which comes soon after the dump is announced.
+  // Stamps that are not TSC values are aligned by the first load, which comes soon after the dump
+  // is announced.
   [[nodiscard]] PerfTime time_of(const JitDump& dump, uint64_t stamp, PerfTime announced) const {
     const std::optional<TscConversion>& clock = recording_.config.clock;
     if (!clock || !recording_.sideband_has_time) return announced;
@@ -91,7 +93,7 @@ class JitCode {
   }
 
   std::vector<Mapping> lay_out(const JitDump& dump, const Mapping& marker, MadeModule& made) const {
-    // So that the address after a function's last call is no other function's.
+    // Padding keeps the return address of a function's last call out of the next function.
     constexpr size_t kPadding = 16;
     std::vector<Mapping> loads;
     std::vector<NamedRange> functions;

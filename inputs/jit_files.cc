@@ -35,7 +35,8 @@ constexpr uint32_t kLoadRecord = 0;
 constexpr uint32_t kMoveRecord = 1;
 
 void read_loads(ByteReader records, JitDump& dump) {
-  // Each move costs a copy, which a small file must not be able to multiply without end.
+  // Each move record makes us copy the code, so a budget stops a small file from using unbounded
+  // memory.
   uint64_t budget = (uint64_t{64} << 20) + (8 * records.remaining());
   std::map<uint64_t, size_t> load_with_index;
   while (records.remaining() > 0) {

@@ -11,7 +11,7 @@ namespace pt2calls {
 
 // A jit-PID.dump, in which a JIT notes each function that it makes, with its bytes.
 struct JitDump {
-  // A function that is moved is loaded again.
+  // A function that the JIT moved appears as a second load.
   struct Load {
     uint64_t stamp = 0;
     Address address;
@@ -21,7 +21,7 @@ struct JitDump {
 
   CodeWidth width = CodeWidth::k64Bit;
   bool stamps_are_tsc = false;  // Otherwise they are nanoseconds of some other clock.
-  bool is_damaged = false;      // Then the loads are those before the damage.
+  bool is_damaged = false;      // If set, `loads` has only those before the damage.
   std::vector<Load> loads;
 };
 

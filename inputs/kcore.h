@@ -12,8 +12,8 @@ namespace pt2calls {
 inline constexpr std::string_view kKcoreFolder = "kcore_dir";
 inline constexpr std::array<std::string_view, 3> kKcoreFiles{"kcore", "kallsyms", "modules"};
 
-// Adds the kernel's code and names from `plan.kcore_folder`, and has its trace decoded. Throws
-// Error if the recording lacks either.
+// Adds the kernel's code and names from `plan.kcore_folder`, and turns on decoding of the kernel.
+// Throws Error if the kernel was not traced or its code was not saved.
 void add_kernel(Recording& recording, SearchPlan& plan);
 
 }  // namespace pt2calls

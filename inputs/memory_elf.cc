@@ -55,7 +55,7 @@ std::string make_elf(Bytes code, LinkAddress start, CodeWidth width,
                         .sh_size = strings.size()};
   file += strings;
 
-  // The class stays 64 for any code: the machine is what tells its width.
+  // The ELF class is always 64-bit. The machine field tells the width of the code.
   const Elf64_Ehdr header{
       .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
       .e_type = ET_DYN,

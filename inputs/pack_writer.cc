@@ -96,7 +96,7 @@ class PackWriter {
   std::string store(const fs::path& name, Bytes bytes, const std::string& source = "",
                     const MappedFile* mapped = nullptr) {
     constexpr size_t kPieceSize = size_t{16} << 20;
-    std::error_code failure;  // Opening the file then fails too, with the cause.
+    std::error_code failure;  // Ignored, because opening the file then fails and reports the cause.
     fs::create_directories((folder_ / name).parent_path(), failure);
     OutputFile out(folder_ / name);
     out.keep_as_private_as(recording_path_);
@@ -117,7 +117,8 @@ class PackWriter {
     ++outcome_.files;
     const bool is_elf = file.source != FileSource::kMade;
     const std::string id = is_elf ? file.elf->build_id() : "";
-    // From the root, ".." leads nowhere. The number keeps apart files with no build-id.
+    // Normalizing from the root stops ".." from leaving the pack. The number keeps apart files with
+    // no build-id.
     const fs::path recorded =
         fs::path("/" + printable(module.path)).lexically_normal().relative_path();
     const fs::path home = recorded / (id.size() > 2 ? id : std::to_string(outcome_.files));
@@ -144,7 +145,8 @@ class PackWriter {
     ++outcome_.files;
   }
 
-  // Only perf needs these, and not every file system has links.
+  // Makes a link in the build-id cache. Failure is ignored, because only perf needs the links and
+  // not every file system has them.
   void link(const std::string& id, const fs::path& home) const {
     const fs::path place = build_id_link(folder_ / ".debug", id);
     std::error_code ignored;

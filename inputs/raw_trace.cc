@@ -148,7 +148,7 @@ class RawLoader {
           as_text(raw_code_.at(piece.module).subspan(piece.offset.value, piece.end - piece.start));
     ModuleId module = row.front().module;
     const std::string read_from = plan_.made[module].read_from;
-    // A later file has cut this one in two.
+    // The module already has code if a later file has split its range in two.
     if (!plan_.made[module].elf.empty())
       module = add_module({recording_.modules[index_of(module)].path}, "");
     const Address start = row.front().start;
@@ -189,7 +189,7 @@ Recording read_raw_trace(const std::string& path, const RawSetup& setup, SearchP
                 recording.file.name());
   }
   recording.config.cpu = parse_cpu_id(recording.provenance.cpu_id);
-  recording.config.includes_kernel = true;  // For all that is known.
+  recording.config.includes_kernel = true;  // A raw trace does not say, so assume that it may.
   recording.config.may_have_address_filter = true;
   recording.streams.push_back({.chunks = {{.size = trace.size()}}});
   recording.timeline = Timeline::of_one_space(RawLoader(recording, plan).load(setup.files));

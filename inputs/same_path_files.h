@@ -6,7 +6,8 @@
 namespace pt2calls {
 
 // In containers one path can stand for several files. perf lists a build-id for each, but not which
-// mapping it belongs to. This gives each module the first whose code fills its mapping.
+// mapping it belongs to. This gives each module the first build-id whose file has a segment that
+// exactly fits the mapping.
 void tell_same_path_files_apart(Recording& recording, const TaskEvents& events,
                                 const SearchPlan& plan);
 
