@@ -7,11 +7,11 @@
 namespace pt2calls::xray {
 namespace {
 
-// The two runs' clocks and the logger's own time differ, so only a much longer call cannot be one
-// that the threshold dropped.
+// Timing differs between the two runs, and the logger adds its own. So a call is taken to be over
+// XRay's threshold only if it is this many times longer.
 constexpr uint64_t kThresholdMargin = 10;
 
-// Why a crossing cannot be in the log at all, if there is a reason.
+// Returns why a sled crossing cannot be in the log at all, if there is a reason.
 std::optional<Excuse> reason_never_logged(const TracedThread& traced, size_t index,
                                           const Leniency& leniency) {
   const SledFacts facts = traced.facts[index];
@@ -33,7 +33,7 @@ class Aligner {
         trace_(pages),
         origins_(pages),
         is_too_deep_(pages) {
-    // XRay's own depth, in which a frame that never exits counts for ever.
+    // Depth as XRay counts it: a frame that never exits stays counted.
     uint64_t depth = 0;
     for (size_t i = 0; i < traced.tokens.size(); ++i) {
       if (const std::optional<Excuse> excuse = reason_never_logged(traced, i, leniency)) {
@@ -89,7 +89,8 @@ class Aligner {
 
   [[nodiscard]] SledFacts facts_at(size_t index) const { return traced_.facts[origins_[index]]; }
   [[nodiscard]] size_t index_of_origin(size_t origin) const {
-    // A search of the whole would load a page for each step. This one widens from the last answer.
+    // A binary search of the whole vector would load a page at each step, so gallop outwards from
+    // the last result.
     size_t low = last_found_;
     size_t high = last_found_;
     for (size_t step = 1; low > 0 && origins_[low - 1] >= origin; step *= 2)
@@ -112,7 +113,7 @@ class Aligner {
     now_.excused[index_of(excuse)] += index - std::exchange(now_.log, index);
   }
 
-  // Only one side may have a head start, or a change near the start would pass for one.
+  // Skip the start of only one side. Otherwise a real difference near the start would be excused.
   void skip_different_starts() {
     const size_t last =
         leniency_.ring_may_have_wrapped ? trace_.size() : index_of_origin(traced_.before_main);
@@ -171,7 +172,7 @@ class Aligner {
     return length;
   }
 
-  // Tries the log's call against a later one of the trace's.
+  // Undoes the latest optional match, so that the log's call can match a later call in the trace.
   bool backtrack() {
     if (choices_.empty()) return false;
     if (!furthest_ || now_.log > furthest_->log) furthest_ = now_;

@@ -27,18 +27,19 @@ enum class Excuse : uint8_t {
 inline constexpr size_t kExcuses = 12;
 using ExcuseCounts = std::array<uint64_t, kExcuses>;
 
-// What may be excused. The evidence is in the trace; the rest is what the user says of XRay's
-// options.
+// Which differences may be excused. The evidence comes from the trace; the other fields are what
+// the user says about XRay's options.
 struct Leniency {
   bool trusts_evidence = true;
   bool has_patched_sleds = false;  // Otherwise the recording says nothing of what was patched.
   bool ring_may_have_wrapped = false;
   std::optional<uint64_t> threshold_us;
   std::optional<uint64_t> max_depth;
-  std::function<bool(FunctionId)> is_said_to_be_patched;  // Empty if nothing is said.
+  std::function<bool(FunctionId)> is_said_to_be_patched;  // Empty if the user has not said.
 };
 
-// A place where the two sides part, and how many records of each pass before they agree again.
+// A place where the trace and the log diverge, and how many records of each are skipped before they
+// agree again.
 struct Divergence {
   size_t in_trace = 0;
   size_t in_log = 0;

@@ -12,11 +12,10 @@ struct ThreadDiff {
   const TracedThread* traced = nullptr;
   const LogThread* logged = nullptr;
   PagedVector<Token> logged_tokens;
-  size_t inherited =
-      0;  // How many of those, at the start, are a forked child's copy of its parent's.
+  size_t inherited = 0;  // How many leading tokens a forked child has copied from its parent's log.
   Alignment alignment;
 
-  // The partner's own events.
+  // The logged thread's tokens, without the inherited ones.
   [[nodiscard]] Tokens log() const { return Tokens(logged_tokens).subspan(inherited); }
 };
 
@@ -33,7 +32,8 @@ struct Diff {
   std::vector<std::string> suggestions;  // Options that would excuse all differences.
 };
 
-// The highest func_duration_threshold_us that XRay can have had, by the log's short calls.
+// Estimates the highest func_duration_threshold_us that XRay can have used, from the shortest calls
+// in the log.
 uint64_t highest_threshold_us(const Log& log);
 
 // Compares each thread by sequence. Threads are paired by their ids, and else by their content.

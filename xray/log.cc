@@ -8,7 +8,7 @@
 namespace pt2calls::xray {
 namespace {
 
-// Enough to tell the format.
+// Returns enough of the file's start to tell its format.
 Bytes opening_of(FileReader& file) { return file.peek(std::min<uint64_t>(file.size(), 4096)); }
 
 bool has_binary_header(Bytes bytes) {
@@ -58,7 +58,8 @@ LogFile read_file(FileReader& file, const std::shared_ptr<PageCache>& pages) {
 
 using Events = PagedSpan<LogEvent>;
 
-// Puts the events where their times say, which is nearly always the end.
+// Merges `fresh` into `ordered` by time. It works backwards, because new events nearly always
+// belong at the end.
 void merge_into(PagedVector<LogEvent>& ordered, Events fresh) {
   size_t old = ordered.size();
   ordered.grow_to(old + fresh.size());
@@ -70,8 +71,8 @@ void merge_into(PagedVector<LogEvent>& ordered, Events fresh) {
 }
 
 // A ring that wrapped is not in time order, and a fork or a race writes records twice. Either way a
-// thread's time steps back, so the stretches between such steps are sorted, and cut where they
-// repeat.
+// thread's time steps back. So split the events at those steps, merge the runs by time, and drop
+// the repeats. Returns how many were dropped.
 uint64_t put_in_order(PagedVector<LogEvent>& events) {
   std::vector<Events> stretches;
   for (auto first = events.begin(); first != events.end();) {

@@ -35,7 +35,7 @@ struct Log {
 
   std::shared_ptr<PageCache> pages = std::make_shared<PageCache>(kBytesInMemory);
   uint64_t ticks_per_second = 0;
-  bool is_fdr = false;  // Then only 4 bits of object numbers are kept, and old buffers may be gone.
+  bool is_fdr = false;  // FDR mode keeps only 4 bits of object numbers, and may lose old buffers.
   uint64_t duplicates = 0;
   std::vector<LogThread> threads;  // By their first event; none is empty.
 

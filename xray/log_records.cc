@@ -121,7 +121,7 @@ LogRecords::LogRecords(const Log& log, IdNamer& namer, Symbolizer& symbolizer)
       namer_(namer),
       context_{
           .code = symbolizer.tables(), .notes = symbolizer, .has_time = true, .log_clock = "xray"} {
-  // Above any that Linux gives out.
+  // Made-up thread ids start above the highest that Linux assigns.
   int32_t spare_id = 1 << 22;
   std::set<int32_t> tids;
   for (const LogThread& thread : log.threads) {

@@ -8,7 +8,8 @@
 
 namespace pt2calls::xray {
 
-// Names the ids of a log. One that no object has becomes a function named "#id".
+// Maps a log's function ids to functions. An id that is in no object becomes a function named
+// "#id".
 class IdNamer {
  public:
   using ObjectsOf = std::function<const ObjectTable&(int32_t pid)>;
@@ -19,7 +20,7 @@ class IdNamer {
         symbolizer_(symbolizer) {}
 
   FunctionId function_of(int32_t pid, uint32_t id);
-  // The numbers of the objects that such ids had.
+  // The object numbers in the ids that could not be named.
   [[nodiscard]] const std::set<uint32_t>& unknown_objects() const { return unknown_objects_; }
 
  private:
@@ -39,7 +40,7 @@ class LogRecords {
 
   [[nodiscard]] const TraceContext& context() const { return context_; }
   void read(RecordSink& sink);
-  // Only after a read.
+  // These two are valid only after read().
   [[nodiscard]] PerfTime first_time() const { return first_time_; }
   [[nodiscard]] uint64_t length_ns() const { return last_time_ - first_time_; }
 

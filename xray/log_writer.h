@@ -20,7 +20,7 @@ class XrayLogWriter final : public RecordSink {
   void consume(std::span<const Record> records) override;
   void finish() override;
 
-  // In place of consume(), for a caller with ids of its own.
+  // Used instead of consume() by a caller that has its own function ids.
   void write(const Record& record, xray::EntryKind kind, uint32_t id);
 
  private:
