@@ -8,13 +8,14 @@
 
 namespace pt2calls {
 
-// Names a call by its thread and by how many instructions that had run, which no filter changes.
-// It is written as in 1:2048, 1:2048s for a signal handler or an interrupt, or 1:2048i2 for an
+// Identifies a call by its thread and that thread's instruction count, which no filter changes. It
+// is written as 1:2048, as 1:2048s for a signal handler or an interrupt, or as 1:2048i2 for an
 // inlined call.
 struct CallId {
   ThreadId thread{};
-  uint64_t position = 0;  // In a log, which has no such count, the time.
-  // These tell the frames apart that can begin before one instruction.
+  // Another tracer's log has no instruction counts, so there this is the time.
+  uint64_t position = 0;
+  // Several frames can begin at the same instruction count. These two fields tell them apart.
   bool is_signal = false;
   uint32_t inline_depth = 0;
 

@@ -46,7 +46,7 @@ enum class Role : uint8_t {
   kMissing,       // Lies in a file that we do not have.
 };
 
-// Whether no stack rule has anything to say about calls of such a function.
+// Whether calls of a function with this role can be followed without any special stack rule.
 constexpr bool is_plain(Role role) {
   return role == Role::kOrdinary || role == Role::kPltStub || role == Role::kTrampoline;
 }
@@ -71,7 +71,7 @@ enum class RuntimePart : uint8_t {
   kOcamlReperform,
   kOcamlResume,
   kOcamlApply3,
-  // The kernel's, which calltree/kernel.cc knows.
+  // The rest are kernel functions. calltree/kernel.cc has their rules.
   kSystemCallEntry,
   kInterruptStubs,
   kReturnThunk,
@@ -80,9 +80,9 @@ enum class RuntimePart : uint8_t {
   kClearsBranchHistory,
 };
 
-// What a return or a jump does, in a function that takes a stack pointer which is not its own.
+// What a return or a jump does to the stack, in a function that loads a foreign stack pointer.
 enum class StackExit : uint8_t {
-  kUnknown,  // Also at all sites of other functions.
+  kUnknown,  // Sites in all other functions have this value too.
   kStays,
   kSwitches,
   kRaises,  // It goes to the innermost of a list of handlers, as OCaml's exceptions do.
@@ -91,10 +91,10 @@ enum class StackExit : uint8_t {
 struct SourceLine {
   std::string file;
   uint32_t line = 0;
-  std::string_view build_folder;  // What a relative `file` starts from. It lives with the DWARF.
+  std::string_view build_folder;  // The base of a relative `file`. It points into the DWARF data.
 };
 
-// A function that an instruction runs in, and the line that it is at there.
+// One of the functions that an instruction belongs to, and its source line in that function.
 struct SourceFrame {
   FunctionId function{};
   std::optional<SourceLine> line;
@@ -107,14 +107,16 @@ struct Function {
   ModuleId module{};
   LinkAddress entry;
   Role role = Role::kOrdinary;
-  bool has_symbol = false;  // Otherwise the name is made up, and a PLT stub may supply a better.
+  // Without a symbol the name is made up, and a PLT stub may supply a better one.
+  bool has_symbol = false;
   RuntimePart part = RuntimePart::kNone;
-  bool is_copy = false;     // It may have run from a copy in memory, which we cannot check.
-  bool is_inlined = false;  // Then it has no entry, and only its declaration tells it from others.
+  bool is_copy = false;  // It may have run from a copy in memory, which we cannot check.
+  // An inlined function has no entry address, so only its declaration identifies it.
+  bool is_inlined = false;
   uint32_t declaration_line = 0;
-  std::string readable_name;         // For text, if the language spells it otherwise.
+  std::string readable_name;  // The name for text output, if the language spells it differently.
   std::vector<std::string> aliases;  // All its other names.
-  // Those of them that seem to be other functions, which the linker has folded into this one.
+  // The aliases that seem to be other functions, which the linker has folded into this one.
   std::vector<std::string> folded_names;
 
   [[nodiscard]] const std::string& shown_name() const {
@@ -131,7 +133,7 @@ struct Site {
   bool is_speculation_trap = false;  // What a retpoline's inner call would return to.
   StackExit exit = StackExit::kUnknown;
 
-  // Then even a jump within the function may change the frames.
+  // If this is true, even a jump within the function may change the stack.
   [[nodiscard]] bool leaves_frame() const { return exit >= StackExit::kSwitches; }
 };
 
@@ -139,9 +141,10 @@ struct Site {
 struct InlinedCall {
   FunctionId function{};
   InlinedCallId caller = kNotInlined;
-  SiteId site = kNoSite;  // It has the body's lowest address and function, and the call's line.
+  // This site has the body's lowest address and function, but the source line of the call.
+  SiteId site = kNoSite;
   uint32_t depth = 1;
-  uint32_t number = 0;  // Among all that lie in the same function, from 0.
+  uint32_t number = 0;  // Its index among the inlined calls of the same function.
 };
 
 // The code that a trace has reached so far.
@@ -157,18 +160,18 @@ class CodeNotes {
  public:
   virtual ~CodeNotes() = default;
 
-  // As provider:name, for the site of a probe record.
+  // Returns provider:name for the site of a probe record.
   virtual const std::string& probe_at(SiteId site) = 0;
   virtual std::optional<SourceLine> source_of(FunctionId function) = 0;
   virtual std::optional<SourceLine> source_at(SiteId site) = 0;
-  // The innermost one that the instruction belongs to.
+  // The innermost inlined call that the instruction belongs to.
   virtual InlinedCallId inlined_call_at(SiteId site) = 0;
   virtual std::vector<FunctionId> functions_inlined_in(FunctionId function) = 0;
-  // For an instruction of `function`: its inlined calls from the innermost outwards, and then that.
+  // Returns the inlined calls at `address` from the innermost outwards, and then `function` itself.
   virtual std::vector<SourceFrame> frames_at(FunctionId function, LinkAddress address) = 0;
 };
 
-// Facts about code that are too dear to work out for every site, and seldom needed.
+// Facts about code that are too expensive to work out for every site, and seldom needed.
 class CodeFacts {
  public:
   virtual ~CodeFacts() = default;
@@ -183,7 +186,7 @@ class CodeFacts {
   // Whether the kernel may send a restartable sequence to `site` when it interrupts one.
   virtual bool is_rseq_abort(SiteId site) = 0;
   // How many frames are likely to lie between the two when `caller` leads to `callee`. There is no
-  // answer if it cannot.
+  // answer if `caller` cannot reach `callee`.
   virtual std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee) = 0;
 };
 

@@ -23,12 +23,12 @@ inline CodePlace place_of(SiteId site, const CodeTables& code) {
 
 struct InstructionCounts {
   uint64_t count = 0;
-  uint64_t taken = 0;  // Of a conditional branch.
+  uint64_t taken = 0;  // How often a conditional branch was taken.
   uint64_t ns = 0;     // Only if times were asked for.
 };
 
 struct FunctionCounts {
-  std::map<LinkAddress, InstructionCounts> instructions;  // Those that ran.
+  std::map<LinkAddress, InstructionCounts> instructions;  // Only instructions that ran are listed.
   // How often each indirect call or jump went to each target.
   std::map<std::pair<LinkAddress, CodePlace>, uint64_t> indirect_branches;
 };

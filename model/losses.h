@@ -54,8 +54,9 @@ struct Shortfall {
   Losses losses;
   GapCounts gaps{};
   UnexplainedTransfers unexplained;
-  std::vector<std::string> unmatched;     // A warning for each pattern that matches nothing.
-  std::optional<Overhead> xray_overhead;  // If the run was patched, and this was taken out.
+  std::vector<std::string> unmatched;  // A warning for each pattern that matches nothing.
+  // Set if XRay had patched the run and its overhead was subtracted.
+  std::optional<Overhead> xray_overhead;
 
   [[nodiscard]] uint64_t gaps_of(GapKind cause) const { return gaps[index_of(cause)]; }
   [[nodiscard]] uint64_t all_gaps() const { return std::reduce(gaps.begin(), gaps.end()); }

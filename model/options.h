@@ -1,6 +1,7 @@
 #pragma once
 
-// What a user can ask for. The public header has twins of these, which `Reader` converts.
+// What a user can ask for. The public header has its own copies of these types, which `Reader`
+// converts.
 
 #include <algorithm>
 #include <cstdint>
@@ -27,7 +28,8 @@ struct SearchPaths {
 struct TimeWindow {
   uint64_t from = 0;
   std::optional<uint64_t> to;
-  bool skips_earlier = false;  // Without decoding it, so that stacks at `from` are inferred.
+  // Do not decode the trace before `from`. The stacks at `from` are then inferred.
+  bool skips_earlier = false;
   bool from_counts_back = false;
   bool to_counts_back = false;
 
@@ -51,7 +53,7 @@ struct RecordSelection {
   std::vector<std::string> probes;   // USDT probes to report, as provider:name; empty is none.
   std::vector<std::string> between;  // A start probe and an end probe.
   std::vector<std::string> roots;
-  uint64_t slowest = 0;  // Of the calls of `roots`.
+  uint64_t slowest = 0;  // Keep only this many of the slowest calls of `roots`.
   uint64_t min_duration_ns = 0;
   std::vector<std::string> only;
   std::vector<std::string> exclude;
@@ -59,12 +61,12 @@ struct RecordSelection {
   std::vector<std::string> excluded_modules;
   uint64_t depth = 0;
   std::optional<CallId> call;
-  // These two make the frames that the others choose among.
+  // These two options decide which frames exist. The options above then choose among them.
   bool nests_tail_calls = false;
   bool shows_inlined = false;
 };
 
-// What a trace needs that comes without perf's container, spelled as ptxed spells it.
+// What is needed to decode a raw trace, which has no perf.data around it, in ptxed's syntax.
 struct RawTraceFiles {
   std::vector<std::string> elf_files;  // FILE[:BASE]
   std::vector<std::string> raw_files;  // FILE[:FROM[-TO]]:BASE
@@ -80,7 +82,7 @@ enum class OverheadChoice : uint8_t {
   kMarked,    // The moments are true, and the sink gets kOverhead records for an OverheadClock.
 };
 
-// Of one pass over the trace.
+// The progress of one pass over the trace.
 struct DecodeProgress {
   uint64_t bytes_done = 0;
   uint64_t bytes = 0;

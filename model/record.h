@@ -22,19 +22,19 @@ enum class RecordKind : uint8_t {
   kPatchSite,
   kInstruction,
   kSkipped,  // Code that ran in the top frame and is not spelled out. Only filters see it.
-  // The top frame goes on at `call_site`, perhaps in another inlined call; the second says that it
-  // got there by a backward branch. InlinedFrames turns both into enters and exits.
+  // Both say that the top frame continues at `call_site`, perhaps in another inlined call. kLoop
+  // adds that a backward branch led there. InlinedFrames turns both into enters and exits.
   kScope,
   kLoop,
-  // Via a call, it says that the thread runs XRay's hidden code until its next record. Via a
-  // return, it is there to be that next record.
+  // With ViaKind::kCall, the thread runs XRay's hidden code from here until its next record. With
+  // ViaKind::kReturn, the record only marks the end of such a period.
   kOverhead,
 };
 
 // How a frame is entered or left.
 enum class ViaKind : uint8_t {
   kCall,
-  kJump,  // Also of a tail-exit.
+  kJump,  // Tail exits use this too.
   kSignal,
   kStart,
   // Enters of frames that were open already.
@@ -48,7 +48,7 @@ enum class ViaKind : uint8_t {
   kExec,
   kGap,
   kEnd,
-  // The first piece of an inlined call enters so, and each piece exits so.
+  // Used for the enter of an inlined call's first piece, and for the exit of every piece.
   kInline,
   // Enters of the kernel. A fault is an interrupt too.
   kSyscall,
@@ -75,24 +75,25 @@ struct Moment {
   int32_t cpu = kNoCpu;
 };
 
-// Tells stacks apart. A thread's own has the number of its ThreadId, for which zero may also stand,
-// and fibers and goroutines follow.
+// Identifies a stack. A thread's own stack has the number of its ThreadId, or zero as a shorthand
+// for that. Fibers and goroutines have the numbers after those of the threads.
 enum class StackNumber : uint32_t {};
 
 struct Record {
   Moment moment;
   FunctionId function{};
-  // An enter's call, jump or interrupted instruction; the place of any mark.
+  // For an enter, this is the call, the jump or the interrupted instruction. For a mark, such as a
+  // probe, it is the marked instruction.
   SiteId call_site = kNoSite;
   RecordKind kind = RecordKind::kEnter;
   ViaKind via = ViaKind::kCall;
   GapKind cause = GapKind::kOverflow;  // Of a gap.
   bool guess : 1 = false;
-  // Of an enter: more frames may lie between it and the one below.
+  // Set on an enter if unknown frames may lie between this frame and the one below it.
   bool has_unknown_caller : 1 = false;
-  bool is_resolver : 1 =
-      false;                    // Of an enter: the dynamic linker, binding a PLT stub on first use.
-  bool is_patched : 1 = false;  // Of a patch site or an instruction.
+  // Set on an enter of the dynamic linker when it binds a PLT stub on first use.
+  bool is_resolver : 1 = false;
+  bool is_patched : 1 = false;     // Of a patch site or an instruction.
   uint8_t mapping_number : 4 = 0;  // Of an instruction, as in Transfer.
   StackNumber stack{};             // Of an enter or an exit.
 
@@ -117,7 +118,8 @@ struct TraceContext {
   bool has_time = false;
   bool has_off_cpu_time = false;
   bool simulated = false;
-  // If the records come from another tracer's log, its clock. Logs have no instruction counts.
+  // The name of the clock, if the records come from another tracer's log. Such logs have no
+  // instruction counts.
   std::string_view log_clock;
 
   [[nodiscard]] bool is_log() const { return !log_clock.empty(); }
@@ -127,7 +129,7 @@ struct TraceContext {
     if (is_log()) return log_clock;
     return simulated ? "simulated" : "perf";
   }
-  // Nanoseconds, or with no clock the thread's instructions.
+  // Returns nanoseconds, or the thread's instruction count if the trace has no clock.
   [[nodiscard]] uint64_t reading_at(const Moment& moment) const {
     return has_time ? moment.time.value : moment.insns;
   }
@@ -144,7 +146,7 @@ struct TraceContext {
   [[nodiscard]] bool is_inlined(FunctionId function) const {
     return code.functions[function].is_inlined;
   }
-  // Whether it goes on with an inlined call that an earlier piece began.
+  // Whether this enter continues an inlined call that an earlier piece began.
   [[nodiscard]] bool is_later_piece(const Record& enter) const {
     return enter.via == ViaKind::kResumed && is_inlined(enter.function);
   }
@@ -167,7 +169,8 @@ class RecordSink {
   virtual ~RecordSink() = default;
   virtual void consume(std::span<const Record> records) = 0;
   virtual void finish() = 0;
-  // Otherwise only the first records of the threads, and those within each, need be in time order.
+  // If this is false, only each thread's own records, and the first records of all threads, have to
+  // be in time order.
   [[nodiscard]] virtual bool needs_order_between_threads() const { return true; }
   // Not null if the sink can take whole spans of calls, added up by workers, in place of records.
   virtual SpanAnalysis* span_analysis() { return nullptr; }

@@ -9,10 +9,11 @@
 
 namespace pt2calls {
 
-// A span is a row of whole calls that one frame made, in which no stack rule is needed. Its first
-// transfer is a call, and its last a return. Those between are calls, tail calls and returns of
-// plain functions, or do not move between functions at all. It lasts under 2^32 ns. With inlined
-// frames, which no analysis of spans takes, it may also begin or end with a change of scope.
+// A span is a sequence of whole calls that one frame made, in which no stack rule is needed. Its
+// first transfer is a call, and its last a return. Those between are calls, tail calls and returns
+// of plain functions, or do not move between functions at all. It lasts under 2^32 ns. When inlined
+// frames are shown, a span may also begin or end with a change of scope, but no SpanAnalysis is
+// used then.
 struct Span {
   // A call from its enter to its return or its tail call. `enter` and `exit` index transfers.
   struct Call {
@@ -21,7 +22,7 @@ struct Span {
     uint32_t exit = 0;
   };
 
-  const Transfer* transfers = nullptr;  // The span's own go from `begin` to `end`.
+  const Transfer* transfers = nullptr;  // The span covers the indexes from `begin` to `end`.
   uint32_t begin = 0;
   uint32_t end = 0;
   std::span<const Call> calls;  // In the order in which they end.
@@ -44,7 +45,7 @@ class SpanSummarizer {
 
   // Gets each span at most once, in no set order. It may append bytes to `notes`, for the join.
   virtual void add(SpanId id, const Span& span, std::string& notes) = 0;
-  // Gets each segment's BlockTrail at most once, if the decoder keeps those.
+  // Gets each segment's BlockTrail at most once, if the decoder keeps trails.
   virtual void add_trail(std::span<const uint32_t> /*words*/) {}
   // Hands its results to the analysis. Other workers may be doing the same.
   virtual void finish() {}
@@ -58,11 +59,12 @@ class SpanAnalysis {
   // Whether a span can be added up only when its stack is known. The workers then start after
   // take_span() has seen all spans, which costs a second pass over the trace.
   [[nodiscard]] virtual bool needs_stacks() const { return false; }
-  // Whether it puts a tail callee under its jumper. Its records then have to come that way too.
+  // Whether the analysis nests a tail callee under the function that jumped to it. If so, the
+  // records that it gets must be nested in the same way.
   [[nodiscard]] virtual bool nests_tail_calls() const { return false; }
-  // For one of this many workers.
+  // Makes the summarizer for one worker. `workers` is the number of workers in all.
   virtual std::unique_ptr<SpanSummarizer> make_summarizer(unsigned workers) = 0;
-  // Comes in time order among the records, in place of those of the span.
+  // Is called in place of the span's records, in time order with the other records.
   virtual void take_span(SpanId id, const Moment& end, std::string_view note) = 0;
 };
 

@@ -12,12 +12,12 @@ struct FinalStop {
   Moment moment;
   SiteId next = kNoSite;  // The instruction that did not run. None if the thread ends in a gap.
   bool is_system_call = false;
-  bool has_exited = false;        // Otherwise the recording ended first.
+  bool has_exited = false;        // If this is false, the recording ended before the thread did.
   bool was_switched_out = false;  // Between the stop and the exit.
 };
 
 struct TraceEnds {
-  // Of the first and the last traced instruction or gap.
+  // The times of the first and the last traced instruction or gap.
   PerfTime first = PerfTime::max();
   PerfTime last;
   std::vector<FinalStop> stops;  // By thread.

@@ -26,17 +26,17 @@ enum class TransferKind : uint8_t {
   kCall,
   kReturn,
   kJump,          // A direct jump or a fall-through that leaves a function.
-  kIndirectJump,  // An indirect one that does.
+  kIndirectJump,  // An indirect jump that leaves a function.
   kPatchSite,     // The instruction at `to`, which an overlay can patch, is about to run.
-  kProbe,         // So is the USDT probe there.
-  kInstruction,   // So is the instruction there.
-  // So is one that may belong to another inlined call than the last. If a backward branch has led
-  // to it, `from` is that branch.
+  kProbe,         // The USDT probe at `to` is about to run.
+  kInstruction,   // The instruction at `to` is about to run.
+  // The instruction at `to` is about to run, and may belong to another inlined call than the last
+  // one did. If a backward branch led to it, `from` is that branch.
   kScope,
   kStart,      // Code runs from `to`.
   kStop,       // A system call, or the kernel's return from one, at `from`. `to` comes after it.
   kInterrupt,  // Stopped before the instruction at `to`.
-  kTraceOff,   // Likewise, because the kernel has turned off its own trace.
+  kTraceOff,   // Stopped before `to`, because the kernel turned off its own trace.
   kTsxBegin,   // These three also stop before `to`.
   kTsxCommit,
   kTsxAbort,
@@ -48,7 +48,7 @@ enum class TransferKind : uint8_t {
   kTrigger,  // `pt2calls record` has caught the call that the thread has just made.
   kFolded,   // Stands for a span of folded calls, and has the time and count of its last return.
   kFoldedVisit,  // Follows such a span if the thread was in the kernel during it.
-  kUntraced,     // A gap, but only for a thread whose trace is under way.
+  kUntraced,     // Counts as a gap only for a thread whose trace is under way.
   // The decoder has guessed the transfers between these two. A gap also ends its guesses.
   kGuessesBegin,
   kGuessesEnd,
@@ -61,7 +61,7 @@ struct Transfer {
   SiteId from = kNoSite;
   SiteId return_site = kNoSite;  // Of a call.
   SiteId to = kNoSite;
-  FunctionId function{};  // The one that `to` lies in.
+  FunctionId function{};  // The function that contains `to`.
   TransferKind kind = TransferKind::kStart;
   GapKind cause = GapKind::kOverflow;  // Of a gap.
   bool is_patched = false;             // Of a patch site or an instruction.
@@ -70,15 +70,16 @@ struct Transfer {
 
   [[nodiscard]] bool moves_between_functions() const { return kind <= TransferKind::kIndirectJump; }
 
-  // Only some readings of a trace have these, so nothing else may depend on them.
+  // Only some passes over a trace produce these transfers, so no other result may depend on them.
   [[nodiscard]] bool is_detail() const {
     return kind == TransferKind::kInstruction || kind == TransferKind::kScope;
   }
-  // Of a gap: it begins with the return at `from`, whose target the trace does not give.
+  // Whether this gap begins with the return at `from`, whose target the trace does not give.
   [[nodiscard]] bool is_lost_at_return() const { return from != kNoSite; }
 
-  // Of an instruction whose file is mapped twice: which mapping ran, counted from 1. Otherwise it
-  // is 0. It lives in `cause`, because one more byte would make every transfer a quarter larger.
+  // For an instruction whose file is mapped twice, this says which mapping ran, counted from 1.
+  // Otherwise it is 0. It is stored in `cause`, because one more byte would make every transfer
+  // larger.
   [[nodiscard]] uint8_t mapping_number() const { return static_cast<uint8_t>(cause); }
   void set_mapping_number(uint8_t number) { cause = static_cast<GapKind>(number); }
 
@@ -89,8 +90,9 @@ struct Transfer {
 // which the thread ran nothing that we saw is a part by itself.
 struct Part {
   ThreadId thread{};
-  std::optional<uint32_t> execs;  // How many its process had made, if the part has user code.
-  uint32_t epoch = 0;             // The index of the process's mappings at the time.
+  // How many execs its process had made. It is set only if the part has user code.
+  std::optional<uint32_t> execs;
+  uint32_t epoch = 0;  // The index of the process's mappings at the time.
   uint32_t insns = 0;
   uint64_t off_cpu_ns = 0;  // The thread's total so far.
   // Without a clock all transfers have the time zero, and this puts the parts in order instead.

@@ -39,8 +39,8 @@ constexpr bool is_in_kernel(Position<Scale> address) {
   return static_cast<int64_t>(address.value) < 0;
 }
 
-// Indexes of the tables. Those of functions and sites follow worker order, so no output may show or
-// sort by them.
+// Indexes of the tables. Function and site ids depend on the order in which workers happen to meet
+// the code, so no output may show or sort by them.
 enum class ModuleId : uint32_t {};
 enum class FunctionId : uint32_t {};
 enum class SiteId : uint32_t {};
