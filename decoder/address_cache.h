@@ -9,7 +9,7 @@
 
 namespace pt2calls {
 
-// One worker's memory of the blocks at the addresses that TIP packets give.
+// One worker's cache of the blocks at the addresses that TIP packets give.
 class AddressCache {
  public:
   AddressCache(BlockGraph& graph, Symbolizer& symbolizer)
@@ -20,8 +20,8 @@ class AddressCache {
     if (recent(address, space) == nullptr) replace(slot, address, space);
     return slot.entry;
   }
-  // Null unless it is at hand, as it is after at(). This calls nothing, so a loop that uses it can
-  // keep its variables in registers.
+  // Returns null unless the address is in the first-level cache, where at() puts it. This calls
+  // nothing, so a loop that uses it can keep its variables in registers.
   [[nodiscard]] const BlockEntry* recent(Address address, const AddressSpace& space) const {
     const Recent& slot = recent_[slot_of(address)];
     return slot.address == address && slot.space == &space ? &slot.entry : nullptr;

@@ -14,7 +14,7 @@ enum class BlockEnding : uint8_t {
   kIndirectCall,
   kIndirectJump,
   kLeave,   // A direct jump or a fall-through into another function, at next[0].
-  kOnward,  // Likewise within the function.
+  kOnward,  // A direct jump or a fall-through within the function, to next[0].
   kFar,
   kJitCall,  // A call in generated code whose callee or return address lies in another region.
   kJitJump,  // Has no instructions, and leads to whatever code is at a fixed address.
@@ -22,7 +22,7 @@ enum class BlockEnding : uint8_t {
   kReportScope,        // Like kOnward, and reports that next[0] may lie in another inlined call.
   kPatchOrProbe,  // A patch site or a probe: next[0] is the file's code, and next[1] the patched
                   // code.
-  kUnlinked,      // What a link leads to until somebody has followed it.
+  kUnlinked,      // The placeholder that a link points to until it is first followed.
   kNoCode,
   kBadCode,
 };

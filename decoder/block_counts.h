@@ -18,7 +18,7 @@ namespace pt2calls {
 class BlockCounts {
  public:
   std::unique_ptr<SpanSummarizer> make_summarizer();
-  // After the summarizers have finished.
+  // Call this only after all summarizers have finished.
   [[nodiscard]] CodeCounts by_instruction(BlockGraph& graph, const CodeTables& code,
                                           const std::function<bool(FunctionId)>& is_wanted) const;
 

@@ -98,7 +98,7 @@ LinkAddress BlockGraph::end_of_straight_code(Location from, FunctionId function)
                    marks_.end_of_scope(from)});
 }
 
-// Most of the kernel's functions jump to one in place of a return.
+// Most kernel functions jump to a return thunk instead of returning.
 bool BlockGraph::is_return_thunk(Location target) const {
   return is_in_kernel(target.address) &&
          symbolizer_.tables().functions[function_at(target)].part == RuntimePart::kReturnThunk &&
@@ -183,7 +183,8 @@ void BlockGraph::describe_ending(Draft& draft) const {
       break;
     case Flow::kIndirectJump:
       draft.ending = Ending::kIndirectJump;
-      // The walk reports only jumps to another function than this.
+      // The walk reports an indirect jump only if its target lies outside `draft.function`. An
+      // invalid id makes it report this jump wherever it leads.
       if (symbolizer_.tables().sites[origin.last.site()].leaves_frame())
         draft.function = FunctionId{~uint32_t{0}};
       break;

@@ -50,7 +50,7 @@ class BlockGraph {
   BlockId fill(const BlockLink& link);
 
   [[nodiscard]] Origin origin_of(const Block& block);
-  // Of its instructions, in the order in which they run.
+  // The addresses of the block's instructions, in the order in which they run.
   [[nodiscard]] std::vector<LinkAddress> addresses_in(const Block& block);
   // How many of the block's instructions come before the one at `stop`, if that is among them.
   [[nodiscard]] std::optional<uint16_t> insns_before(const Block& block, Location stop);

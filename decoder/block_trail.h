@@ -13,10 +13,11 @@ namespace pt2calls {
 // lets the walk take back what turns out not to fit the trace.
 class BlockTrail {
  public:
-  // A word stands for a block and the way out of it, or is a note on the word before.
-  static constexpr uint32_t kTargetNote = 1U
-                                          << 31;  // With the site that an indirect branch reached.
-  static constexpr uint32_t kCutNote = 1U << 30;  // With how many instructions ran before a stop.
+  // A word stands for a block and the way out of it, or is a note on the word before. In a target
+  // note, the low bits hold the site that an indirect branch reached.
+  static constexpr uint32_t kTargetNote = 1U << 31;
+  // The low bits hold how many of the block's instructions ran before a stop.
+  static constexpr uint32_t kCutNote = 1U << 30;
   static constexpr uint32_t kNotes = kTargetNote | kCutNote;
 
   static constexpr uint32_t word_for(BlockId block, bool is_taken = false) {

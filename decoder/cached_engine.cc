@@ -17,7 +17,8 @@ namespace {
 // Where a walk is. The hot loop works on a copy, which can live in registers.
 struct Cursor {
   const Block* block = nullptr;
-  const BlockLink* link = nullptr;  // The one that led to `block`, in case that is kUnlinked.
+  // The link that led to `block`, to fill in if the block is kUnlinked.
+  const BlockLink* link = nullptr;
   size_t branch = 0;
   uint64_t insns = 0;
   const Tip* tip = nullptr;
@@ -179,7 +180,8 @@ class CachedEngine final : public Engine {
     const uint32_t* trusted_trail_end = nullptr;
     const uint32_t* last_room_in_trail = nullptr;
     if constexpr (kKeepsTrail) {
-      // The traced branches need up to two words each, and cannot wait for more room.
+      // Each traced branch needs up to two words. Their room is reserved here, because the loop
+      // does not check for room at a conditional branch.
       constexpr size_t kRoomForDirectBranches = 4096;
       trail = work_->trail->room_for((2 * (std::max(end, at.branch) - at.branch)) +
                                      kRoomForDirectBranches + 1);
@@ -199,8 +201,9 @@ class CachedEngine final : public Engine {
       if (ending == Ending::kConditional) [[likely]] {
         if (branch == TracedBranch::kTip) [[unlikely]]
           break;
-        // Each turn has to wait for the id from the one before, so all else is added up beforehand.
-        // The empty asm keeps the compiler from putting these additions in another order.
+        // Each iteration waits for the block id that the previous one loads, so the rest of the
+        // address is computed first. The empty asm keeps the compiler from putting these additions
+        // in another order.
         const std::byte* links = base + (index_of(branch) * sizeof(BlockLink));
         asm("" : "+r"(links));
         at.insns += reinterpret_cast<const Block*>(base + index_of(id))->insns;
@@ -309,7 +312,7 @@ class CachedEngine final : public Engine {
     at_.block = &graph_[id];
   }
 
-  // Does what the hot loop stopped for. False if the code does not fit the trace.
+  // Handles whatever made the hot loop stop. Returns false if the code does not fit the trace.
   bool follow_rare_block(const Run& run) {
     const Block& block = *at_.block;
     if (work_->transfers.size() == work_->transfers.capacity()) {
@@ -430,7 +433,7 @@ class CachedEngine final : public Engine {
     }
   }
 
-  // The packet that ends the run says where this branch went, if anything does.
+  // Ends the run at this block's branch. Only the packet that ends the run can give its target.
   std::optional<Failure> end_with_branch(const Run& run) {
     const Block& block = *at_.block;
     run_through(block, block.ending == Ending::kConditional && run.end == RunEnd::kFiltered &&
@@ -563,7 +566,8 @@ class CachedEngine final : public Engine {
     return found ? std::optional(follow_guess(*found, run)) : std::nullopt;
   }
 
-  // The processor has seen the branch that led from unknown code to `site`.
+  // Updates the return stack for a call or return from missing code to `site`, as the processor
+  // did.
   void follow_unseen_branch_to(SiteId site) {
     if (symbolizer_.tables().sites[site].is_entry) {
       returns_.push_unknown_caller();
@@ -572,7 +576,7 @@ class CachedEngine final : public Engine {
     }
   }
 
-  // Moves on to where code that we have runs again, if it does in this run.
+  // Skips to the next place in this run where known code runs, if there is one.
   std::optional<BlockEntry> skip_to_known_code(const Run& run) {
     const Tip* const first_tip = work_->scanned.tips.data() + run.first_tip;
     const TracedBranch* const branches = work_->scanned.branches.data();
@@ -599,13 +603,13 @@ class CachedEngine final : public Engine {
       }
       forget_calls();
       if (symbolizer_.tables().sites[target.site].is_entry) {
-        // It was entered, but some of its traced branches may have come before this TIP.
+        // The function was entered, but the TNT bits of its first branches may precede this TIP.
         add(TransferKind::kStart, kNoSite, target);
         work_->fail(work_->last_failure, work_->transfers.size(), at_.insns);
       }
     }
     work_->count_lost_bytes(work_->last_failure, run.end_offset - offset);
-    // If the run ends in known code, it has got there unseen.
+    // If the run ends in known code, the walk has missed the way there, and perhaps some calls.
     if (run.end == RunEnd::kAtAddress &&
         !locate(run.end_address, *space_, symbolizer_).code().empty())
       forget_calls();
@@ -620,16 +624,18 @@ class CachedEngine final : public Engine {
   RecentCallers recent_callers_;
   ReturnStack returns_;
   bool has_lost_calls_ = false;
-  // Then a mismatch is blamed on the guess, and counts as the failure that led to it.
+  // While this is set, a mismatch is blamed on the guess, and is counted as the failure that made
+  // the guess necessary.
   bool has_guessed_returns_ = false;
-  std::optional<uint32_t> guess_until_;  // A traced branch.
+  std::optional<uint32_t> guess_until_;  // The traced branch at which the current guess ends.
   SegmentWork* work_ = nullptr;
   const AddressSpace* space_ = nullptr;
-  const AddressSpace* first_space_ = nullptr;  // Of the run. It says which code is patched.
+  // The mappings at the start of the run, which decide what code is patched.
+  const AddressSpace* first_space_ = nullptr;
   Cursor at_;
   size_t trusted_transfers_ = 0;
   size_t trusted_trail_ = 0;
-  bool is_out_of_trail_ = false;  // The hot loop has stopped only to get more room there.
+  bool is_out_of_trail_ = false;  // The hot loop stopped only because the trail needs more room.
   bool has_left_filter_ = false;
 };
 

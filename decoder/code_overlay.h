@@ -11,13 +11,13 @@ class CodeOverlay {
  public:
   virtual ~CodeOverlay() = default;
 
-  // The first at or after `from`, or LinkAddress::max().
+  // Returns the first patch site at or after `from`, or LinkAddress::max().
   [[nodiscard]] virtual LinkAddress next_patch_site(Location from) const = 0;
   // What runs at a patch site once it is patched. It may be empty if the site never is. The decoder
   // takes one instruction from here, and any that follow from Image::code_from().
   [[nodiscard]] virtual Bytes patch_at(Location site) const = 0;
   [[nodiscard]] virtual bool is_patched(Location site, CodeVersionId version) const = 0;
-  // The kernel's code has no versions, and goes by the time.
+  // The kernel's code has no versions, so the time decides whether a site is patched.
   [[nodiscard]] virtual bool is_patched_at(Location /*site*/, PerfTime /*time*/) const {
     return false;
   }

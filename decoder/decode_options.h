@@ -8,9 +8,9 @@ namespace pt2calls {
 struct DecodeOptions {
   EngineChoice engine = EngineChoice::kCached;
   Marks marks;
-  bool keeps_trail = false;  // Only the cached engine can.
-  bool keeps_doubtful_transfers =
-      false;  // Those before a mismatch, for trying a guess at the code.
+  bool keeps_trail = false;  // Only the cached engine can keep a BlockTrail.
+  // Keeps the transfers just before a mismatch, which helps to test a guess about the code.
+  bool keeps_doubtful_transfers = false;
 };
 
 }  // namespace pt2calls

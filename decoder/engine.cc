@@ -8,7 +8,8 @@
 namespace pt2calls {
 
 void SegmentWork::fail(Failure failure, size_t first_doubtful, uint64_t insns) {
-  // Wrong code shows late, so nothing since the trace last gave an address can be trusted.
+  // A mismatch is noticed only some time after the walk goes wrong, so nothing since the trace last
+  // gave an address can be trusted.
   if (failure.cause == GapKind::kMismatch && !options.keeps_doubtful_transfers)
     transfers.set_size(first_doubtful);
   transfers.push_back({.insns = static_cast<uint32_t>(insns),

@@ -23,14 +23,15 @@ inline constexpr uint32_t kMostBranchesWithoutTrace = 4096;
 // Why a walk could not go on.
 struct Failure {
   GapKind cause = GapKind::kMismatch;
-  ModuleId module{};           // Whose code is missing.
-  bool is_too_new = false;     // The code is there, but libipt cannot read it.
-  SiteId at_return = kNoSite;  // If it was a compressed return whose call lay in that code's gap.
+  ModuleId module{};        // The module whose code is missing.
+  bool is_too_new = false;  // The code is there, but libipt cannot read it.
+  // Set if the walk failed at a compressed return whose call was lost in an earlier gap.
+  SiteId at_return = kNoSite;
 
   [[nodiscard]] Failure again_at(SiteId ret) const { return {cause, module, is_too_new, ret}; }
 };
 
-// Another thread has replaced some mappings, in time for this traced branch of a run.
+// Another thread changed the mappings during a run. `space` holds from this traced branch on.
 struct Remapping {
   uint32_t branch = 0;
   const AddressSpace* space = nullptr;
@@ -55,8 +56,9 @@ struct SegmentWork {
   BlockTrail* trail = nullptr;  // If the options ask for one.
   // A failure can hide calls, and their compressed returns then fail for the same reason.
   Failure last_failure;
-  std::vector<UnseenInsns> unseen;        // In the present run.
-  std::span<const Remapping> remappings;  // Those that the present run has still to meet.
+  std::vector<UnseenInsns> unseen;  // In the present run.
+  // The remappings that the current run has not reached yet.
+  std::span<const Remapping> remappings;
 
   // Moves `space` on to the one that holds at `branch`. False if that is no change.
   bool follow_remappings(size_t branch, const AddressSpace*& space) {
@@ -83,7 +85,7 @@ struct SegmentWork {
   // Adds the marks that are wanted for an instruction, and says whether it is patched.
   bool cross_mark(Location location, FunctionId function, const AddressSpace& space, uint64_t insns,
                   size_t branch = 0);
-  // The last that the trace gives before a traced branch.
+  // The last time that the trace gives before a traced branch.
   [[nodiscard]] PerfTime time_at(size_t branch) const;
 };
 
@@ -98,9 +100,10 @@ class Engine {
   virtual uint64_t walk(const Run& run, const AddressSpace& space) = 0;
 };
 
-// The fast one: walks each block of code once.
+// The fast engine, which decodes each block of code only once.
 std::unique_ptr<Engine> make_cached_engine(Symbolizer& symbolizer, BlockGraph& graph);
-// The plain one, on libipt's instruction-flow decoder: the reference for the other.
+// The simple engine, built on libipt's instruction-flow decoder. It is the reference for the fast
+// one.
 std::unique_ptr<Engine> make_libipt_engine(Symbolizer& symbolizer, const TraceConfig& config);
 
 }  // namespace pt2calls

@@ -9,8 +9,9 @@
 
 namespace pt2calls {
 
-// The errata that libipt knows for this CPU. It knows none for a newer one, which is no error:
-// the packet scanner copes on every CPU with those that cannot be mistaken for a sound trace.
+// The errata that libipt knows for this CPU. It knows none for a newer CPU, and that is not an
+// error: the packet scanner works around an erratum on every CPU if its packets cannot be mistaken
+// for a valid trace.
 inline pt_errata errata_of(const std::optional<CpuModel>& model) {
   pt_errata errata{};
   if (model) {

@@ -26,7 +26,7 @@ bool LateTips::may_be_lost(uint32_t place, const Run& run) const {
   return run.end == RunEnd::kLost && run.end_branch - place <= work_->scanned.longest_deferral;
 }
 
-// A late TIP follows a full TNT packet, unless what comes next has forced both out.
+// A late TIP follows a full TNT packet, unless the next packet made the processor flush both.
 bool LateTips::is_plainly_prompt(uint32_t place, const Tip& tip, const Run& run) const {
   if (place == run.first_branch || work_->scanned.branches[place - 1] == TracedBranch::kTip)
     return false;

@@ -5,20 +5,22 @@
 namespace pt2calls {
 
 // Some processors, such as Broadwell, send a branch's TIP after the TNT bits of later branches.
-// This puts such a TIP back in its place, and judges whether a walk that has lost its way can go on
-// at a TIP: if that came late, some of the bits for the code at its address have gone by already.
+// This class moves such a TIP back to its place. It also decides whether a failed walk can resume
+// at a TIP, which is unsafe if the TIP came late: some TNT bits of the code at its address then
+// precede it.
 class LateTips {
  public:
   explicit LateTips(Symbolizer& symbolizer) : symbolizer_(symbolizer) {}
 
   void begin_segment(SegmentWork& work);
 
-  // For an indirect branch that meets a TNT bit at `place`. False if no TIP is near enough.
+  // Moves the next TIP back to `place`, where an indirect branch has met a TNT bit. Returns false
+  // if no TIP is near enough.
   bool move_back_to(uint32_t place, const Run& run);
   // Whether the TIP for the branch at `place` could have been lost with the end of the run.
   [[nodiscard]] bool may_be_lost(uint32_t place, const Run& run) const;
 
-  // For each TIP that the walk meets in its place.
+  // Call this for each TIP that the walk finds where it expects one.
   void note_tip(uint32_t place, const Run& run) {
     if (prompt_tips_ < kConvincingTips) [[unlikely]]
       count_if_prompt(place, run);
@@ -29,7 +31,7 @@ class LateTips {
   bool is_safe_to_resume(uint32_t place, const Tip& tip, SiteId site, const Run& run);
 
  private:
-  // After this many TIPs that could have been sent late and were not, none is taken to be.
+  // Once this many TIPs could have been late and were not, the rest are assumed to be on time.
   static constexpr uint32_t kConvincingTips = 4;
 
   void count_if_prompt(uint32_t place, const Run& run) {

@@ -70,8 +70,9 @@ class LibiptEngine final : public Engine {
     FunctionId function{};
   };
 
-  // Gives libipt this run and those that follow on from it, behind a header of our own. It would
-  // stumble on a real one that lacks MODE.Exec, and on the errata of CPUs that it does not know.
+  // Gives libipt this run and those that follow on from it, behind a header of our own. libipt
+  // would fail on a real PSB header that lacks MODE.Exec, and on the errata of CPUs that it does
+  // not know.
   void restart(const Run& run) {
     const Address start = run.start.value_or(Address{});
     trace_ = trace_starting_at(start.value, locate(start, *space_, symbolizer_).image->width());
@@ -105,7 +106,8 @@ class LibiptEngine final : public Engine {
     }
   }
 
-  // What a trace of user space alone would have in the kernel's place: TIP.PGD, and a full TIP.PGE.
+  // Writes what a user-only trace has in place of kernel code: a TIP.PGD, and a TIP.PGE with a full
+  // address.
   void skip_kernel_to(Address resumes_at) {
     trace_.insert(trace_.end(), {0x01, 0xd1});
     std::ranges::copy(raw_bytes(resumes_at), std::back_inserter(trace_));
@@ -163,7 +165,7 @@ class LibiptEngine final : public Engine {
            work_->leaves_filter(run, here, locate(run.end_address, *space_, symbolizer_));
   }
 
-  // True if the run is over, for better or worse.
+  // Returns true if the run has ended, normally or with `failure` set.
   bool execute(const Run& run, Location here, const Instruction& instruction,
                std::optional<Failure>& failure) {
     const bool is_out_of_trace = now_.branch == run.end_branch;
@@ -177,8 +179,9 @@ class LibiptEngine final : public Engine {
       failure = {GapKind::kFiltered};
     } else if (status_ == -pte_retstack_empty) {
       failure = work_->last_failure.again_at(here.site());
-    } else if (status_ != -pte_eos ||
-               run.end != RunEnd::kLost) {  // Else the loss took a deferred target.
+      // In the next test, running out of trace is no failure if the run ends in a loss, because a
+      // late TIP may have been lost too.
+    } else if (status_ != -pte_eos || run.end != RunEnd::kLost) {
       if (status_ >= 0 && account_for(instruction, run)) return false;
       failure = Failure{};
     }
@@ -293,7 +296,8 @@ class LibiptEngine final : public Engine {
   pt_errata errata_;
   SegmentWork* work_ = nullptr;
   const AddressSpace* space_ = nullptr;
-  const AddressSpace* first_space_ = nullptr;  // Of the run. It says which code is patched.
+  // The mappings at the start of the run, which decide what code is patched.
+  const AddressSpace* first_space_ = nullptr;
   std::vector<uint8_t> trace_;
   InsnDecoderHandle decoder_;
   int status_ = 0;

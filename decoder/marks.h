@@ -31,11 +31,12 @@ struct Marks {
     return reports_instructions_of && reports_instructions_of(function);
   }
 
-  // For an instruction that is reached from another function, or from anywhere.
+  // Whether to report the scope of an instruction that is reached from another function or from an
+  // unknown place.
   [[nodiscard]] bool reports_scope_at(Location place) const {
     return reports_scopes && place.image->inlined_stretch_at(place.address).has_neighbours;
   }
-  // For one that follows `last` in its function.
+  // Whether to report the scope of `next`, which follows `last` in the same function.
   [[nodiscard]] bool reports_scope_between(Location last, Location next) const {
     if (!reports_scopes) return false;
     const InlinedStretch stretch = next.image->inlined_stretch_at(next.address);

@@ -51,7 +51,8 @@ constexpr bool is_cyc(uint8_t header) { return (header & 3) == 3; }
 constexpr bool is_block_item(uint8_t header) { return (header & 7) == 4; }
 // Whether a FUP follows that only says where this packet's event happened.
 bool announces_fup(Bytes packet);
-// Event trace, triggers and PEBS. They say nothing of branches, and libipt 2.0 rejects them.
+// Whether this is an event trace, trigger or PEBS packet. These say nothing about branches, and
+// libipt 2.0 rejects them.
 bool is_later_addition(Bytes packet);
 
 // How an address is shortened against the last one.
@@ -78,7 +79,8 @@ inline constexpr std::array<IpForm, 8> kIpForms{{
     {},
 }};
 
-// The size of the packet that `bytes` starts with, which may exceed theirs; 0 if it is no packet.
+// The size of the packet at the start of `bytes`, which may exceed bytes.size(). It is 0 if the
+// bytes are not a valid packet.
 uint32_t packet_size(Bytes bytes);
 
 // Up to eight little-endian bytes.

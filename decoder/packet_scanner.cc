@@ -97,7 +97,8 @@ class Scanner {
     return {branches_, offset, offset + size};
   }
 
-  // If user code runs on across the place, then the trace was not off there after all.
+  // Adds a gap at the end of each snapshot. If a run continues across that place, tracing was not
+  // off after all, and there is no gap.
   void pass_snapshot_ends(uint32_t offset) {
     const std::vector<uint32_t>& ends = segment_.snapshot_ends;
     for (; next_snapshot_end_ < ends.size() && ends[next_snapshot_end_] <= offset;
@@ -232,7 +233,8 @@ class Scanner {
     const std::optional<ScanPosition> mode_change = std::exchange(mode_change_, std::nullopt);
     if (type != kFup) block_item_size_ = 0;
     if (type == kFup && mode_change && mode_change->branches == branches_) {
-      // Event trace reports each change of the interrupt flag so. Nothing has been interrupted.
+      // Event trace writes a MODE.Exec and a FUP whenever the interrupt flag changes. This FUP is
+      // not an interrupt.
       out_.skipped_packets.push_back({mode_change->packet_begin, 2, true});
     } else if (type == kTipPge) {
       runs_.on_enable(ip, position);

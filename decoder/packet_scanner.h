@@ -10,7 +10,7 @@ namespace pt2calls {
 // so share one clock and one idea of where runs begin and end.
 void scan_packets(const Segment& segment, const TraceConfig& config, ScannedSegment& out);
 
-// The end of time if the trace does not say.
+// When the segment ends, or PerfTime::max() if the trace does not say.
 PerfTime end_time_of(const Segment& segment, const TraceConfig& config);
 
 }  // namespace pt2calls

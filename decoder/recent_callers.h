@@ -12,8 +12,8 @@
 
 namespace pt2calls {
 
-// Where each function has lately been due to return to. A return is compressed only if its call
-// lies in the same segment, so that is where to look for a caller that the walk has lost track of.
+// The recent return addresses of each function. A return is compressed only if its call lies in the
+// same segment, so that is where to look for a caller that the walk has lost track of.
 class RecentCallers {
  public:
   void start_at(size_t transfer) {
@@ -22,7 +22,8 @@ class RecentCallers {
     open_.clear();
   }
 
-  // The latest comes first. `transfers` is all that the walk has written so far.
+  // Returns the function's return sites, the latest first. `transfers` is all that the walk has
+  // written so far.
   std::span<const SiteId> of(FunctionId function, std::span<const Transfer> transfers,
                              const CodeTables& code) {
     for (const Transfer& transfer : transfers.subspan(std::min(read_, transfers.size())))

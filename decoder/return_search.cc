@@ -5,9 +5,9 @@
 //   call malloc    1 0 0 1 1 0 1 1 ... TIP
 //                  ^     ^ ^   ^ ^          any of these may be its return
 //
-// So this walks on from each in turn. A wrong one soon meets a return whose bit is 0, or a TIP
-// where the code has none. A wrong walk can also fall into step with the right one, and so the
-// calls at the start of the chosen walk are guesses.
+// The search tries a walk from each of these bits in turn. A wrong walk soon meets a return whose
+// bit is 0, or a TIP where the code has none. A wrong walk can also fall into step with the right
+// one, and so the calls at the start of the chosen walk are guesses.
 
 #include "decoder/return_search.h"
 
@@ -18,7 +18,7 @@
 namespace pt2calls {
 namespace {
 
-// How many bits of evidence each of these is for a walk.
+// How many bits of evidence each observation adds in favor of a walk.
 constexpr int kForReturn = 1;
 constexpr int kForTip = 3;
 constexpr int kForExpectedTarget = 8;
@@ -27,7 +27,7 @@ constexpr int kForAbort = -10;  // A call of a function that never returns.
 
 constexpr int kEnoughToGuess = kForTip;
 constexpr int kEnoughToBeCertain = 20;
-// For all the trials before one TIP.
+// The limit for all trials of one search together.
 constexpr uint32_t kMostBranchesTried = 100'000;
 
 using Merit = std::pair<int, ptrdiff_t>;

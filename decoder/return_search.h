@@ -24,7 +24,7 @@ class ReturnSearch {
     const ReturnStack& returns;
     uint32_t branch = 0;
     const Tip* tip = nullptr;     // The next one.
-    bool has_lost_calls = false;  // Then the processor's stack is deeper than `returns`.
+    bool has_lost_calls = false;  // If set, the processor's stack may be deeper than `returns`.
   };
   struct Found {
     uint32_t branch = 0;
@@ -41,12 +41,12 @@ class ReturnSearch {
     targets_.clear();
     certain_targets_.clear();
   }
-  // For an indirect jump into missing code, as from a PLT stub.
+  // Remembers the target of an indirect jump into missing code, such as a PLT stub's jump.
   void note_way_in(SiteId jump, SiteId target, bool is_certain);
 
-  // Looks as far as the next TIP.
+  // Searches the TNT bits up to the next TIP for the return.
   std::optional<Found> find(const Place& place);
-  // For a return at `place.branch` whose call the walk has lost track of.
+  // Picks the best of `targets` for a return at `place.branch` whose call the walk has lost.
   std::optional<Found> choose_target(const Place& place, std::span<const BlockEntry> targets);
 
  private:
@@ -61,8 +61,8 @@ class ReturnSearch {
   Symbolizer& symbolizer_;
   const CodeTables& code_;
   absl::flat_hash_map<SiteId, SiteId> targets_;
-  absl::flat_hash_set<std::pair<ModuleId, SiteId>>
-      certain_targets_;  // With the module of the jump.
+  // Each target is paired with the module that the jump lies in.
+  absl::flat_hash_set<std::pair<ModuleId, SiteId>> certain_targets_;
   absl::flat_hash_map<std::pair<FunctionId, FunctionId>, bool> bindings_;
   PerId<FunctionId, std::optional<bool>> can_return_;
   std::vector<ReturnStack::Entry> calls_of_trial_;

@@ -67,12 +67,14 @@ class RunBuilder {
   bool is_running_ = false;
   bool may_be_false_start_ = false;  // The open run began at a FUP that an erratum can fake.
   bool ended_cleanly_ = false;
-  bool ended_in_kernel_ = false;  // And nothing was lost since.
+  // The last run ended by entering skipped kernel code, and no trace has been lost since.
+  bool ended_in_kernel_ = false;
   bool is_in_kernel_ = false;
   bool awaits_resume_ = false;  // After an overflow.
   bool ignores_fup_ = false;
   std::optional<Address> interrupted_at_;
-  std::optional<TransferKind> stop_reason_;  // Of the next stop, if that is no interrupt.
+  // The reason for the next stop, unless it is an interrupt.
+  std::optional<TransferKind> stop_reason_;
   Tsc now_;
   bool now_is_exact_ = false;
   size_t first_without_latest_ = 0;

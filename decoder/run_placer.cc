@@ -94,7 +94,8 @@ Placement RunPlacer::guess(const PlacedRun& run,
   if (candidates_.empty()) return previous_.emplace(last_resort(start, from));
   if (candidates_.size() == 1) return previous_.emplace(candidates_[0]);
   if (candidates_[0].thread != candidates_[1].thread) ++uncertain_runs_;
-  // A signal also starts a thread elsewhere, and its next turn would have come with an MTC.
+  // A signal also makes a thread resume at another address. With MTC packets that is the likelier
+  // cause, because a new turn of the same thread would have come with a new time.
   const bool may_be_signal = config.has_mtc && candidates_[0].thread == candidates_[1].thread &&
                              candidates_[0].epoch->execs == candidates_[1].epoch->execs;
   const bool moves_on = !may_be_signal && previous_ && previous_->is_same_turn_as(candidates_[0]) &&

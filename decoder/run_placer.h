@@ -12,7 +12,7 @@
 
 namespace pt2calls {
 
-// Who ran a run, with which mappings, and the period that it must lie in.
+// The thread and the mappings of a run, and the period that the run must lie in.
 struct Placement {
   ThreadId thread = Timeline::kUnknownThread;
   const Epoch* epoch = nullptr;
@@ -30,28 +30,30 @@ class RunPlacer {
  public:
   RunPlacer(const Recording& recording, const TraceStream& stream);
 
-  // Where the trace has no time, the kernel's stops tell who ran at this position in the buffer.
-  // Returns a time that orders the runs of different CPUs.
+  // For a trace without timestamps, uses the stream's TraceStops to find the thread that ran at
+  // this position in the buffer. Returns a time that orders the runs of different CPUs.
   PerfTime move_to(uint64_t position);
 
   // `resumes_previous` tells whether the run starts where the one before it stopped.
   Placement place(const Run& run, std::span<const TimeAnchor> anchors,
                   const std::function<bool(const Placement& previous)>& resumes_previous);
 
-  // Notes how the run that was placed last went.
+  // Records where the run that was placed last began and ended, for reconsider().
   void outline_last_run(const RunOutline& outline);
-  // Looks at all runs together, which matters only if some were uncertain. If that gives any to
-  // another turn this returns true, and place() then starts again with the first and gives those.
+  // If some runs were uncertain, places all runs again, this time together. Returns true if any run
+  // moves to another turn. place() then starts again at the first run, and returns the new
+  // placements.
   bool reconsider(CodeFacts& facts);
 
-  // Whose turn some of the kernel's code belongs to. It also runs between the records of a switch,
-  // and then belongs to the earlier turn if it ends that.
+  // Finds the turn that a stretch of kernel code belongs to. Kernel code also runs between a
+  // switch-out record and the next switch-in. It then belongs to the earlier turn if `ends_turn` is
+  // set, and otherwise to the later one.
   [[nodiscard]] Placement place_kernel_code(PerfTime from, PerfTime until, bool ends_turn) const;
 
   // The threads that ran on this stream's CPU at some time in the period.
   [[nodiscard]] std::vector<Placement> turns_between(PerfTime from, PerfTime until) const;
 
-  // Runs that the time stamps left between two threads.
+  // The number of runs whose time stamps fit more than one thread.
   [[nodiscard]] uint64_t uncertain_runs() const { return uncertain_runs_; }
 
  private:
@@ -72,13 +74,13 @@ class RunPlacer {
   const Recording& recording_;
   std::span<const TraceStop> stops_;
   bool has_time_;
-  Slice whole_stream_;  // Serves where nothing says when threads switch.
+  Slice whole_stream_;  // The only slice, if the recording does not say when threads switch.
   std::span<const Slice> slices_;
   std::vector<Placement> candidates_;
   std::optional<Placement> previous_;
   uint64_t uncertain_runs_ = 0;
   std::vector<PlacedRun> placed_;
-  std::vector<RunOutline> outlines_;  // One for each of those.
+  std::vector<RunOutline> outlines_;  // One for each entry of `placed_`.
   std::optional<size_t> next_reconsidered_;
 };
 

@@ -26,7 +26,7 @@ class Interpolator {
     // As plain numbers, because the compiler keeps a clamped structure in memory.
     const uint64_t span = std::min(std::max(time.value, time_.value), limit_.value) - time_.value;
     if (next_ != end_ && next_->insns <= insns) {
-      // Within this, rounding cannot take a time past the line's end.
+      // Up to this length, rounding cannot take a time past the line's end.
       constexpr uint64_t kLongestExactSpan = uint64_t{1} << 50;
       const double slope = insns == insns_ ? 0
                                            : as_double(std::min(span, kLongestExactSpan)) /
@@ -54,8 +54,9 @@ class Interpolator {
   PerfTime limit_;
 };
 
-// The instructions that had run at an anchor. Of two between the same traced branches, the first
-// goes with the earlier traced branch: the time between them was spent there, and not before.
+// How many instructions had run at an anchor. If two anchors lie between the same two traced
+// branches, the first is tied to the earlier branch, so that the time between the anchors is
+// charged to the code between those branches.
 uint64_t insns_at(const WalkedRun& walked, size_t index) {
   const uint32_t branch = walked.anchors[index].branch;
   if (index + 1 < walked.anchors.size() && walked.anchors[index + 1].branch == branch) {

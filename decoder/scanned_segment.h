@@ -29,8 +29,8 @@ enum class RunEnd : uint8_t {
   kLost,        // Some time after the last traced branch, for `loss`.
 };
 
-// Code of one privilege that ran without a break. Only the kernel's can change thread on the way.
-// Its ranges index ScannedSegment.
+// Code that ran at one privilege level without a break in the trace. Only a run of kernel code can
+// change threads midway. The index fields refer to the vectors of ScannedSegment.
 struct Run {
   std::optional<Address> start;  // Absent if trace was lost while no user code ran.
   RunEnd end = RunEnd::kLost;
@@ -45,8 +45,9 @@ struct Run {
   uint32_t end_anchor = 0;
   uint32_t begin_offset = 0;  // Just after the packet that gave `start`.
   uint32_t end_offset = 0;
-  bool follows_previous = false;  // Only timing lies between the run before and this one,
-  bool follows_kernel = false;    // or else only the kernel's own trace.
+  bool follows_previous = false;  // Only timing packets lie between the previous run and this one.
+  // Only skipped kernel trace lies between the previous run and this one.
+  bool follows_kernel = false;
 
   Tsc earliest;  // The last time given before its start.
   bool starts_at_earliest = false;
@@ -70,7 +71,7 @@ struct ScannedSegment {
   std::vector<SkippedPacket> skipped_packets;
   // A processor may send a target after this many TNT bits of later branches.
   uint32_t longest_deferral = 0;
-  bool has_prompt_tips = false;  // This processor is known never to do so.
+  bool has_prompt_tips = false;  // This processor is known never to send a TIP late.
   uint64_t bad_bytes = 0;
   uint64_t kernel_stretches = 0;
 

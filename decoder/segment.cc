@@ -51,7 +51,7 @@ void SegmentReader::open(const TraceRange& range) {
   at_loss_ = false;
   buffer_.clear();
   snapshot_ends_.clear();
-  // What comes before the first PSB of any other range is the concern of the one before.
+  // Except at the start of the stream, the bytes before the first PSB belong to the previous range.
   const uint64_t skipped = skip_to_psb(range.starts_stream() ? kNoLimit : range.size);
   unusable_bytes_ = range.starts_stream() ? skipped : 0;
 }

@@ -33,8 +33,8 @@ struct TraceRange {
   [[nodiscard]] bool starts_stream() const { return chunk == 0 && offset == 0; }
 };
 
-// Cuts a stream into ranges of `size` bytes without reading it. It leaves out what was recorded
-// well before `is_too_early` stops holding.
+// Cuts a stream into ranges of `size` bytes without reading it. It leaves out the first chunks for
+// which `is_too_early` is true, except for a margin.
 std::vector<TraceRange> cut_into_ranges(const TraceStream& stream, uint64_t size,
                                         const std::function<bool(Tsc)>& is_too_early);
 
@@ -50,7 +50,7 @@ class SegmentReader {
   void open(const TraceRange& range);
   // A segment's bytes last until the next call.
   std::optional<Segment> next();
-  // The bytes with no PSB before them that this range answers for, as far as it has been read.
+  // How many bytes of this range have been skipped so far because no PSB comes before them.
   [[nodiscard]] uint64_t unusable_bytes() const { return unusable_bytes_; }
 
  private:

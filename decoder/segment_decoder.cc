@@ -124,8 +124,8 @@ void SegmentDecoder::walk_and_time(const Run& run, const Placement& placement, S
   work.take_out_unseen_insns(out.transfers.from(first));
 }
 
-// The kernel's code is the same in every process, so its threads can wait until it has times. The
-// next thread takes over at the jump to __switch_to.
+// The kernel's code is the same in every process, so it can be walked and timed first, and assigned
+// to threads afterwards. The next thread takes over at the jump to __switch_to.
 void SegmentDecoder::decode_kernel_run(const Run& run, const RunPlacer& placer, SegmentWork& work,
                                        Decoded& out) {
   size_t first = out.transfers.size();
@@ -171,7 +171,7 @@ void SegmentDecoder::decode_run(const Run& run, RunPlacer& placer, SegmentWork& 
   const Placement placement = placer.place(run, anchors, [&](const Placement& previous) {
     if (recording_.config.decodes_kernel && !out.parts.empty())
       return out.parts.back().thread == previous.thread;
-    // After a gap nothing is known against it.
+    // At the start of a segment or after a gap, assume that the same thread continues.
     return out.transfers.size() == first_transfer_ ||
            out.transfers.back().kind == TransferKind::kGap ||
            out.transfers.back().to ==

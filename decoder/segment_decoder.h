@@ -30,14 +30,14 @@ class SegmentDecoder {
     TransferList transfers;   // In time order.
     std::vector<Part> parts;  // None is empty.
     Losses losses;
-    PerfTime latest;  // Of all transfers so far, even if they have been taken out.
+    PerfTime latest;  // The latest time of any transfer so far, including those that were removed.
   };
 
   explicit SegmentDecoder(DecodeContext& context);
 
   // Adds to what `out` has.
   void decode(const Segment& segment, const TraceStream& stream, Decoded& out);
-  // Of the last segment. It is empty unless the options ask for it.
+  // The trail of the last segment. It is empty unless the options ask for it.
   [[nodiscard]] const BlockTrail& trail() const { return trail_; }
 
  private:

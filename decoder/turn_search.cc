@@ -1,12 +1,13 @@
 // With few time stamps, the sideband gives the order of the threads on a CPU, but not at which of
-// the visits to the kernel one took over from another. Their addresses tell.
+// the visits to the kernel one took over from another. The addresses at which runs stop and start
+// can settle that.
 //
 //   turns   A, B, A
 //   runs    ... stops in read | starts after read, stops in sleep | starts after write ...
 //
 // The first visit need not be a switch, but the second must be: A cannot go on after write. So B
 // does, and A's next turn has to begin after sleep. A choice can prove wrong many runs later, so
-// the search keeps the best few stories alive.
+// the search keeps the best few assignments of runs to turns, which it calls stories.
 
 #include "decoder/turn_search.h"
 
@@ -18,7 +19,7 @@
 namespace pt2calls {
 namespace {
 
-// What each of these counts against a story.
+// The cost that each of these events adds to a story. The cheapest story wins.
 constexpr double kRestartedSystemCall = 1;
 constexpr double kSignal = 3;
 constexpr double kTurnWithoutUserCode = 4;
@@ -73,7 +74,7 @@ class TurnSearch {
     size_t before = kNoStep;
   };
 
-  // Of the turns that the runs cover whole.
+  // Instructions per nanosecond, using the length of the turns that the runs cover completely.
   [[nodiscard]] double mean_pace() const {
     double ns = 1;
     for (size_t turn = runs_.front().first_turn + 1; turn < runs_.back().last_turn; ++turn)

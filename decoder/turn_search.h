@@ -11,10 +11,10 @@ namespace pt2calls {
 // Where a run began and ended, once it has been walked.
 struct RunOutline {
   SiteId start = kNoSite;  // Any of these is absent where trace was lost.
-  SiteId next = kNoSite;   // At which its thread should go on.
+  SiteId next = kNoSite;   // Where its thread should resume.
   SiteId system_call = kNoSite;
-  bool starts_at_entry = false;     // As a signal handler does.
-  bool starts_after_clone = false;  // As a new thread does.
+  bool starts_at_entry = false;     // It starts at a function's entry, like a signal handler.
+  bool starts_after_clone = false;  // It starts after a clone system call, like a new thread.
   bool ends_with_sigreturn = false;
   uint32_t insns = 0;
   // The turns on its CPU that the time stamps allow, as indexes.
