@@ -29,7 +29,8 @@ void AmbiguousLongjmps::Open::take_jumps_of(Open& other) {
   jumps.insert(jumps.end(), other.jumps.begin(), other.jumps.end());
 }
 
-// Keeps `open`, joined with an older one about the same frame, or notes its answer.
+// Records the landing if `open` has no alternatives left. Otherwise keeps it open, merged with any
+// older entry for the same frame.
 void AmbiguousLongjmps::keep_or_settle(Open open, LaterFacts& facts) {
   if (open.alternatives.empty()) {
     // If one of several jumps went further out, nothing tells which.

@@ -37,7 +37,8 @@ std::optional<Verdict> return_past_frames(StackBuilder& stacks, const Transfer& 
   const std::vector<Frame>& frames = stacks.frames();
   for (size_t i = frames.size(); i-- > 0;) {
     if (frames[i].return_site != ret.to || frames[i].kind != Frame::Kind::kCall) continue;
-    // Nothing shows when the others were dropped, and so under which of them the last calls ran.
+    // The trace does not show when the skipped frames were dropped, so the callers of the latest
+    // calls are uncertain.
     stacks.note_unexplained(frames.back().function);
     mark_guesses_from(stacks,
                       std::ranges::find(frames, ret.to, &Frame::return_site) - frames.begin());
@@ -48,7 +49,8 @@ std::optional<Verdict> return_past_frames(StackBuilder& stacks, const Transfer& 
   return std::nullopt;
 }
 
-// As code does that has data after its call, and __morestack, which skips one instruction.
+// Whether a return lands at its return address or a few bytes after it. That happens in code that
+// has data after a call, and in __morestack, which skips one instruction.
 bool skips_a_little_after(StackBuilder& stacks, SiteId return_site, SiteId target) {
   constexpr uint64_t kMostBytes = 16;
   if (return_site == kNoSite) return false;
@@ -171,8 +173,8 @@ Verdict on_jump(StackBuilder& stacks, const Transfer& jump) {
     if (const auto verdict = jump_abruptly(stacks, jump)) return *verdict;
   } else if (switches_stacks(switch_made_by(stacks, jump)) &&
              !stacks.code().functions[jump.function].has_symbol) {
-    // setcontext ends its unwind entry where it changes stacks, so stripped it looks like two
-    // functions.
+    // setcontext ends its unwind entry where it changes stacks, so in a stripped file it looks like
+    // two functions.
     return {};
   } else if (jumps_into_a_caller(stacks, jump)) {
     return land_unexplained(stacks, jump);
@@ -201,8 +203,8 @@ Verdict on_return(StackBuilder& stacks, const Transfer& ret) {
   if (const auto verdict = leave_abruptly(stacks, ret)) return *verdict;
   if (const auto verdict = return_past_frames(stacks, ret)) return *verdict;
   if (stacks.site(ret.to).is_entry) {
-    // It pushed the address, as the 32-bit lazy resolver does, or else it has dropped its own
-    // frame.
+    // The function returns to another's entry. Either it pushed that address, as the 32-bit lazy
+    // resolver does, or it has dropped its own frame.
     if (!top.is_resolver) suspect_all_frames(stacks);
     tail_call(stacks, ret);
     return {};

@@ -7,9 +7,9 @@
 
 namespace pt2calls {
 
-// The functions that have been entered so far. One that has no symbol, as an IFUNC's choice in a
-// stripped library, takes the name of the PLT stub that first leads to it. Once a function has been
-// entered its name may have been written out, so it never changes after that.
+// The functions that have been entered so far. A function that has no symbol, such as an IFUNC's
+// target in a stripped library, takes the name of the PLT stub that first leads to it. Once a
+// function has been entered its name may have been written out, so it never changes after that.
 class EnteredFunctions {
  public:
   explicit EnteredFunctions(CodeTables& code) : code_(code) {}

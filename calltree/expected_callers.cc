@@ -79,7 +79,7 @@ void CallerCarrier::note_gap(StartId start, const GapSide& before) {
 
 void CallerCarrier::carry_back(LaterFacts& facts, const CodeTables& code,
                                CodeFacts& code_facts) const {
-  // So many calls may begin in a gap, and the stacks on its two sides still be fitted together.
+  // The stacks on both sides of a gap can be aligned if at most this many calls began in it.
   constexpr size_t kMostNewFrames = 32;
   std::vector<Frame> earlier;
   LaterStack later;

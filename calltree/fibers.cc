@@ -57,7 +57,7 @@ bool could_come_back_to(StackBuilder& stacks, std::span<const Frame> frames,
   return true;
 }
 
-// With a `site`, the switch itself returns there, and the callers come after that.
+// If `site` is given, the fiber's top frame returns there, and `callers` are the frames below it.
 bool resume_fiber(StackBuilder& stacks, SiteId site, std::span<const RevealedCaller> callers) {
   std::optional<Stack> fiber = stacks.process().parked_fibers.take(site, [&](const Stack& parked) {
     const size_t count = parked.frames.size() - (site == kNoSite ? 0 : 1);
@@ -80,7 +80,7 @@ bool run_on_top_of_fiber(StackBuilder& stacks, const LaterFactsOnDemand& facts,
   return true;
 }
 
-// A switch that is written out in a function goes on in the middle of it, with no return.
+// A switch that is inlined in a function resumes in the middle of that function, with no return.
 bool resume_within_function(StackBuilder& stacks, const LaterFactsOnDemand& facts,
                             const Transfer& jump) {
   if (stacks.role_of(jump.function) != Role::kSwapsStack || stacks.site(jump.to).is_entry)
@@ -96,8 +96,8 @@ bool resume_within_function(StackBuilder& stacks, const LaterFactsOnDemand& fact
   return true;
 }
 
-// A fiber that was started by a call lies on top of its maker's frames, until it first switches
-// back.
+// A fiber that was started by a call lies on top of the frames that created it, until it first
+// switches back.
 bool come_back_to_maker(StackBuilder& stacks, const Transfer& jump) {
   const std::vector<Frame>& frames = stacks.frames();
   for (size_t index = frames.size() - 1; index-- > 0;) {
@@ -128,7 +128,8 @@ std::optional<Stack> take_fiber_by_later_callers(StackBuilder& stacks,
 // Some libraries make a fiber with swapcontext, and from then on switch with setjmp and longjmp.
 bool may_longjmp_to_fiber(StackBuilder& stacks, const Transfer& jump) {
   if (!stacks.process().has_switched_stacks || !stacks.facts().call_before(jump.to)) return false;
-  // A switch calls both from one function, and so seems to jump to its own checkpoint.
+  // Such a switch calls setjmp and longjmp from one function, so it seems to jump to its own
+  // checkpoint.
   const std::optional<size_t> own = frame_with_checkpoint(stacks.stack(), jump.to);
   constexpr size_t kFramesOfLongjmp = 2;
   return !own || *own + 1 + kFramesOfLongjmp >= stacks.frames().size();
@@ -174,7 +175,8 @@ void switch_stacks(StackBuilder& stacks, const LaterFactsOnDemand& facts, const 
   const bool is_entry = stacks.site(jump.to).is_entry;
   const bool is_within_switch = stacks.role_of(jump.function) == Role::kSwapsStack;
   const bool follows_call = !is_entry && stacks.facts().call_before(jump.to);
-  // A longjmp that is written out in a function may happen to copy the stack pointer too.
+  // A longjmp that is inlined in a function also loads the stack pointer, and so can look like a
+  // switch.
   if (!is_go && !is_entry && !is_within_switch && !follows_call &&
       land_in_live_function(stacks, jump))
     return;

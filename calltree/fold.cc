@@ -78,7 +78,7 @@ void Folder::fold(Part part, std::span<const Transfer> transfers, uint32_t first
 }
 
 // Pairs calls with returns, and stops at the first transfer that needs a stack rule. The enters
-// that are open by then need one too, since the rule may close their frames.
+// that are still open then must stay in the residue too, since the rule may close their frames.
 uint32_t Folder::match_up_to_barrier(uint32_t first) {
   const Transfer* const transfers = transfers_.data();
   const size_t count = transfers_.size();
@@ -96,8 +96,8 @@ uint32_t Folder::match_up_to_barrier(uint32_t first) {
     const auto here = static_cast<uint32_t>(index);
     *call = {top->enter, top->depth, here};
     if (transfer.kind <= TransferKind::kReturn) [[likely]] {
-      // Which of the two comes next cannot be predicted. So this does the work of both, and lets
-      // arithmetic choose what counts.
+      // The processor cannot predict whether a call or a return comes next. So this does the work
+      // of both, and lets arithmetic choose what counts.
       const uint64_t returns = index_of(transfer.kind);
       const uint64_t misfit = arrival_key(transfer) ^ top->return_key;
       if (((misfit & -returns) | ((is_familiar[function] | returns) ^ 1)) != 0) [[unlikely]] {
@@ -180,7 +180,8 @@ void Folder::keep(uint32_t index) {
   done_ = index + 1;
 }
 
-// All that is not done before `end` is whole calls, perhaps with harmless transfers around them.
+// Makes a span of the transfers from `done_` to `end`, which are whole calls. Transfers at either
+// end that do not affect the stack go to the residue instead.
 void Folder::add_span(uint32_t end) {
   Residue& residue = to_->residue;
   for (; done_ < end && stays_out_of_spans(transfers_[done_]); ++done_)
@@ -209,7 +210,7 @@ void Folder::add_span(uint32_t end) {
     visited.kind = TransferKind::kFoldedVisit;
     residue.transfers.push_back(visited);
   }
-  // The rules see the other enters for themselves.
+  // Only first enters inside the span are listed. The stack rules see the others in the residue.
   for (; next_first_enter_ < first_enters_.size() && first_enters_[next_first_enter_].index < end;
        ++next_first_enter_) {
     const Candidate& candidate = first_enters_[next_first_enter_];

@@ -26,7 +26,7 @@ class Folder {
     SpanSummarizer* summarizer = nullptr;
   };
 
-  // `first_index` is that of the first transfer among all of the range's.
+  // `first_index` is the index of transfers[0] among all transfers of the range.
   void fold(Part part, std::span<const Transfer> transfers, uint32_t first_index,
             const Destination& to);
 
@@ -37,8 +37,8 @@ class Folder {
     uint32_t depth = 0;                  // Its place in `open_`.
   };
   struct KnownFunction {
-    uint64_t first_enter_order = ~uint64_t{0};  // Of the enters that this worker has seen.
-    SiteId checked_entry = kNoSite;             // An indirect jump to there is a tail call.
+    uint64_t first_enter_order = ~uint64_t{0};  // The earliest enter that this worker has seen.
+    SiteId checked_entry = kNoSite;  // A jump to this entry is known to be a plain tail call.
   };
   struct Candidate {
     uint32_t index = 0;
@@ -67,10 +67,12 @@ class Folder {
   uint32_t first_index_ = 0;
   uint64_t untimed_order_ = 0;
   uint32_t done_ = 0;  // The transfers before this are in the residue or in a span.
-  // Since the last barrier. These vectors are longer than is needed.
-  std::vector<OpenFrame> open_;  // The first stands for the frames that opened before it.
+  // The state since the last barrier, which is a transfer that needs a stack rule. These vectors
+  // may have unused room at the end.
+  std::vector<OpenFrame> open_;  // Entry 0 stands for all frames that opened before the barrier.
   size_t depth_ = 0;
-  std::vector<uint32_t> jumpers_;  // At the index of a tail call, that of the enter which it ends.
+  // For the index of a tail call, the index of the enter whose frame it replaces.
+  std::vector<uint32_t> jumpers_;
   std::vector<Span::Call> calls_;
   std::span<const Span::Call> closed_calls_;
   std::vector<uint32_t> open_enters_;

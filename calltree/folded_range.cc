@@ -10,7 +10,8 @@ struct MissingCode {
   uint64_t bytes = 0;
 };
 
-// Calls `visit` on each list of a residue, and on the one that stands for its map.
+// Calls `visit` on each list of a residue, and on `missing_code`, which is its map of losses as a
+// list.
 template <typename AnyResidue, typename Visit>
 void visit_lists(AnyResidue& residue, std::vector<MissingCode>& missing_code, const Visit& visit) {
   visit(residue.transfers);

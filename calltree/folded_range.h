@@ -9,7 +9,7 @@
 
 namespace pt2calls {
 
-// Where a span's transfers are among all of its range's, and where its note ends.
+// The indexes of a span's transfers within its range, and the end of its note in Residue::notes.
 struct SpanBounds {
   uint32_t begin = 0;
   uint32_t end = 0;
@@ -27,23 +27,23 @@ struct FirstEnter {
 // What folding leaves of a range of the trace. It is all that the join needs.
 struct Residue {
   std::vector<Transfer> transfers;  // Those in no span, and one of kind kFolded for each span.
-  std::vector<Part> parts;          // One is empty if --seek has skipped all of it.
+  std::vector<Part> parts;          // A part is empty if --seek has skipped all of it.
   std::vector<SpanBounds> spans;
   std::string notes;
   std::vector<FirstEnter> first_enters;
   Losses losses;
 
-  // Keeps the memory.
+  // Empties the lists, but keeps their memory.
   void clear();
   [[nodiscard]] size_t bytes() const;
-  // As one block of bytes, to be stored.
+  // Serializes the residue into one block of bytes.
   [[nodiscard]] std::string packed() const;
   void unpack(std::string_view data);
 };
 
 struct FoldedRange {
   Residue residue;
-  // To replay the spans: all the range's transfers, or some of them from the index `first_kept` on.
+  // The transfers for replaying the spans: all of the range's, or some from index `first_kept` on.
   TransferList transfers;
   uint32_t first_kept = 0;
   bool is_replayed = false;

@@ -49,7 +49,8 @@ size_t plan_rejoin(StackBuilder& stacks, const LaterFacts& facts, const UnknownS
   return fit.kept;
 }
 
-// In code that could have changed the frames we know. Only the order of magnitude matters.
+// Estimates how many instructions ran in the gap, in code that could have changed the known frames.
+// Only the order of magnitude matters.
 uint64_t estimate_lost_insns(StackBuilder& stacks, const Transfer& start) {
   constexpr uint64_t kInsnsPerNs = 2;
   constexpr uint64_t kFewestLostInsns = 200;
@@ -77,7 +78,7 @@ Verdict on_gap(StackBuilder& stacks, const Transfer& gap) {
   thread.gap_cause = gap.cause;
   thread.is_guessing = false;
   if (was_in_gap) return {};
-  // Code that we lack has no bounds, and nothing will show when it returns.
+  // Frames in missing code end here: its function bounds are unknown, and its return is not seen.
   while (!frames.empty() && stacks.role_of(frames.back().function) == Role::kMissing) {
     thread.return_from_missing_code = frames.back().return_site;
     stacks.exit(ViaKind::kGap);

@@ -23,12 +23,12 @@ struct JoinInput {
   std::optional<LaterFacts>& later_facts;
 };
 
-// The functions may be empty. The sink has had all earlier records when one of them is called.
+// The callbacks may be empty. When one is called, the sink has already had all earlier records.
 struct JoinOutput {
   RecordSink& records;
-  // For each span that is not replayed.
+  // Called for each span that is not replayed.
   std::function<void(SpanId, const Moment& end, std::string_view note)> on_span;
-  // After each residue transfer from the trace.
+  // Called after each residue transfer from the trace.
   std::function<void(RangeId, const Moment&)> on_residue;
 };
 

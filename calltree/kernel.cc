@@ -22,7 +22,8 @@ bool is_kernel_frame(StackBuilder& stacks, const Frame& frame) {
   return is_in_kernel(stacks.code().functions[frame.function].entry);
 }
 
-// The number of frames up to and with the innermost entry to the kernel, or else of the user's.
+// The number of frames up to and including the innermost kernel entry. If there is no such entry,
+// the number of user frames.
 size_t count_up_to_entry(StackBuilder& stacks) {
   const std::vector<Frame>& frames = stacks.frames();
   size_t count = frames.size();
@@ -104,7 +105,7 @@ Verdict return_from_kernel_entry(StackBuilder& stacks) {
   thread.has_returned_to_kernel = count_user_frames(stacks, frames) < frames.size();
   if (!frames.empty()) return {};
 
-  // The thread's own code has yet to be seen.
+  // None of the thread's user code has been seen yet.
   if (const std::optional<Resumption> birthplace = std::exchange(thread.birthplace, std::nullopt)) {
     thread.phase = ThreadState::Phase::kForked;
     thread.resumption = *birthplace;
@@ -118,7 +119,8 @@ void on_trace_off(StackBuilder& stacks) {
   stacks.thread().resumption = {};
   const size_t before = stacks.frames().size();
   go_back_to_scheduler(stacks);
-  // Otherwise the driver is handing over a buffer, and will start the trace in another function.
+  // If no frame was closed, this is no thread switch. The PT driver is handing over a buffer, and
+  // will restart the trace in another function.
   if (stacks.frames().size() == before && before > count_up_to_entry(stacks) + 1)
     stacks.exit(ViaKind::kGap);
 }

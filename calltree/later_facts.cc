@@ -51,7 +51,7 @@ const UnknownStackStart& LaterFacts::start(StartId id) const {
 }
 
 const UnknownStackStart* LaterFacts::start_after(TracePosition loss) const {
-  // A switch of fibers asks once for each fiber that could be the one.
+  // A fiber switch repeats this query for each candidate fiber, so the last answer is cached.
   if (loaded_after_ == loss) return &loaded_;
   const std::optional<StartId> id = starts_by_loss_.find(loss);
   if (!id) return nullptr;

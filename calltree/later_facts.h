@@ -17,8 +17,8 @@ inline constexpr Progress kEndOfThread{uint64_t{1} << 48};
 struct RevealedCaller {
   SiteId site = kNoSite;
   bool by_return = true;
-  // By an exception or a longjmp, which may have passed other frames. If neither flag is set, the
-  // thread came back at the end of a signal handler.
+  // The thread came back by an exception or a longjmp, which may have skipped other frames. If
+  // neither flag is set, it came back at the end of a signal handler.
   bool by_unwinding = false;
   Progress open_until = kEndOfThread;  // The frame closes no earlier than this.
 };
@@ -30,15 +30,16 @@ inline constexpr CallerId kNoCaller{~uint32_t{0}};
 // share each one.
 struct ExpectedCaller {
   RevealedCaller caller;
-  // If nothing but the code says that it led to the frame above, then when it is first seen.
+  // When this frame is first seen. It is set only if the link to the frame above was inferred from
+  // the code alone.
   Progress first_seen = Progress::max();
   CallerId outer = kNoCaller;
 };
 
-// A thread turned up at `site` on a stack that we had not followed there.
+// A place where a thread appears at `site` on a stack whose frames are not known.
 struct UnknownStackStart {
   SiteId site = kNoSite;
-  CallerId expected_caller = kNoCaller;  // Of the outermost frame that was seen.
+  CallerId expected_caller = kNoCaller;  // The caller of the outermost frame that was seen.
   std::vector<RevealedCaller> callers;   // Innermost first.
   Progress begins_at;
   Progress open_until = kEndOfThread;  // Of the innermost frame.
@@ -54,12 +55,13 @@ class LaterFacts {
 
   // `loss` is the transfer that lost the old stack: a gap, a switch of stacks, or a thread's first.
   StartId add_start(TracePosition loss, SiteId site, Progress begins_at);
-  // The caller lies outside all that the start has so far.
+  // Adds a caller further out than all that the start has so far.
   void add_caller(StartId id, const RevealedCaller& caller);
   void set_outermost_open_until(StartId id, Progress until);
   void set_expected_caller(StartId id, CallerId caller);
   CallerId add_expected_caller(const ExpectedCaller& caller);
-  // For an ambiguous longjmp that later returns settled: the checkpoint, or kInnermost.
+  // Records where later returns show an ambiguous longjmp to have landed: at a checkpoint, or at
+  // kInnermost.
   void set_landing(TracePosition longjmp, TracePosition landing) {
     landings_.set(longjmp, landing);
   }
@@ -84,7 +86,7 @@ class LaterFacts {
  private:
   static constexpr size_t kBytesInMemory = size_t{16} << 20;
 
-  // Threads reveal their callers in turns, so those of one start are a linked list.
+  // The callers of different threads arrive interleaved, so those of one start form a linked list.
   struct StoredCaller {
     RevealedCaller caller;
     uint32_t inner = 0;
@@ -129,7 +131,7 @@ void switch_stacks(StackBuilder& stacks, const LaterFactsOnDemand& facts, const 
 void choose_stack_for_longjmp(StackBuilder& stacks, const LaterFactsOnDemand& facts,
                               const Transfer& jump);
 
-// The parked fiber that the returns after this transfer bear out, wherever it waits.
+// Takes the parked fiber that fits the returns after this transfer, wherever it waits.
 std::optional<Stack> take_fiber_by_later_callers(StackBuilder& stacks,
                                                  const LaterFactsOnDemand& facts);
 

@@ -84,7 +84,7 @@ class FactCollector {
 
  private:
   struct StackNotes {
-    std::optional<StartId> start;  // The one whose callers the thread is revealing.
+    std::optional<StartId> start;  // The start whose callers the thread is revealing.
     size_t callers = 0;            // How many it has revealed.
     std::optional<StartId> start_before_gap;
     AmbiguousLongjmps longjmps;

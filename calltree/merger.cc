@@ -50,7 +50,7 @@ bool Merger::is_at_replayed_span(const Cursor& cursor) const {
          cursor.range->residue.transfers[cursor.item].kind == TransferKind::kFolded;
 }
 
-// As much of it as is in memory, which is never nothing.
+// Returns as much of the rest of the span as is in memory, which is at least one transfer.
 std::span<const Transfer> Merger::rest_of_span(Cursor& cursor) {
   if (!cursor.rest.empty()) return cursor.rest;
   const SpanBounds bounds = cursor.range->residue.spans[cursor.span];
@@ -170,7 +170,7 @@ void Merger::take_step(Cursor& cursor) {
     step_.transfers = {&residue.transfers[cursor.item++], 1};
     step_.epoch = residue.parts[cursor.part].epoch;
     step_.position = position_in(cursor.range_id(), cursor.positions);
-    // Details are in some readings only, and must not shift the other positions.
+    // Only some passes produce details, so these must not shift the positions of other transfers.
     if (!step_.transfers.front().is_detail()) ++cursor.positions;
   }
   const Transfer& last = step_.transfers.back();

@@ -22,18 +22,19 @@ namespace pt2calls {
 struct MergeSetting {
   size_t threads = 0;
   std::span<const LifeEvent> life_events;  // In time order.
-  bool has_timed_lives = false;  // Otherwise a thread with its own stream exits when that ends.
+  // If this is false, a thread that has its own stream exits when that stream ends.
+  bool has_timed_lives = false;
   bool has_address_filter = false;
   GapKind cause_of_unmarked_holes = GapKind::kPaused;
-  // For how long each thread has been switched out by a time. It may be empty.
+  // Returns each thread's total off-CPU time up to a given time. The function may be empty.
   std::function<std::vector<uint64_t>(PerfTime)> off_cpu_totals_at;
   PerfTime until = PerfTime::max();  // Merging stops with the first step after this.
-  // Then a replayed span comes all at once, at the time of its end. That is faster, and each thread
-  // by itself is still in time order.
+  // If set, a replayed span comes all at once, at the time of its end. That is faster, and each
+  // thread by itself is still in time order.
   bool takes_spans_whole = false;
-  // Then a thread whose trace begins at a function's entry has just called it.
+  // If set, a thread whose trace begins at a function's entry has just called that function.
   bool may_begin_with_call = false;
-  SiteId trigger_site = kNoSite;  // If a life event is a trigger.
+  SiteId trigger_site = kNoSite;  // The site to give to life events of kind kTrigger.
 };
 
 // The next thing that a thread does.
@@ -42,7 +43,7 @@ struct MergeStep {
     kResidue,      // One transfer for the stack rules.
     kFolded,       // A whole span, as its one transfer of kind kFolded.
     kReplayed,     // Some of the transfers of a span.
-    kInterleaved,  // Some of those of several threads' spans. Of `base` only the time counts.
+    kInterleaved,  // Transfers from several threads' spans. Only the time of `base` is valid.
   };
   struct Interleaved {
     const Transfer* transfer = nullptr;
@@ -52,12 +53,13 @@ struct MergeStep {
   Kind kind = Kind::kResidue;
   std::span<const Transfer> transfers;
   std::span<const Interleaved> interleaved;
-  // The thread, its CPU and its off-CPU time. The transfers count their instructions on from here,
-  // and any that are earlier than this happen now: the clocks of two CPUs can differ a little.
+  // The thread, its CPU and its off-CPU time. The transfers' instruction counts are relative to
+  // this moment. Earlier times are raised to it, because the clocks of two CPUs can differ a
+  // little.
   Moment base;
   uint32_t epoch = 0;  // This and the next are set only in steps of kind kResidue.
   TracePosition position;
-  SpanId span;  // Its range is that of any step that comes from the trace.
+  SpanId span;  // The range is set in every step that comes from the trace, not only in spans.
   std::string_view note;
 
   [[nodiscard]] Moment moment_of(const Transfer& transfer) const {
@@ -75,7 +77,7 @@ class Merger {
 
   // Null at the end. The step lasts until the next call.
   const MergeStep* next();
-  // A first enter in a span that is not later than the last step. Call it until there is none.
+  // Returns the next FirstEnter that is not later than the last step. Call it until there is none.
   // entered_functions.h says what they are needed for.
   std::optional<FirstEnter> take_first_enter() {
     if (first_enters_.empty() || first_enters_.top().enter.order > order_) return std::nullopt;
@@ -87,7 +89,8 @@ class Merger {
   // A copy that goes on to the end of the trace, and replays no span.
   [[nodiscard]] Merger for_looking_ahead() const;
 
-  // Adds the time for which the threads that are switched out have been so.
+  // Brings each thread's off-CPU total up to now, which matters for threads that are still switched
+  // out.
   void count_present_absences();
   [[nodiscard]] Moment present_moment_of(ThreadId thread) const {
     Moment moment = threads_[index_of(thread)].last;
@@ -106,7 +109,8 @@ class Merger {
     uint32_t part = 0;
     uint32_t item = 0;  // In the residue.
     uint32_t span = 0;
-    // What is left of a replayed span and in memory, and the index in its range where that ends.
+    // The part of the replayed span that is in memory and still to come, and the index in its range
+    // at which that part ends.
     std::span<const Transfer> rest;
     uint32_t rest_end = 0;
     uint32_t positions = 0;
@@ -118,7 +122,7 @@ class Merger {
   struct ThreadState {
     Moment last;
     std::optional<uint32_t> execs;
-    uint32_t stream = kNoStream;  // Of the part that it is in.
+    uint32_t stream = kNoStream;  // The stream that holds the thread's current part.
     // What has to wait for the end of that part.
     std::vector<uint32_t> waiting_streams;
     std::vector<size_t> waiting_life_events;
@@ -173,7 +177,7 @@ class Merger {
 
   // A stream keeps its turn until its part ends or its next step would be later than `limit_`.
   uint32_t turn_ = kNoStream;
-  uint32_t due_ = kNoStream;  // If interleaving has chosen who is next.
+  uint32_t due_ = kNoStream;  // The stream whose turn is next, if interleave() has chosen one.
   uint64_t limit_ = 0;
   bool has_stepped_ = false;  // In this turn.
   bool is_past_until_ = false;

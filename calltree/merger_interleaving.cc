@@ -8,7 +8,7 @@
 
 namespace pt2calls {
 
-// For the stream that has just been given the turn.
+// `cursor` belongs to the stream that has just been given the turn.
 bool Merger::is_worth_interleaving(const Cursor& cursor) const {
   constexpr size_t kShortTurn = 4;
   return replays_ && !setting_.takes_spans_whole && cursor.rest.size() > kShortTurn &&

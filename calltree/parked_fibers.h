@@ -18,9 +18,9 @@ class ParkedFibers {
   // How many different stacks wait at `site`. Fibers with the same frames count as one.
   [[nodiscard]] size_t shapes_at(SiteId site) const;
 
-  // Takes a fiber that `fits` and that waits at `site`, or anywhere if that is kNoSite. Of several,
-  // it takes the one that has waited longest, and marks the frames in which they differ as guesses
-  // in all.
+  // Takes a fiber that `fits` and that waits at `site`, or anywhere if that is kNoSite. If several
+  // fit, it takes the one that has waited longest. The frames in which the candidates differ become
+  // guesses in all of them.
   std::optional<Stack> take(SiteId site, const std::function<bool(const Stack&)>& fits);
   std::optional<Stack> take_newest();
 

@@ -10,8 +10,9 @@
 
 namespace pt2calls {
 
-// A value for some positions of a trace, in pages. A hash table would touch a random page for each.
-// This is built like a page table, so that neighbours in the trace are neighbours in the pages too.
+// A sparse map from trace positions to values, stored in a PageCache. A hash table would touch a
+// random page at each access. This is built like a page table, so that neighbours in the trace are
+// neighbours in the pages too.
 template <typename Value>
 class PositionMap {
  public:
@@ -46,7 +47,8 @@ class PositionMap {
     return position.value / kLeafSize % kLeavesInBlock;
   }
 
-  absl::flat_hash_map<uint64_t, size_t> blocks_;  // Where each begins among the leaves.
+  // The index in `leaves_` at which each block begins.
+  absl::flat_hash_map<uint64_t, size_t> blocks_;
   PagedVector<std::optional<uint32_t>> leaves_;
   PagedVector<std::optional<Value>> values_;
 };

@@ -25,9 +25,11 @@ class RangeSource {
   [[nodiscard]] virtual std::span<const StreamRanges> streams() const = 0;
   // The stream's next range, of which there must be one.
   virtual Range next_range(size_t stream) = 0;
-  // For a replayed range that had too many transfers to keep: the same, with those from `first` on.
+  // Returns the range again with its transfers from `first` on. This is for a replayed range that
+  // had too many transfers to keep them all.
   virtual Range with_transfers_from(RangeId range, uint32_t first) = 0;
-  // Lets `read` take the ranges that are still to come, as residues, and then takes them back.
+  // Lets `read` consume the remaining ranges, as residues only, and then rewinds to the present
+  // place.
   virtual void look_ahead(const std::function<void()>& read) = 0;
 };
 

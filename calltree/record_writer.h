@@ -18,7 +18,7 @@ class RecordWriter {
     commit(1);
   }
 
-  // At least `count` records, to be filled in place. commit() says how many were.
+  // Returns room for at least `count` records. Fill them in place, and then call commit().
   std::span<Record> room_for(size_t count) {
     if (written_ + count > records_.size()) flush();
     return std::span(records_).subspan(written_);

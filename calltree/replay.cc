@@ -13,11 +13,13 @@ static_assert(index_of(TransferKind::kCall) == 0 && index_of(TransferKind::kRetu
               index_of(RecordKind::kEnter) == 0 && index_of(RecordKind::kExit) == 1 &&
               index_of(ViaKind::kCall) == 0 && index_of(kNoSite) == ~uint32_t{0});
 
-// Moves `top`, the function of the thread's innermost frame, and `out` on.
+// Writes a transfer's records at `out` and advances it. `top` points to the function of the
+// thread's innermost frame, and follows calls and returns.
 [[gnu::always_inline]] inline void write_records(const Transfer& transfer, const Moment& base,
                                                  PerfTime not_before, StackNumber stack,
                                                  FunctionId*& top, Record*& out) {
-  // Field by field and in place: a wide copy of what was just stored in parts stalls the processor.
+  // The fields are stored one by one and in place. Building a record and then copying it would
+  // stall the processor on store forwarding.
   const auto write = [&](RecordKind kind, ViaKind via, FunctionId function, SiteId site) {
     out->moment.time = {std::max(not_before.value, transfer.time.value)};
     out->moment.insns = base.insns + transfer.insns;

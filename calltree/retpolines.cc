@@ -1,5 +1,5 @@
 // A retpoline calls into itself, overwrites or drops the return address, and returns. The inner
-// call is no call of a function, and the return stands for a jump or for the outer return.
+// call is not a real function call, and the return stands for a jump or for the outer return.
 //
 //   main > thunk             main calls the thunk in place of an indirect call of f
 //   the thunk calls itself   main > thunk, and a hidden frame that would return to a trap

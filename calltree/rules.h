@@ -16,22 +16,23 @@ struct Verdict {
   enum class Kind : uint8_t {
     // The rule has dealt with the transfer.
     kSettled,
-    kUnwound,           // It went back to the frame at index `frame`, past any others.
-    kNewStack,          // The thread has left its stack for good, or is at the bottom of a new one.
-    kReturnedToUnseen,  // It returned from its outermost known frame, and so shows a caller.
-    kJumpedToUnseen,    // Likewise by a jump, which may have skipped callers.
-    kLeftUnseenFrame,   // It left a frame whose caller was not known, and has others below.
+    kUnwound,   // The thread went back to the frame at index `frame`.
+    kNewStack,  // The thread has left its stack for good, or is at the bottom of a new one.
+    // The thread returned from its outermost known frame, which reveals a caller.
+    kReturnedToUnseen,
+    kJumpedToUnseen,   // It left that frame by a jump, which may have skipped callers.
+    kLeftUnseenFrame,  // It left a frame whose caller was not known, and has others below.
 
-    // These are open questions, and the rule has left the stack for the answer to change.
+    // The rest are questions for the join. The rule has not changed the stack to answer them.
     kUnknownStack,  // The thread has no frames, and is in the middle of a function.
     kStackSwitch,
     kEffect,              // OCaml takes a fiber off the stack, or puts one on.
-    kLeftGoroutine,       // The call has no frame yet.
-    kLongjmpAmongFibers,  // It may lead to another fiber, or stay on this stack.
-    kAmbiguousLongjmp,    // Several live frames called setjmp from where it lands.
+    kLeftGoroutine,       // A call leaves a goroutine. Its frame has not been opened yet.
+    kLongjmpAmongFibers,  // A longjmp may lead to another fiber, or stay on this stack.
+    kAmbiguousLongjmp,    // Several live frames called setjmp from the jump's target.
     kGapBegan,
     kGapEnded,
-    // Since it last stopped it has been somewhere that the trace does not show.
+    // Since the thread last stopped, it has run code that the trace does not show.
     kResumedElsewhere,
   };
 
@@ -49,7 +50,7 @@ Verdict on_call(StackBuilder& stacks, const Transfer& call);
 void open_called_frame(StackBuilder& stacks, const Transfer& call);
 Verdict on_jump(StackBuilder& stacks, const Transfer& jump);
 Verdict on_return(StackBuilder& stacks, const Transfer& ret);
-// For a thread that has run from the end of one function into the next.
+// Handles a thread that runs off the end of one function into the next.
 Verdict fall_through(StackBuilder& stacks, SiteId from, const Transfer& arrival);
 // Closes the frames above the one at `index`.
 Verdict unwind_to(StackBuilder& stacks, size_t index);
@@ -99,7 +100,7 @@ void note_checkpoint(StackBuilder& stacks);
 std::optional<size_t> frame_with_checkpoint(const Stack& stack, SiteId site);
 // The live checkpoints at `site`, innermost first.
 std::vector<Checkpoint> checkpoints_at(Stack& stack, SiteId site);
-// For a jump out of longjmp itself that stays on this stack.
+// Handles a jump out of longjmp itself that stays on this stack.
 Verdict land_longjmp(StackBuilder& stacks, const Transfer& jump);
 std::optional<Verdict> land_at_checkpoint(StackBuilder& stacks, const Transfer& jump);
 std::optional<Verdict> land_in_live_function(StackBuilder& stacks, const Transfer& jump);
@@ -121,11 +122,12 @@ bool return_from_handler(StackBuilder& stacks, const Transfer& ret);
 Verdict start_in_kernel(StackBuilder& stacks, const Transfer& start);
 Verdict return_from_kernel_entry(StackBuilder& stacks);
 void on_trace_off(StackBuilder& stacks);
-// True if the call is none, and has been dealt with.
+// Handles a call instruction in the kernel that is not a real function call. Returns false for any
+// other call.
 bool make_false_kernel_call(StackBuilder& stacks, const Transfer& call);
 // How many of the frames lie below all of the kernel's.
 size_t count_user_frames(StackBuilder& stacks, const std::vector<Frame>& frames);
-// Where the code goes on that an entry to the kernel, or a signal handler, has interrupted.
+// Where to resume the code that a kernel entry or a signal handler has interrupted.
 Resumption resumption_after(const Frame& entry);
 
 // transactions.cc
@@ -142,7 +144,7 @@ Verdict come_back_to_unseen(StackBuilder& stacks, const Transfer& transfer, bool
 // gaps.cc
 Verdict on_gap(StackBuilder& stacks, const Transfer& gap);
 Verdict on_gap_end(StackBuilder& stacks, const Transfer& start);
-// What stands for a transfer whose verdict is kResumedElsewhere: a gap, and a start where it leads.
+// Replaces a transfer whose verdict is kResumedElsewhere with a gap and a start at its target.
 std::array<Transfer, 2> hole_before(StackBuilder& stacks, const Transfer& arrival, GapKind cause);
 
 }  // namespace pt2calls

@@ -78,7 +78,8 @@ bool return_from_handler(StackBuilder& stacks, const Transfer& ret) {
       return false;
     }
   } else if (switches_stacks(switch_made_by(stacks, ret)) || ret.to == frame.return_site) {
-    // The second is a call that a handler has made up in the interrupted code, as Go's does.
+    // A handler that returns to the interrupted address is really a call that a signal handler
+    // injected there, as Go's does for preemption.
     return false;
   }
   stacks.exit(ViaKind::kReturn);

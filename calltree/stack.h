@@ -16,8 +16,8 @@ inline constexpr StackNumber kNoStack{~uint32_t{0}};
 struct Frame {
   enum class Kind : uint8_t {
     kCall,
-    kSignalHandler,  // Its two sites are the ones at which the thread may resume.
-    kKernelEntry,    // Likewise.
+    kSignalHandler,  // `return_site` and `call_site` are where the thread may resume.
+    kKernelEntry,    // It uses the two sites in the same way.
     // These have no records.
     kSignalReturn,  // Between a handler's return and sigreturn; keeps the handler's sites.
     kRetpoline,     // A retpoline's inner call.
@@ -33,16 +33,20 @@ struct Frame {
   bool floats : 1 = false;  // Frames that we know nothing of may lie between it and the one below.
   bool has_expected_caller : 1 = false;  // Its return site is a guess.
   bool has_stopped : 1 = false;          // The thread has been in the kernel since it opened.
-  bool is_unbound_stub : 1 = false;      // It has set out for the lazy resolver.
+  bool is_unbound_stub : 1 = false;      // This PLT stub has jumped towards the lazy resolver.
   bool is_resolver : 1 = false;
-  bool is_suspect : 1 = false;    // A transfer that no rule explains may have dropped it.
-  bool is_disowned : 1 = false;   // That has happened twice, to it and to all below it.
+  bool is_suspect : 1 = false;  // A transfer that no rule explains may have dropped it.
+  // It and all frames below it were suspected twice, and stay guesses.
+  bool is_disowned : 1 = false;
   bool is_switching : 1 = false;  // It has loaded a stack pointer, and then made a tail call.
-  StackNumber stack = kNoStack;   // If it opens without one, it takes that of the frame below.
-  TracePosition since;            // Tells this call from others at the same depth.
-  // When it opened. In a frame that describes the later side of a gap, until when it is open.
+  // A frame that opens with kNoStack takes the stack of the frame below it.
+  StackNumber stack = kNoStack;
+  TracePosition since;  // Tells this call from others at the same depth.
+  // The end of the frame's life that is further from a gap: when it opened or, for a frame on the
+  // later side of the gap, until when it stays open.
   Progress far_end;
-  // Set if a floating frame was put on it: when it, and its callers with it, were last seen.
+  // When this frame and its callers were last seen. It is set only if a frame with `floats` was put
+  // on top of it.
   Progress last_seen = Progress::max();
 
   [[nodiscard]] bool is_hidden() const { return kind >= Kind::kSignalReturn; }

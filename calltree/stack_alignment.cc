@@ -25,7 +25,7 @@ namespace {
 
 // Deep recursion has a great many fits. After this much work the best so far is taken.
 constexpr size_t kMostComparisons = size_t{1} << 20;
-// Agreement of this many expected callers is as good as any.
+// Only this many expected callers are compared. More would add little evidence.
 constexpr size_t kGuessesCompared = 8;
 
 constexpr double kInsnsOfShortCall = 50;
@@ -62,7 +62,7 @@ class Aligner {
     return index < inner_.frames.size() ? distance(inner_.frames[index].far_end, inner_.edge) : 0;
   }
 
-  // That so many frames end and begin unseen. It only grows as fewer frames stay.
+  // The surprise that this many frames end and begin unseen. It can only grow as fewer frames stay.
   [[nodiscard]] double bits_for_changes(StackAlignment fit) const {
     const auto [seen, unseen] =
         fit.kept < other_.size() ? seen_and_unseen(fit.kept) : std::pair(0.0, 1.0);
@@ -71,7 +71,7 @@ class Aligner {
            (kBitsForReturn * static_cast<double>(other_.size() - fit.kept)) +
            (kBitsForCall * static_cast<double>(inner_.frames.size() - fit.shared));
   }
-  // That the last frame to stay lasts as long as it then must.
+  // The surprise that the innermost kept frame lasts as long as this fit requires.
   [[nodiscard]] double bits_for_lasting(StackAlignment fit) const {
     if (fit.kept == 0) return 0;
     const auto [seen, unseen] = seen_and_unseen(fit.kept - 1);
@@ -90,7 +90,8 @@ class Aligner {
     best_ = fit;
   }
 
-  // The frame of `other_` to which its frame `own` would come back, as inner frame `index` does.
+  // The frame of `other_` that frame `own` would come back to, if that agrees with the caller of
+  // inner frame `index`.
   std::optional<size_t> agreeing_caller(size_t own, size_t index) {
     const SiteId site = inner_.frames[index].return_site;
     const FunctionId caller = inner_.frames[index - 1].function;
@@ -107,8 +108,9 @@ class Aligner {
     return agrees ? std::optional(own - 1) : std::nullopt;
   }
 
-  // What it counts against two frames being the same that their callers differ. It is out of the
-  // question if the thread was seen to come back to that caller.
+  // The penalty for treating two frames as the same although their expected callers differ. There
+  // is no result if a caller that the thread was seen to return to differs, which rules the match
+  // out.
   std::optional<size_t> doubt_from_callers(size_t own, size_t index) {
     for (size_t guesses_left = kGuessesCompared; index > 0 && guesses_left > 0; --index) {
       if (budget_ == 0) return std::nullopt;

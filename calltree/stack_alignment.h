@@ -23,15 +23,15 @@ struct GapSide {
 
 // What the trace on one side shows of the stack there, which is only its inner frames.
 struct InnerFrames : GapSide {
-  size_t guessed = 0;       // So many of the outermost were not seen themselves, but only expected.
+  size_t guessed = 0;  // How many of the outermost frames are only expected, and were not seen.
   bool top_is_new = false;  // The innermost was not open on the other side.
 };
 
 // How inner frames fit on the stack from the gap's other side.
 struct StackAlignment {
   size_t kept = 0;  // The frames of the other stack that outlast the gap.
-  // The outermost of the inner frames that are the same as the last of those. If there are none,
-  // unknown frames may lie between the two parts.
+  // How many of the outermost inner frames are the same as the innermost kept frames. If this is
+  // zero, unknown frames may lie between the two parts.
   size_t shared = 0;
 };
 

@@ -21,34 +21,36 @@ struct Resumption {
 struct ThreadState {
   enum class Phase : uint8_t {
     kUnseen,  // Has not run, or not since an exec.
-    kForked,  // Likewise, and it may go on in `inherited`.
+    kForked,  // Has just been forked, and may go on with the frames in `inherited`.
     kRunning,
     kInGap,
   };
 
   Stack stack;
-  Stack inherited;  // Its parent's. These frames have no records yet.
-  StackNumber stack_number =
-      kNoStack;           // For a frame that opens when it has none. Its own if unset.
-  Stack scheduler_stack;  // While it runs a goroutine.
+  Stack inherited;  // The parent's stack at the fork. These frames have no records yet.
+  // The stack that the next frame opens on if the thread has no frames. kNoStack means the thread's
+  // own stack.
+  StackNumber stack_number = kNoStack;
+  Stack scheduler_stack;  // Go's scheduler frames, kept while the thread runs a goroutine.
   StackNumber scheduler_stack_number = kNoStack;
   // While OCaml passes an effect on, the frames from this one up belong to its continuation.
   std::optional<size_t> reperforming_frame;
   Phase phase = Phase::kUnseen;
   bool is_announced = false;
-  bool has_returned_to_kernel = false;  // By an iret, just now.
-  bool is_guessing = false;             // The decoder is, and so each frame that opens is a guess.
-  bool has_guessed = false;             // It has since the thread was last in the kernel.
+  bool has_returned_to_kernel = false;  // An iret has just returned to kernel code.
+  bool is_guessing = false;  // The decoder is guessing, so each frame that opens is a guess.
+  bool has_guessed = false;  // The decoder has guessed since the thread was last in the kernel.
   Resumption resumption;
-  std::optional<Resumption>
-      birthplace;  // While a new thread is in the kernel: where its parent goes on.
+  // Where the parent resumes after the fork. It is kept while the new thread is in the kernel.
+  std::optional<Resumption> birthplace;
 
   GapKind gap_cause{};
   TracePosition gap_position;
   PerfTime gap_time;  // Zero if it is not known.
   uint64_t off_cpu_ns_before_gap = 0;
-  SiteId return_from_missing_code = kNoSite;  // Of its last call into such code.
-  uint64_t lost_insns = 0;                    // An estimate, over all its gaps.
+  // The return site of the thread's last call into missing code.
+  SiteId return_from_missing_code = kNoSite;
+  uint64_t lost_insns = 0;  // An estimate, over all its gaps.
   std::vector<Frame> frames_after_gap;
 
   std::vector<FunctionId> stubs_being_bound;
@@ -123,10 +125,9 @@ class StackBuilder {
 
   // Suspends the frames above the first `count`, and returns them.
   Stack take_frames_above(size_t count);
-  // Of the stack that the thread is on.
   StackNumber stack_number();
   StackNumber new_stack_number() { return StackNumber{stack_count_++}; }
-  // For a thread with no frames, whose next one lies on a stack that has not been seen before.
+  // Makes the next frame open on a new stack. The thread must have no frames.
   void begin_new_stack() { thread().stack_number = new_stack_number(); }
 
   void note_unexplained(FunctionId function);

@@ -8,8 +8,9 @@
 
 namespace pt2calls {
 
-// Says which stream is due next: the one with the least order, and of equals the lowest. Unlike a
-// heap's, its updates have no branch that depends on the orders, which could not be predicted.
+// A tournament tree that says which stream is due next: the one with the least order, and at a tie
+// the lowest number. Unlike a heap, it updates without branching on the orders, which the processor
+// could not predict.
 class Tournament {
  public:
   struct Entry {
@@ -23,7 +24,7 @@ class Tournament {
   [[nodiscard]] bool empty() const { return first().order == kAbsent; }
   [[nodiscard]] const Entry& first() const { return nodes_[1]; }
 
-  // Each returns the new first.
+  // Both return the new value of first().
   Entry set(size_t stream, uint64_t order) { return replay(stream, std::min(order, kAbsent - 1)); }
   Entry remove(size_t stream) { return replay(stream, kAbsent); }
 

@@ -85,7 +85,8 @@ Verdict come_back_to_unseen(StackBuilder& stacks, const Transfer& transfer, bool
     return {Verdict::Kind::kLeftUnseenFrame};
   }
 
-  // What a fiber's first function returns to, or a second signal, is no caller.
+  // A function's entry is not a caller. It is where a fiber's first function returns to, or where a
+  // second signal handler starts.
   const bool is_new =
       stacks.site(transfer.to).is_entry && !stacks.facts().is_landing_pad(transfer.to);
   Frame frame = frame_at(stacks, transfer.to);
