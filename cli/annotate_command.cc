@@ -21,7 +21,8 @@ void warn_of_newer_sources(const ReadArguments& arguments, const Annotation& ann
       reading.trace().symbolizer().image(module).file().path, unknown);
   std::set<std::string> seen;
   for (const auto& [place, figures] : annotation.lines) {
-    // A file that has moved has a new date as well.
+    // A source that was found at another path is skipped, because moving it may have changed its
+    // date.
     if (unknown || !seen.insert(place.path).second ||
         arguments.view.sources.find(place.path) != place.path)
       continue;

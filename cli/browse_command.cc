@@ -24,8 +24,8 @@ struct SwitchedOption {
   const char* label;
   bool (*is_on)(const TraceOptions&);
   void (*set)(TraceOptions&, bool is_on);
-  std::array<const char*, 2> words;  // That a command needs, with it off and on.
-  // Why the switch cannot be turned for this input, or else empty.
+  std::array<const char*, 2> words;  // What a command line needs when the switch is off, and on.
+  // Returns why the switch cannot be changed for this input, or an empty string.
   const char* (*obstacle)(browser::Subject&);
 };
 
@@ -109,7 +109,7 @@ class BrowsedSource final : public browser::Subject {
   }
 
  private:
-  // All are shown unless the user names some. Returns whether that took a pattern.
+  // Shows all probes unless the user has named some. Returns whether it had to add the pattern "*".
   static bool show_probes(Trace& trace) {
     trace.report_all_probes();
     RecordSelection selection = trace.options().selection;

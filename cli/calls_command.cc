@@ -116,14 +116,14 @@ ExitStatus write_view(const ReadArguments& arguments, const CallsFormat& format)
   LoaderFilter without_loader(source->context(), sink);
   source->read(hides_loader ? without_loader : sink);
   out->commit();
-  // These have no room for a note.
+  // These formats have no place for a notice that the recording is simulated.
   if ((format.make_view == make_folded_view || format.make_view == make_call_table_view) &&
       source->context().simulated && !arguments.is_quiet)
     tell(kSimulatedNotice);
   return source->conclude();
 }
 
-// `map` is what llvm-xray is to take the names from; it may be empty.
+// `map` is the file to suggest as llvm-xray's --instr_map. It may be empty.
 ExitStatus conclude_log(Source& source, const ReadArguments& arguments, const OutputFile& log,
                         const std::string& map) {
   const ExitStatus status = source.conclude();
@@ -186,7 +186,7 @@ ExitStatus calls_command(const ReadArguments& typed) {
   RecordSelection& selection = arguments.trace.selection;
   arguments.trace.xray_overhead = format.xray_overhead;
   if (format.nests_tail_calls && !arguments.chooses_tail_calls) selection.nests_tail_calls = true;
-  // An id counts instructions from its thread's start.
+  // The table's call ids count instructions from the thread's start, so nothing may be skipped.
   if (format.make_view == make_call_table_view && selection.period)
     selection.period->skips_earlier = false;
   if (format.make_view == nullptr && format.write_counts == nullptr)

@@ -55,7 +55,7 @@ constexpr auto kReadCommands = std::to_array<ReadCommand>({
 
 class CommandLine {
  public:
-  // The commands in `files` are left out.
+  // Disables the commands whose names are in `files`, so that those words name recordings.
   explicit CommandLine(const std::vector<std::string>& files = {}) {
     app_.set_version_flag("--version", "pt2calls " PT2CALLS_VERSION);
     app_.require_subcommand(0, 1);
