@@ -19,8 +19,8 @@ struct Hit {
   Address top_of_stack;  // At a function's entry, its return address.
 };
 
-// Hardware breakpoints in all threads of a process, also those that are made later. They change no
-// code and never stop a thread, and they vanish with us.
+// Hardware breakpoints in all threads of a process, including threads created later. They change no
+// code and never stop a thread, and the kernel removes them when we exit.
 class Breakpoints {
  public:
   Breakpoints(int32_t pid, std::vector<int> cpus);
@@ -32,7 +32,7 @@ class Breakpoints {
   void add(Address address);
   // Each is readable when there are new hits.
   [[nodiscard]] std::vector<int> descriptors() const;
-  // Those since the last time, in time order.
+  // Returns the hits since the previous call, in time order.
   std::vector<Hit> take_hits();
   [[nodiscard]] uint64_t lost_hits() const { return lost_hits_; }
 
@@ -47,7 +47,7 @@ class Breakpoints {
 
   int32_t pid_;
   std::vector<int> cpus_;
-  std::vector<Ring> rings_;  // One for each of those.
+  std::vector<Ring> rings_;  // One for each of `cpus_`.
   std::vector<Descriptor> events_;
   uint64_t lost_hits_ = 0;
 };

@@ -27,8 +27,8 @@ void CallWatch::on_entry(const Hit& hit) {
     new_return_addresses_.insert(hit.top_of_stack);
 }
 
-// A call that began before its end had a breakpoint may have ended unseen. So a new place counts
-// only once the hits until then have been taken.
+// A call that began before its return address had a breakpoint may have ended unseen. So a new
+// address is used only after all earlier hits have been consumed.
 void CallWatch::watch_new_return_addresses(std::optional<Trigger>& first) {
   const std::set<Address> added = std::exchange(new_return_addresses_, {});
   try {
@@ -62,7 +62,8 @@ void CallWatch::forget_calls() {
 void CallWatch::take_hits(std::optional<Trigger>& first) {
   const uint64_t lost_before = breakpoints_.lost_hits();
   const std::vector<Hit> hits = breakpoints_.take_hits();
-  // The start of one call could then pair with the end of another.
+  // After lost hits, the start of one call could pair with the end of another, so drop the open
+  // calls.
   if (slower_than_ns_ && breakpoints_.lost_hits() != lost_before) {
     untimed_calls_ += std::ranges::count(hits, sites_.entries.front(), &Hit::address);
     return open_calls_.clear();

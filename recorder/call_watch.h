@@ -14,19 +14,20 @@ namespace pt2calls {
 
 // Waits for calls of a trigger's function, or for slow ones.
 //
-// A call is timed from a breakpoint at the function's entry to one at its end, which has the same
-// stack pointer. If the function's own returns will not do, the ends are the places that its calls
-// return to, as the hits at the entry reveal them.
+// A call is timed from a breakpoint at the function's entry to one at its end, matched by the stack
+// pointer. If the function's return instructions cannot be watched, the breakpoints go on its
+// return addresses, which the hits at the entry reveal.
 class CallWatch {
  public:
   CallWatch(const RecordRequest& request, int32_t pid, std::vector<int> cpus);
 
   [[nodiscard]] std::vector<int> descriptors() const { return breakpoints_.descriptors(); }
-  // The first call since the last time that fits the request.
+  // Returns the first new call that fits the request, if any.
   std::optional<Trigger> take_call();
   // Drops the calls that have begun so far, because the trace lacks their start.
   void forget_calls();
-  // Those whose end no breakpoint was left for, or whose hits found no room.
+  // The calls that were missed, because no breakpoint was free for their end or the buffer of hits
+  // overflowed.
   [[nodiscard]] uint64_t unseen_calls() const {
     return untimed_calls_ + breakpoints_.lost_hits() - excused_calls_;
   }

@@ -67,7 +67,7 @@ Host Host::of_this_machine() {
     throw Error("/sys does not list the CPUs, which recording needs. Mount it.");
   rlimit limit{};
   getrlimit(RLIMIT_MEMLOCK, &limit);
-  // The user has a share for each CPU, and beyond that each process has its own limit.
+  // The user may lock perf_event_mlock_kb for each CPU, and RLIMIT_MEMLOCK on top of that.
   if (limit.rlim_cur != RLIM_INFINITY && !may_lock_any_memory())
     host.lockable_bytes =
         limit.rlim_cur + (host.cpus.size() * 1024 *
@@ -90,7 +90,7 @@ std::vector<int32_t> threads_of(int32_t pid) {
   return tids;
 }
 
-// A thread can have only one such event.
+// A thread can have only one Intel PT event, so opening a second one fails.
 bool is_traced(const Host& host, int32_t tid) { return !open_pt_event(host, tid, false).is_open(); }
 
 void require_pt(const Host& host) {

@@ -18,7 +18,7 @@ inline constexpr uint64_t kPageBytes = 4096;
 struct Host {
   std::optional<uint32_t> pt_type;  // The number of the intel_pt event, if there is one.
   bool has_cyc = false;
-  uint64_t mtc_periods = 0;  // A bit for each one that the processor has.
+  uint64_t mtc_periods = 0;  // A bit for each MTC period that the processor supports.
   std::vector<int> cpus;     // Those that are online.
   uint64_t memory_bytes = 0;
   std::optional<uint64_t> lockable_bytes;  // For all buffers together. Absent if there is no limit.
@@ -26,11 +26,11 @@ struct Host {
   static Host of_this_machine();
 };
 
-// Not open if it fails, and errno then says why.
+// On failure the descriptor is not open, and errno says why.
 Descriptor open_event(perf_event_attr attr, int32_t tid, int cpu);
 
 std::vector<int32_t> threads_of(int32_t pid);
-// Whether some recording has Intel PT on for this thread, or it is gone.
+// Whether some recording has Intel PT on for this thread, or the thread has exited.
 bool is_traced(const Host& host, int32_t tid);
 
 // These throw an Error with the cause and the cure.

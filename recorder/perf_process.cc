@@ -33,13 +33,14 @@ PerfProcess::PerfProcess(std::vector<std::string> command, std::string output)
   pid_ = fork();
   if (pid_ < 0) throw Error("cannot start perf: {}", errno_text());
   if (pid_ == 0) {
-    // A group of its own keeps Ctrl-C from it, so that we choose when it ends.
+    // In its own process group perf does not get Ctrl-C, so we choose when it ends.
     setpgid(0, 0);
     static_cast<void>(std::signal(SIGTERM, SIG_DFL));
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(messages_.fd(), stream);
-    // With the reading end open too, an answer after our death does not cost it the file.
+    // perf also keeps the read end of its answer pipe. Otherwise an answer after we have died would
+    // kill it with SIGPIPE before it finished the file.
     for (const int kept : {unread_commands_.fd(), its_answers.fd(), answers_.fd()})
       fcntl(kept, F_SETFD, 0);
     if (getppid() == parent) execvp(argv[0], argv.data());
@@ -67,12 +68,13 @@ bool PerfProcess::is_ready() {
     if (std::exchange(needs_second_answer_, false)) ping();
   }
   if (!awaits_answer_) return true;
-  // perf reads no command while it has trace to write, but then that shows that it is recording.
+  // perf reads no command while it has trace to write, so a growing file also shows that it is
+  // recording.
   constexpr uintmax_t kMoreThanAnyHeader = 4 << 20;
   std::error_code absent;
   const uintmax_t size = std::filesystem::file_size(output_, absent);
   if (absent || has_answered_) return false;
-  // It may not have moved an older file aside yet.
+  // perf may not have moved an older file aside yet, so measure growth from the smallest size.
   least_size_ = std::min(least_size_, size);
   return size > least_size_ + kMoreThanAnyHeader;
 }
@@ -80,7 +82,7 @@ bool PerfProcess::is_ready() {
 // A signal freezes the rings sooner than a command would.
 void PerfProcess::take_snapshot() {
   kill(pid_, SIGUSR2);
-  // It may answer once before it has copied the rings.
+  // perf may answer the first ping before it has copied the rings.
   needs_second_answer_ = true;
   ping();
 }
@@ -92,7 +94,7 @@ void PerfProcess::stop() {
 }
 
 bool PerfProcess::is_stuck() {
-  // Among the rest, this has its CPU time and its page faults.
+  // This line includes perf's CPU time and page faults, so it changes whenever perf does any work.
   std::string activity;
   std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid_)), activity);
   if (std::exchange(last_activity_, activity) != activity) active_at_ = Clock::now();
@@ -127,7 +129,8 @@ std::string PerfProcess::failure() const {
   if (was_killed_)
     return fmt::format("perf did not answer for {} seconds, and was killed",
                        kLongestSilence.count());
-  // Its status does not tell, because it always ends by raising the signal that stopped it.
+  // The exit status does not show success, because perf always ends by raising the signal that
+  // stopped it.
   const std::string text = last_messages();
   if (text.find("Captured and wrote") != std::string::npos) return "";
   const std::string end = abnormal_end_of(status_.value_or(0));

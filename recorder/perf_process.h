@@ -21,16 +21,17 @@ class PerfProcess {
 
   // Whether it is recording, and has done all that it was asked to.
   bool is_ready();
-  // Has it save its rings, after which it is ready again.
+  // Makes perf save its rings. It is not ready until it has done so.
   void take_snapshot();
-  // Has it finish the file and end.
+  // Tells perf to finish the file and exit.
   void stop();
 
-  // True once it has ended. One that does nothing for long while we wait for it is killed.
+  // Returns whether perf has exited. Kills it if it makes no progress for long while we wait for
+  // it.
   bool has_ended();
-  // Once it has ended: what went wrong, with its own words. Empty if nothing did.
+  // After perf has exited: what went wrong, with perf's own messages. Empty if nothing did.
   [[nodiscard]] std::string failure() const;
-  // Whether a thread exited while perf was starting. After that it cannot save a ring.
+  // Whether a thread exited while perf was starting, after which perf cannot save a ring.
   [[nodiscard]] bool has_lost_a_thread() const;
   // Readable when is_ready() may have changed.
   [[nodiscard]] int answers() const { return answers_.fd(); }
@@ -45,7 +46,7 @@ class PerfProcess {
   std::string output_;
   pid_t pid_ = 0;
   Descriptor commands_;
-  Descriptor unread_commands_;  // Holding this end too spares us SIGPIPE.
+  Descriptor unread_commands_;  // Keeping the read end open prevents SIGPIPE.
   Descriptor answers_;
   Descriptor messages_ = Descriptor::temporary();
   bool awaits_answer_ = false;
@@ -53,7 +54,7 @@ class PerfProcess {
   bool needs_second_answer_ = false;
   bool is_stopping_ = false;
   bool was_killed_ = false;
-  uintmax_t least_size_ = UINTMAX_MAX;  // Of its file.
+  uintmax_t least_size_ = UINTMAX_MAX;  // The smallest size that the output file has had.
   std::optional<int> status_;
   std::string last_activity_;
   Clock::time_point active_at_;

@@ -30,7 +30,8 @@ void wait_for_any(const std::vector<int>& descriptors) {
   states.reserve(descriptors.size());
   for (const int descriptor : descriptors) states.push_back({descriptor, POLLIN});
   poll(states.data(), states.size(), kLongestWaitMs);
-  // A breakpoint whose first thread has exited says so each time, and would keep us spinning.
+  // A breakpoint event whose first thread has exited always reports POLLHUP, so sleep to avoid
+  // spinning.
   if (std::ranges::any_of(states, [](const pollfd& state) { return state.revents == POLLHUP; }))
     poll(nullptr, 0, 1);
 }
@@ -67,7 +68,8 @@ std::unique_ptr<PerfProcess> start_perf(const std::vector<std::string>& command,
     const bool can_save = !request.uses_ring() || !perf->has_lost_a_thread();
     if (can_save && (result.missed_threads == 0 || tries == kMostTries)) return perf;
     perf.reset();
-    // Otherwise the next perf would keep this file as the old one, in place of the user's.
+    // Remove this attempt's file. The next perf would otherwise rename it to .old, replacing the
+    // user's earlier recording.
     std::error_code ignored;
     std::filesystem::remove(data_file_of(request), ignored);
     if (request.includes_kernel) std::filesystem::remove_all(request.output, ignored);

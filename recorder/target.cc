@@ -28,7 +28,8 @@ Target::Target(const RecordRequest& request) : pid_(request.pid.value_or(0)) {
       tracee.run(0);
       run_to_stop(name, SIGTRAP);
       tracee.clear_breakpoint();
-      // If we died now, it would get that SIGTRAP. A stop of this kind has no signal.
+      // If we died now, the process would get that SIGTRAP. So move it to a PTRACE_EVENT_STOP,
+      // which has no signal.
       tracee.interrupt();
       tracee.run(0);
       run_to_stop(name, SIGTRAP | PTRACE_EVENT_STOP << 8);

@@ -23,7 +23,7 @@ class Target {
   // Readable once it has ended.
   [[nodiscard]] int end() const { return end_.fd(); }
   bool has_ended();
-  // As in "was killed by signal 11", if it is ours and has ended so.
+  // For example "was killed by signal 11", if we started the process and it ended abnormally.
   [[nodiscard]] const std::string& abnormal_end() const { return abnormal_end_; }
 
  private:

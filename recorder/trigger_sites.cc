@@ -18,7 +18,7 @@
 namespace pt2calls {
 namespace {
 
-// None if the function may leave in another way.
+// Returns the function's return instructions, or none if it may also leave by a jump.
 std::vector<LinkAddress> returns_of(const Function& function, Image& image) {
   std::vector<LinkAddress> returns;
   std::vector<Piece> pieces{image.piece_around(function.entry)};

@@ -8,7 +8,8 @@
 
 namespace pt2calls {
 
-// A thread has four. In a command that we start, ptrace keeps the one that led to its entry point.
+// A thread has four hardware breakpoints. In a command that we start, ptrace keeps the one that we
+// used to stop at its entry point.
 inline size_t breakpoints_for(const RecordRequest& request) { return request.pid ? 4 : 3; }
 
 // Where a trigger's function is in a running process.
