@@ -56,12 +56,12 @@ void cache_file(const std::string& root, const Module& module) {
   std::error_code failure;
   const std::string known = build_id_link(root, module.build_id) + "/elf";
   if (is_build_of(module, known) || !is_build_of(module, module.path)) return;
-  // If there is one, its original has been overwritten in place.
+  // Any existing entry is stale: it is a hard link to a file that was overwritten in place.
   fs::remove(known, failure);
   add_cache_entry(root, module);
   const fs::path copy = known;
-  // As in perf. A package's update and a linker replace a file, and so leave a link its old
-  // content.
+  // Use a hard link, as perf does. Package updates and linkers replace a file rather than overwrite
+  // it, so the link keeps the old content.
   fs::create_hard_link(module.path, copy, failure);
   if (failure) fs::copy_file(module.path, copy, fs::copy_options::skip_existing, failure);
   if (failure)

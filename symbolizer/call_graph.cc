@@ -9,9 +9,9 @@ namespace {
 
 constexpr uint32_t kDeepestSearch = 2;
 constexpr size_t kMostFunctionsAtOneDepth = 500;
-// A pointer can lead anywhere, so a call through one says less than a direct call does.
+// An indirect call can lead anywhere, so it is weaker evidence than a direct call.
 constexpr uint32_t kFramesForPointer = 2;
-// For a callee that the search has not reached, though a longer way may exist.
+// The estimate for a callee that the search did not reach, though a longer path may exist.
 constexpr uint32_t kFramesForNoKnownWay = 7;
 
 }  // namespace

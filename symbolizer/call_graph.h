@@ -16,8 +16,8 @@ class CallGraph {
  public:
   CallGraph(const ElfFile& file, FunctionMap& functions) : file_(file), functions_(functions) {}
 
-  // How many frames are likely to lie between the two, or nothing if `caller` makes no calls. Both
-  // are entries, and `callee` is absent if it lies in another file.
+  // Estimates how many frames lie between two functions, given by their entries. Returns nothing if
+  // `caller` makes no calls. `callee` is absent if it lies in another file.
   std::optional<uint32_t> frames_between(LinkAddress caller, std::optional<LinkAddress> callee);
 
  private:

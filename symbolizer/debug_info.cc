@@ -14,7 +14,7 @@ DebugInfo::DebugInfo(const std::string& path)
     : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC), path) {
   if (!file_.is_open()) return;
   elf_.reset(elf_begin(file_.fd(), ELF_C_READ_MMAP_PRIVATE, nullptr));
-  // Later versions unpack these themselves, and do not see what is unpacked for them.
+  // Later versions of libdw decompress zstd themselves, and ignore sections that we decompress.
   if constexpr (_ELFUTILS_VERSION < 189) unpack_zstd_sections();
   dwarf_.reset(dwarf_begin_elf(elf_.get(), DWARF_C_READ, nullptr));
   Dwarf_CU* unit = nullptr;
@@ -38,7 +38,7 @@ void DebugInfo::unpack_zstd_sections() {
     Elf_Data* data = elf_getdata(section, nullptr);
     if (packing.ch_size / kHighestRatio > data->d_size) continue;
     const size_t skipped = gelf_fsize(elf_.get(), ELF_T_CHDR, 1, EV_CURRENT);
-    // It is not filled, so a size that is damaged costs no memory.
+    // The buffer is left uninitialized, so that a corrupt size does not commit any memory.
     const std::span bytes(
         unpacked_.emplace_back(std::make_unique_for_overwrite<uint8_t[]>(packing.ch_size)).get(),
         packing.ch_size);
@@ -53,7 +53,7 @@ void DebugInfo::unpack_zstd_sections() {
   }
 }
 
-// By now libdw has unpacked it.
+// libdw has already decompressed the section, if it was compressed.
 Bytes DebugInfo::line_section() const {
   size_t names = 0;
   elf_getshdrstrndx(elf_.get(), &names);

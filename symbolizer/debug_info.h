@@ -27,7 +27,7 @@ const CodeRange* range_around(LinkAddress address, const std::vector<CodeRange>&
 std::optional<Dwarf_Word> number_of(Dwarf_Attribute* attribute);
 std::optional<SourceLine> source_line(Dwarf_Die unit, Dwarf_Word file, Dwarf_Word line);
 
-// A file's DWARF, and which of its units has which code. What is damaged or absent has no units.
+// A file's DWARF, and the address ranges of its units. Damaged or absent DWARF has no units.
 class DebugInfo {
  public:
   explicit DebugInfo(const std::string& path);
@@ -45,7 +45,8 @@ class DebugInfo {
   std::vector<std::unique_ptr<uint8_t[]>> unpacked_;
   std::unique_ptr<Elf, decltype(&elf_end)> elf_{nullptr, &elf_end};
   std::unique_ptr<Dwarf, decltype(&dwarf_end)> dwarf_{nullptr, &dwarf_end};
-  // Sorted. clang writes no .debug_aranges, which libdw would need.
+  // Sorted by address. We build this because libdw's lookup needs .debug_aranges, which clang does
+  // not write.
   std::vector<CodeRange> units_;
 };
 

@@ -17,11 +17,12 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Unless the user has set libdebuginfod's own limits.
+// These apply unless the user has set DEBUGINFOD_TIMEOUT or DEBUGINFOD_MAXTIME.
 constexpr std::chrono::seconds kLongestSilence{10};
 constexpr std::chrono::seconds kLongestDownload{300};
 
-// The library brings curl and TLS with it, which would double the time that a short run takes.
+// The library is loaded on demand, because it brings in curl and TLS, which would double the time
+// of a short run.
 template <typename Function>
 Function* library_function(const char* name) {
   static void* const kLibrary = dlopen(DEBUGINFOD_SONAME, RTLD_NOW);

@@ -26,9 +26,9 @@ class Debuginfod {
 
  private:
   std::function<void(const std::string&)> announce_;
-  // A recording names many files, and a slow server would hold up each in turn.
+  // Set after a timeout, because a slow server would otherwise delay every file of the recording.
   std::atomic<bool> has_given_up_ = false;
-  std::atomic<int> last_failure_ = 0;  // So that it is not reported for each file.
+  std::atomic<int> last_failure_ = 0;  // The same error is not reported again for each file.
 };
 
 }  // namespace pt2calls

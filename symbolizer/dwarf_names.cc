@@ -53,7 +53,8 @@ std::vector<Dwarf_Die> children_of(Dwarf_Die parent) {
   return children;
 }
 
-// An entry has no link to its parent, but it lies between that and the parent's next sibling.
+// A DWARF entry has no link to its parent, so descend from the unit: an entry lies between its
+// parent and the parent's next sibling.
 std::string DwarfNames::scopes_around(Dwarf_Die declaration) {
   std::string scopes;
   Dwarf_Die scope;
@@ -74,11 +75,12 @@ std::string DwarfNames::name_of(Dwarf_Die function) {
   Dwarf_Attribute attribute;
   for (const unsigned kind : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
     const char* const symbol = dwarf_formstring(dwarf_attr_integrate(&function, kind, &attribute));
-    // glibc gives its functions a second symbol for its own use, which no user knows.
+    // Use only a mangled linkage name. glibc gives its C functions internal linkage names that no
+    // user knows.
     if (symbol == nullptr) continue;
     if (std::string name = demangle(symbol); name != symbol) return name;
   }
-  // gcc gives no symbol for what is private to a file, such as a lambda.
+  // gcc gives no linkage name to what is private to a file, such as a lambda.
   const char* const name = dwarf_diename(&function);
   return name == nullptr ? "" : scopes_around(declaration_of(function)) + name;
 }

@@ -29,7 +29,8 @@ std::unique_ptr<ElfFile> ElfFile::from_memory(Bytes bytes, const std::string& na
 
 ElfFile::ElfFile(Bytes bytes, const std::string& name) : bytes_(bytes) {
   [[maybe_unused]] static const unsigned kOnce = elf_version(EV_CURRENT);
-  // libelf only reads a file that is in the host's byte order, which is checked before any use.
+  // The const_cast is safe: libelf does not write to a file in the host's byte order, and the byte
+  // order is checked below.
   elf_.reset(elf_memory(const_cast<char*>(as_text(bytes).data()), bytes.size()));
   GElf_Ehdr header;
   if (gelf_getehdr(handle(), &header) == nullptr) throw Error("{}: not an ELF file", name);
@@ -78,7 +79,7 @@ bool ElfFile::is_program() const {
     if (entry.d_tag == DT_FLAGS_1 && (entry.d_un.d_val & DF_1_PIE) != 0) return true;
     has_soname |= entry.d_tag == DT_SONAME;
   }
-  // libc has an interpreter too.
+  // .interp alone does not prove a program, because libc has one too.
   return is_fixed_ || (section(".interp") != nullptr && !has_soname);
 }
 

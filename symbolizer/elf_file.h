@@ -30,7 +30,7 @@ struct ElfSection {
 // An x86 ELF file: its layout and bytes. Damaged tables read as empty ones.
 class ElfFile {
  public:
-  // These throw Error, with the cause, for anything else.
+  // These throw Error, with the cause, if the input is not an x86 ELF file.
   static std::unique_ptr<ElfFile> open(const std::string& path);
   // `bytes` must outlive the result.
   static std::unique_ptr<ElfFile> from_memory(Bytes bytes, const std::string& name);

@@ -58,7 +58,7 @@ class Search {
   bool find_ordinary_file() {
     if (is_anonymous(module_)) return false;
     const std::string path = without_deleted_mark(module_.path);
-    // Whatever has a deleted file's name now is another, unless its build-id proves otherwise.
+    // A file that now has a deleted file's path is a different file, unless its build-id matches.
     const bool may_be_at_path = path == module_.path || !module_.build_id.empty();
     return try_cache("elf") ||
            (!options_.symfs.empty() &&
@@ -241,7 +241,8 @@ class Search {
   const SearchPlan& plan_;
   const SearchPaths& options_;
   FoundFile found_;
-  std::optional<std::string> packed_debug_file_;  // This machine's own would change the names.
+  // A pack ignores local debug files, which would change the names.
+  std::optional<std::string> packed_debug_file_;
 };
 
 }  // namespace

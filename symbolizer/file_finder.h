@@ -30,13 +30,14 @@ struct FoundFile {
   std::unique_ptr<ElfFile> elf;
   std::string debug_path;
   std::unique_ptr<ElfFile> debug_elf;
-  std::vector<std::string> refused;  // Files that were there but would not do, each with why.
+  std::vector<std::string> refused;  // Files that were found but rejected, each with the reason.
   const MadeModule* made = nullptr;
   const KernelCode* kernel = nullptr;
   std::vector<uint8_t> mini_debug_info;
-  std::unique_ptr<ElfFile> mini_debug_elf;  // In those bytes, if there is no debug file.
+  // Points into `mini_debug_info`. Used if there is no debug file.
+  std::unique_ptr<ElfFile> mini_debug_elf;
   std::span<const CopiedText> copies;
-  std::vector<std::string> faults;  // Why names or code that were on offer could not be had.
+  std::vector<std::string> faults;  // Errors from debuginfod or from .gnu_debugdata.
 };
 
 bool is_vdso(const Module& module);

@@ -119,7 +119,8 @@ std::optional<LinkAddress> FunctionMap::function_that_holds(Range& range) {
     if (const Symbol* whole = whole_named(symbol.name.substr(0, dot), symbol))
       return whole->address;
   }
-  // Each label's function depends on that of the one before, so a long row is taken from its start.
+  // Each label's function depends on that of the label before it. Resolve a long run of labels from
+  // its start, to avoid deep recursion.
   Range* first = &range;
   while (first != ranges_.data() && !first[-1].has_stated_size && !first[-1].entry) --first;
   for (; first != &range; ++first) entry_of(*first);
@@ -200,7 +201,7 @@ void FunctionMap::add_role(LinkAddress entry, FunctionFacts& facts) {
   function.role = role_by_first_bytes(file_, entry);
   if (needs_rules(function.part)) function.role = Role::kRuntime;
   if (is_trampoline(function.name)) function.role = Role::kTrampoline;
-  // Go's other changes of stack are all undone before they return.
+  // Any other Go function that changes the stack pointer restores it before it returns.
   if (function.role != Role::kOrdinary || is_go) return;
   const LinkAddress end = piece_at(entry).end;
   if (!may_use_stack_oddly(file_.bytes_between(entry, end), file_.width())) return;

@@ -48,9 +48,10 @@ class FunctionMap {
     LinkAddress start;
     LinkAddress end;
     Origin origin;
-    std::optional<LinkAddress> entry;  // Once worked out.
+    std::optional<LinkAddress> entry;  // Computed on first use.
     bool has_stated_size = true;
-    bool is_trimmed = false;  // To the code that its symbol reaches, if it has no stated size.
+    // For a symbol with no size: `end` has been cut back to the function's end.
+    bool is_trimmed = false;
   };
 
   void add_declared_ranges();

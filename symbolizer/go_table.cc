@@ -46,7 +46,7 @@ bool GoTable::read_header(Bytes table, const ElfFile& file) try {
   const uint64_t count = word();
   word();  // The number of files.
   text_ = {word()};
-  // Later versions leave it to the loader.
+  // Later Go versions leave this field zero in the file.
   if (const ElfSection* text = file.section(".text"); text != nullptr && text_ == LinkAddress{})
     text_ = text->start();
   for (Bytes* part : {&names_, &units_, &files_, &values_, &functions_}) {

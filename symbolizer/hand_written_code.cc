@@ -17,7 +17,8 @@ bool branches_to(const SweptInstruction& instruction, LinkAddress target) {
 
 }  // namespace
 
-// A chance match needs four exact bytes, so looking for the opcodes is enough.
+// Scanning for the opcodes is enough, because a false match would also need the four bytes of the
+// displacement to fit.
 const std::set<LinkAddress>& HandWrittenCode::entries_between(LinkAddress start, LinkAddress end) {
   constexpr size_t kSize = 5;
   constexpr char kCall = '\xe8';

@@ -15,7 +15,7 @@ class HandWrittenCode {
 
   // Where a function with no stated size ends, if the next symbol is at `limit`.
   LinkAddress end_of_function(LinkAddress start, LinkAddress limit);
-  // Whether the code from `start` on runs or jumps into `label`, and nothing calls that.
+  // Whether the code from `start` falls through or jumps to `label`, and nothing calls `label`.
   bool is_label_within(LinkAddress start, LinkAddress label);
   // The places between the two that the file calls directly, or jumps to from outside.
   const std::set<LinkAddress>& entries_between(LinkAddress start, LinkAddress end);

@@ -39,9 +39,9 @@ class Image {
 
   [[nodiscard]] std::optional<LinkAddress> link_address(FileOffset offset) const;
   [[nodiscard]] std::optional<FileOffset> file_offset(LinkAddress address) const;
-  // Where this byte ran, if it lies in a JIT region.
+  // The run-time address of this byte, if it lies in a JIT region.
   [[nodiscard]] std::optional<Address> address_in_jit_region(LinkAddress address) const;
-  // Where a branch from a JIT region leads, if it leaves that.
+  // The run-time target of a branch, if the branch leaves the JIT region that it is in.
   [[nodiscard]] std::optional<Address> address_beyond_jit_region(LinkAddress from,
                                                                  LinkAddress to) const;
   [[nodiscard]] const SledMap& sleds() const { return sleds_; }
@@ -52,13 +52,13 @@ class Image {
   // these are the patched bytes.
   [[nodiscard]] Bytes code_from(LinkAddress address) const;
 
-  // A byte that is no instruction counts as one.
+  // An invalid byte counts as an instruction of one byte.
   [[nodiscard]] SweptInstruction instruction_at(LinkAddress address) const;
   SiteId site_at(LinkAddress address);
   // Only for an address that has code.
   Piece piece_around(LinkAddress address);
 
-  // All that have a symbol or an unwind entry, but for the PLT.
+  // All functions that have a symbol or an unwind entry, except those in the PLT.
   std::vector<FunctionId> all_functions();
   std::optional<SourceLine> source_at(LinkAddress address, LineTable::Row row);
   SourceMap& source_map();
@@ -69,7 +69,7 @@ class Image {
   }
   // The call instruction that ends at `address`.
   std::optional<LinkAddress> call_before(LinkAddress address);
-  // As in CallGraph, and only for a caller that has code.
+  // See CallGraph::frames_between(). The caller must have code.
   std::optional<uint32_t> frames_between(LinkAddress caller, std::optional<LinkAddress> callee);
   // Whether the symbols allow a PLT stub of this file to lead to another place in it.
   bool can_be_bound_to(LinkAddress stub, LinkAddress target);
@@ -104,7 +104,7 @@ class Image {
   absl::flat_hash_map<LinkAddress, StackExit> exits_;
   std::optional<std::set<LinkAddress>> distant_pads_;
   absl::flat_hash_set<LinkAddress> swept_pieces_;
-  absl::flat_hash_map<LinkAddress, LinkAddress> calls_by_end_;  // In those pieces.
+  absl::flat_hash_map<LinkAddress, LinkAddress> calls_by_end_;  // The calls in `swept_pieces_`.
 };
 
 }  // namespace pt2calls

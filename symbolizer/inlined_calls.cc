@@ -82,7 +82,7 @@ FunctionId InlinedCalls::function_called_by(Dwarf_Die call) {
   return by_origin->second = by_name->second;
 }
 
-// Returns kNotInlined for a call of which no instruction is left.
+// Returns kNotInlined for a call whose instructions were all optimized away.
 InlinedCallId InlinedCalls::add_call(const Source& source, InlinedCallId caller, Body& body) {
   const std::vector<CodeRange> ranges = code_ranges_of(source.call);
   if (ranges.empty()) return kNotInlined;

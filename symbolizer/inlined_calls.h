@@ -28,7 +28,7 @@ class InlinedCalls {
   InlinedStretch stretch_at(LinkAddress address);
   std::vector<FunctionId> functions_inlined_around(LinkAddress address);
 
-  // Not kNotInlined only for the site that was made for a call.
+  // Returns the inlined call that `site` was created for, or kNotInlined for any other site.
   [[nodiscard]] InlinedCallId call_with_site(SiteId site) const;
   [[nodiscard]] std::optional<SourceLine> line_of_call(InlinedCallId call) const;
   [[nodiscard]] std::optional<SourceLine> declaration_of(FunctionId inlined) const;
@@ -38,7 +38,7 @@ class InlinedCalls {
  private:
   // One function's code.
   struct Body {
-    std::map<LinkAddress, InlinedCallId> calls_from;  // Each holds up to the next.
+    std::map<LinkAddress, InlinedCallId> calls_from;  // Each entry applies up to the next address.
     std::vector<FunctionId> functions;                // By the number of their call.
   };
   struct Source {
@@ -58,7 +58,7 @@ class InlinedCalls {
   DwarfNames names_;
   std::string missing_split_file_;
 
-  // These three go by the address of a DWARF entry.
+  // These three are keyed by the address of a DWARF entry.
   std::map<const void*, std::vector<CodeRange>> functions_by_unit_;
   std::map<const void*, Body> bodies_;
   absl::flat_hash_map<const void*, FunctionId> functions_by_origin_;

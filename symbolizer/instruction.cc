@@ -85,7 +85,7 @@ InstructionDecoder& InstructionDecoder::of_this_thread(CodeWidth width) {
   return width == CodeWidth::k64Bit ? wide : narrow;
 }
 
-// Whatever address libipt believes it is at, it gets the caller's bytes there and nowhere else.
+// Serves the caller's bytes at the first address that libipt asks for, and nothing at any other.
 int InstructionDecoder::read_code(uint8_t* buffer, size_t size, const pt_asid* /*asid*/,
                                   uint64_t ip, void* self) {
   auto& decoder = *static_cast<InstructionDecoder*>(self);
@@ -110,10 +110,11 @@ std::optional<Instruction> InstructionDecoder::decode(Bytes code) {
   believed_address_.reset();
   pt_insn decoded{};
   const int status = pt_insn_next(decoder_.get(), &decoded, sizeof decoded);
-  // From 2.2 on libipt reads ahead, and gives the instruction with the error that it met there.
+  // From 2.2 on, libipt reads ahead, and may return a valid instruction together with an error
+  // about the next one.
   constexpr bool kReadsAhead = LIBIPT_VERSION >= 0x202;
   is_walking_ = status >= 0 && !kReadsAhead;
-  // A branch that needs trace is decoded all the same, and then finds none.
+  // A branch that needs trace is still decoded, though libipt then reports the end of the trace.
   const bool is_whole = status >= 0 || status == -pte_eos || (kReadsAhead && decoded.size > 0);
   if (!is_whole || decoded.iclass == ptic_error) return std::nullopt;
   return describe(decoded);

@@ -11,7 +11,7 @@ namespace pt2calls {
 // so they share one image.
 struct KernelCode {
   std::string kcore_path;
-  std::string symbols;  // An ELF file that has nothing else.
+  std::string symbols;  // An ELF file with only a symbol table.
   ModuleId module{};    // The kernel proper. Its loaded modules have the ids after this.
   std::map<LinkAddress, ModuleId> modules_by_start;
 

@@ -23,7 +23,7 @@ pt_config config_for(std::span<uint8_t> trace);
 InsnDecoderHandle make_insn_decoder(const pt_config& config, read_memory_callback_t* read,
                                     void* context);
 
-// PSB, MODE.Exec, FUP, PSBEND: the least trace that sets libipt going at an address.
+// PSB, MODE.Exec, FUP, PSBEND: the shortest trace that makes libipt start decoding at an address.
 std::vector<uint8_t> trace_starting_at(uint64_t address, CodeWidth width);
 
 }  // namespace pt2calls

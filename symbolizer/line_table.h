@@ -14,7 +14,8 @@ class LineTable {
  public:
   explicit LineTable(const DebugInfo& debug_info) : debug_info_(debug_info) {}
 
-  // Of several rows for one address, the first is a function's own and the last the instruction's.
+  // Of several rows for one address, the first has the function's line and the last the
+  // instruction's.
   enum class Row : uint8_t { kFirst, kLast };
 
   // Rows before `function_start` are those of another function, and give no line.

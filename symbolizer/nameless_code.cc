@@ -39,9 +39,8 @@ std::set<LinkAddress> called_addresses(const ElfFile& file,
   return called;
 }
 
-// The starts of functions that look like starts. They matter where the code before seems to run on,
-// as it does after a call that never returns, and where the callers lie beyond the code that is
-// read.
+// Adds the addresses that look like function starts. This matters where the previous function seems
+// to fall through, as after a call that never returns, and where the callers lie outside `code`.
 void add_evident_starts(std::span<const SweptInstruction> code, std::set<LinkAddress>& starts) {
   constexpr uint64_t kFunctionAlignment = 16;
   std::set<LinkAddress> branched_to;
@@ -51,7 +50,7 @@ void add_evident_starts(std::span<const SweptInstruction> code, std::set<LinkAdd
   for (size_t i = 2; i + 1 < code.size(); ++i) {
     if (code[i].address.value % kFunctionAlignment != 0 || code[i].is_padding()) continue;
     const SweptInstruction& before = code[i - 1];
-    // lld fills the space between functions with breakpoints. One of the program's own stands
+    // lld fills the space between functions with int3. An int3 in the program's own code stands
     // alone.
     const bool follows_filler = before.is(kBreakpoint) && code[i - 2].is(kBreakpoint);
     const bool makes_frame = code[i].is("\x55") && code[i + 1].is("\x48\x89\xe5");
@@ -71,8 +70,9 @@ std::optional<LinkAddress> hot_part_of(const ElfFile& file, const UnwindTable& t
   const UnwindEntry* hot = part == nullptr ? nullptr : table.entry_at(part->previous);
   if (hot == nullptr || hot == part) return std::nullopt;
   const auto is_entered = [&] { return jumps_into(file, *hot, part->start, part->end); };
-  // A part that only a jump table enters is still known by its place: linkers put cold code first.
-  // The lazy resolver also opens inside a frame, and must not pass.
+  // A cold part that is entered only through a jump table is recognized by its address, because
+  // linkers put cold code first. The lazy resolver also starts inside a frame, and must not count
+  // as a cold part.
   const bool is_cold = table.is_inside_frame(part->start)
                            ? part->start < hot->start || is_entered()
                            : jumps_into(file, *part, hot->start + 1, hot->end) && is_entered();

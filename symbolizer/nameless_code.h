@@ -18,8 +18,8 @@ std::vector<LinkAddress> find_function_starts(const ElfFile& file, LinkAddress s
                                               LinkAddress end);
 
 // Finds those functions on demand. A browser has hundreds of megabytes of such code, so a long
-// stretch is read in cells, and only where it is asked about. No answer depends on what was asked
-// before.
+// stretch is split into cells, and a cell is decoded only when needed. The results do not depend on
+// the order of the queries.
 class NamelessCode {
  public:
   NamelessCode(const ElfFile& file, LinkAddress start, LinkAddress end);

@@ -17,8 +17,8 @@ struct PltPiece {
   std::string_view target;  // The mangled name of what a stub leads to; may be empty.
 };
 
-// Tells the pieces of a PLT apart by the slots that they read: a relocation fills a stub's, and
-// the dynamic linker puts its resolver in the GOT's third.
+// Tells the pieces of a PLT apart by the GOT slots that they read. A stub reads a slot that has a
+// relocation, and the lazy binding code reads the third slot, which holds the resolver.
 class PltReader {
  public:
   PltReader(const ElfFile& file, std::span<const Symbol> symbols);

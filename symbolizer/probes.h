@@ -11,7 +11,7 @@ namespace pt2calls {
 struct Probe {
   LinkAddress address;
   std::string name;            // As provider:name.
-  bool has_semaphore = false;  // Then the program may skip it unless a tracer has enabled it.
+  bool has_semaphore = false;  // If set, the program may skip the probe unless a tracer enables it.
 };
 
 // From .note.stapsdt, sorted by address. A note that points at no nop is left out.

@@ -5,7 +5,7 @@
 
 namespace pt2calls {
 
-// These go by the instructions, so that they hold in stripped and static programs too.
+// These look at instructions rather than names, so they also work in stripped and static programs.
 
 Role role_by_first_bytes(const ElfFile& file, LinkAddress start);
 

@@ -6,7 +6,7 @@
 
 namespace pt2calls {
 
-// These go by name. Go programs always have names, and OCaml's export those of their runtime.
+// These look at names. Go programs always keep theirs, and OCaml programs export their runtime's.
 RuntimePart go_part_named(std::string_view name);
 RuntimePart ocaml_part_named(std::string_view name);
 

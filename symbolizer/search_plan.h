@@ -30,7 +30,7 @@ struct NamedRange {
 // What is known of a module that is no ordinary file.
 struct MadeModule {
   std::string read_from;
-  std::string elf;  // Made from raw or generated code. Empty if there is none, or a file.
+  std::string elf;  // Built from raw or generated code. Empty if there is none or it is in a file.
   std::vector<JitRegion> jit_regions;  // By offset.
   std::vector<NamedRange> names;       // By start, for code whose bytes are unknown.
 };

@@ -114,7 +114,8 @@ class OwnValues {
     return set(to.reg, is_own(from) || (holds_own(from.mem.base) && pushed_.contains(to.reg)));
   }
 
-  // An unwinder adds a distance that it has worked out, and so leaves the function's own frame.
+  // An unwinder adds a computed offset to the stack pointer, and so leaves the function's own
+  // frame.
   Effect take_address(const cs_x86_op& to, const x86_op_mem& place) {
     if (is_stack_pointer(to) && is_stack_pointer(place.base)) {
       has_moved_ = true;
@@ -135,7 +136,8 @@ class OwnValues {
   }
 
   Effect pop(const cs_x86_op& to, std::optional<Slot> loaded_from) {
-    // The stack pointer came from the head of a list of handlers, and this takes the first off.
+    // The stack pointer was just loaded from the head of a list of exception handlers, and this pop
+    // unlinks the first handler.
     if (to.type == X86_OP_MEM && loaded_from == slot_of(to.mem)) return Effect::kPopsHandler;
     has_popped_return_address_ |= !std::exchange(has_moved_, true);
     return to.type == X86_OP_REG ? set(to.reg, pushed_.contains(to.reg)) : Effect::kNone;
@@ -146,7 +148,8 @@ class OwnValues {
   std::set<unsigned> pushed_;        // Registers that held a copy when they were pushed.
   std::set<unsigned> outer_frames_;  // Registers that were set to some distance up the stack.
   std::set<Slot> slots_;
-  std::optional<Slot> loaded_from_;  // By the instruction before.
+  // Where the previous instruction loaded the stack pointer from.
+  std::optional<Slot> loaded_from_;
   bool has_moved_ = false;
   bool has_popped_return_address_ = false;
 };

@@ -11,7 +11,8 @@ namespace pt2calls {
 // What a function does to the stack pointer, going by its instructions.
 struct StackUse {
   Role role = Role::kOrdinary;
-  // Its returns and its jumps out, if it ever takes a stack pointer that is not its own.
+  // Its returns and outgoing jumps, if it ever loads a stack pointer that is not derived from its
+  // own.
   std::vector<std::pair<LinkAddress, StackExit>> exits;
 };
 

@@ -109,7 +109,8 @@ bool Symbolizer::starts_new_stack(SiteId site) {
 }
 
 bool Symbolizer::is_rseq_abort(SiteId site) {
-  // The kernel checks for this before it jumps. glibc and tcmalloc both register it.
+  // The kernel checks that this signature precedes an abort handler. glibc and tcmalloc both use
+  // it.
   constexpr std::string_view kSignature = "\x53\x30\x05\x53";
   return as_text(image_of(site).code_from(tables_.sites[site].address - kSignature.size()))
       .starts_with(kSignature);

@@ -80,9 +80,9 @@ std::string with_rust_escapes_decoded(std::string text) {
   return text;
 }
 
-// A symbol refers back to its own parts, so each few bytes of it can double the length of its name.
-// The demanglers offer no way to stop but to throw from their callback. They keep their state on
-// the stack, so that loses nothing.
+// A mangled name can refer back to its own parts, so a few more bytes can double the length of the
+// result. The only way to stop the demanglers is to throw from their callback. They keep their
+// state on the stack, so nothing leaks.
 std::optional<std::string> demangle_with(decltype(&rust_demangle_callback) demangler,
                                          const std::string& symbol, int options) {
   struct TooLong : std::exception {};
@@ -131,7 +131,7 @@ const Symbol& preferred_alias(std::span<const Symbol> aliases) {
 
 std::string_view ifunc_name(std::span<const Symbol> symbols, LinkAddress resolver) {
   const std::span<const Symbol> aliases = symbols_at(symbols, resolver);
-  // Weak names come late, or glibc's strchr and memcmp would read index and bcmp.
+  // Prefer strong names, or glibc's strchr and memcmp would be shown as index and bcmp.
   const auto best = std::ranges::min_element(aliases, {}, [](const Symbol& alias) {
     return std::tuple(!alias.is_ifunc, !alias.is_exported, leading_underscores(alias),
                       alias.is_weak, alias.name.size(), alias.name);
@@ -185,7 +185,7 @@ std::string demangle(std::string_view name) {
   std::string text(name);
   // Without this test, a C function named `f` would be read as the type float.
   if (!is_mangled(name)) return text;
-  // Rust's older names are also valid C++ ones, so it goes first.
+  // Rust's older names are also valid C++ ones, so try Rust first.
   if (std::optional<std::string> rust = demangle_with(rust_demangle_callback, text, 0))
     return with_rust_escapes_decoded(std::move(*rust));
   return demangle_with(cplus_demangle_v3_callback, text, kWithParameters).value_or(text);

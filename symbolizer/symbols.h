@@ -26,8 +26,8 @@ std::vector<Symbol> read_symbols(const ElfFile& file, const ElfFile* debug_file)
 // The symbols at one address.
 std::span<const Symbol> symbols_at(std::span<const Symbol> symbols, LinkAddress address);
 
-// Not private to the compiler, then exported, then fewest leading underscores, then shortest, then
-// alphabetical.
+// Chooses the name to show. It prefers one that is not compiler-internal, then a typed symbol, an
+// exported one, the fewest leading underscores, the shortest, and last the alphabetical order.
 const Symbol& preferred_alias(std::span<const Symbol> aliases);
 
 // The name that callers use for what the IFUNC resolver at `resolver` chooses; may be empty.

@@ -122,7 +122,8 @@ std::vector<GuardedRange> UnwindTable::guarded_ranges(const UnwindEntry& entry) 
       const LinkAddress end = start + sites.number(encoding);
       const uint64_t pad = sites.number(encoding);
       sites.uleb128();  // The action.
-      // With a section for each basic block, the table's length takes in the later parts' headers.
+      // With a section for each basic block, the table's length includes the headers of later
+      // parts. Stop at the first entry that is out of order or out of range.
       if (start < last_end || end > entry.end) break;
       last_end = end;
       if (pad != 0) ranges.push_back({start, end, base + pad});
