@@ -58,7 +58,8 @@ void ObjectWatcher::add(const Record& record) {
   const Interest interest = interest_in(record.function);
   if (interest == Interest::kNone) return;
   Process& process = process_of(record.moment.thread);
-  // The old table stays until then, for the log that the old program wrote.
+  // After an exec the old table is kept until the new program shows XRay code, because the old
+  // program's log may need it.
   if (process.awaits_program) process = {stated_};
   if (interest == Interest::kRegisters) {
     note_registration(record);

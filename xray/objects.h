@@ -13,15 +13,16 @@ using ObjectTable = std::map<uint32_t, ModuleId>;
 
 inline constexpr unsigned kObjectShift = 24;
 
-// The function that a log's id means. With `has_short_numbers` it holds 4 bits of the object's.
+// Returns the function that a log's id refers to. With `has_short_numbers`, the id has only the low
+// 4 bits of the object number.
 std::optional<FunctionId> function_with_id(uint32_t id, const ObjectTable& objects,
                                            bool has_short_numbers, Symbolizer& symbolizer);
 
-// Follows a trace to learn each process's object numbers. They are given out in the order in which
-// the libraries' constructors register, and anew at each dlopen.
+// Follows a trace to learn each process's object numbers. XRay assigns them in the order in which
+// the libraries' constructors register, and assigns a new one at each dlopen.
 class ObjectWatcher final : public RecordSink {
  public:
-  // `stated` holds for every process, whatever the trace shows.
+  // `stated` is the user's table, which applies to every process and overrides the trace.
   ObjectWatcher(const TraceContext& context, Symbolizer& symbolizer, ObjectTable stated)
       : context_(context), symbolizer_(symbolizer), stated_(std::move(stated)) {}
 
@@ -33,7 +34,7 @@ class ObjectWatcher final : public RecordSink {
 
   // The number that the module has now, if it has one.
   std::optional<uint32_t> number_of(ModuleId module, ThreadId thread);
-  // For a pid that the trace does not have, the fullest table: the log is of another run.
+  // If the trace lacks the pid, the log is from another run, and this returns the largest table.
   [[nodiscard]] const ObjectTable& objects_of(int32_t pid) const;
 
  private:

@@ -33,7 +33,7 @@ void visit_overlaps(Tokens text, Tokens pattern, const PagedVector<uint32_t>& ow
   }
 }
 
-// The next few tokens; the end of the sequence counts as one of its own.
+// Returns the next few tokens, padded past the end of the sequence with a special value.
 std::array<uint32_t, kAgreeingTokens> opening(Tokens tokens, size_t offset) {
   std::array<uint32_t, kAgreeingTokens> bits{};
   for (size_t i = 0; i < bits.size(); ++i)

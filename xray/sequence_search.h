@@ -12,14 +12,14 @@ struct Overlap {
   size_t length = 0;
 };
 
-// The offset in `text`, up to `last_offset`, from which it agrees longest with the start of
-// `pattern`. Of several it is the first, or with `prefers_last` the last. Linear time, with a
-// table in `pages`.
+// Finds the offset in `text`, up to `last_offset`, with the longest match to the start of
+// `pattern`. A tie goes to the first offset, or with `prefers_last` to the last. It takes linear
+// time, and keeps its table in `pages`.
 Overlap longest_overlap(Tokens text, Tokens pattern, size_t last_offset, bool prefers_last,
                         const std::shared_ptr<PageCache>& pages);
 
-// The fewest tokens to drop from the fronts of `a` and `b` so that they agree for a few, or both
-// end. The time is linear in that number; beyond a million it gives up and drops all.
+// Returns how many tokens to drop from the fronts of `a` and `b` so that the next few agree, or
+// both end. The time is linear in the number dropped; beyond a million it gives up and drops all.
 std::pair<size_t, size_t> nearest_agreement(Tokens a, Tokens b);
 
 }  // namespace pt2calls::xray

@@ -20,11 +20,12 @@ class SledProjection {
   SledProjection(const TraceContext& context, Symbolizer& symbolizer, ObjectTable stated)
       : symbolizer_(symbolizer), objects_(context, symbolizer, std::move(stated)) {}
 
-  // Takes every record. Nothing comes of an event's sled, or of one in a library with no number.
+  // Must be given every record. Returns nothing for other records than sleds, for an event's sled,
+  // and for a sled in a library with no object number.
   std::optional<Crossing> project(const Record& record);
 
   [[nodiscard]] const ObjectWatcher& objects() const { return objects_; }
-  // Libraries that XRay can patch, whose sleds ran though the trace did not show them register.
+  // Patchable libraries whose sleds ran, but whose registration the trace did not show.
   [[nodiscard]] const std::set<ModuleId>& unnumbered() const { return unnumbered_; }
 
  private:

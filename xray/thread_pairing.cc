@@ -20,7 +20,7 @@ struct Outline {
   TokenCounts counts;
 };
 
-// From 0 to 1.
+// The share of tokens that the two threads have in common, from 0 to 1.
 double likeness(const Outline& a, const Outline& b) {
   uint64_t shared = 0;
   for (const auto& [bits, count] : a.counts) {

@@ -4,8 +4,8 @@
 
 namespace pt2calls::xray {
 
-// Gives each thread of the trace its partner in the log, if it has one; then come the log's
-// threads that are left over.
+// Pairs each thread of the trace with a thread of the log, if one fits. The log's unpaired threads
+// come last.
 std::vector<ThreadDiff> pair_threads(const TracedThreads& trace, const Log& log, IdNamer& namer);
 
 }  // namespace pt2calls::xray

@@ -6,7 +6,7 @@
 
 namespace pt2calls::xray {
 
-// What a diff compares: a function, which stands for its file and address, and what it did.
+// The unit that a diff compares: a function, and whether it was entered, exited or tail-exited.
 struct Token {
   uint32_t bits = 0;
 

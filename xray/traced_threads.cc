@@ -72,7 +72,7 @@ void TracedThreads::on_exit(const Record& record, State& state) {
     state.logged_frames.pop_back();
     state.thread->unwindings.push_back(state.thread->tokens.size());
   }
-  // The next program has a log of its own.
+  // After an exec, the new program writes its own log, so it starts a new TracedThread.
   if (--state.depth == 0 && record.via == ViaKind::kExec) state = {};
 }
 

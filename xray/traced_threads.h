@@ -10,11 +10,11 @@ namespace pt2calls::xray {
 
 // What the trace knows of a sled that it crossed.
 struct SledFacts {
-  uint32_t length_us = 0;  // Of an enter's call, if that has an exit.
+  uint32_t length_us = 0;  // For an enter, the call's duration, if its exit was seen.
   uint32_t extent = 1;     // How many crossings that call spans, its own included.
   bool is_patched : 1 = false;
   bool reached_no_logger : 1 = false;
-  bool interrupted_logger : 1 = false;  // It is in a signal handler that did.
+  bool interrupted_logger : 1 = false;  // Crossed in a signal handler that interrupted the logger.
   bool follows_gap : 1 = false;
 };
 
@@ -31,7 +31,7 @@ struct TracedThread {
   std::optional<size_t> from_shutdown;  // ...nor all from exit or __xray_log_finalize on.
   bool starts_midway = false;
   bool ends_in_gap = false;
-  bool ends_cleanly = false;  // So that its buffer was written.
+  bool ends_cleanly = false;  // The thread ended normally, so XRay flushed its buffer.
 };
 
 // Collects the crossings of a trace, by thread.
@@ -68,8 +68,8 @@ class TracedThreads final : public RecordSink {
     absl::flat_hash_map<FunctionId, uint32_t> open_counts;
     size_t depth = 0;
     std::vector<size_t> logged_frames;  // The depths of the open frames that crossed an entry sled.
-    std::vector<size_t> trampolines;    // The depths of those that are open.
-    bool has_just_crossed = false;      // A patched sled of a function, and not of an event.
+    std::vector<size_t> trampolines;    // The depths of the open trampoline frames.
+    bool has_just_crossed = false;  // The last sled was patched, and no trampoline followed yet.
     bool awaits_logger = false;
   };
 

@@ -41,7 +41,7 @@ class YamlReader {
   }
 
  private:
-  // An exception must not pass through libyaml, so it waits until the parser has given up.
+  // An exception must not pass through libyaml, so it is saved, and next() rethrows it.
   static int supply_text(void* self, unsigned char* into, size_t room, size_t* count) {
     auto& reader = *static_cast<YamlReader*>(self);
     try {
@@ -105,7 +105,7 @@ class YamlReader {
     }
   }
 
-  // Nothing for an event.
+  // Returns nothing for a custom or typed event.
   [[nodiscard]] std::optional<EntryKind> kind() const {
     if (text() == "function-enter" || text() == "function-enter-arg") return EntryKind::kEnter;
     if (text() == "function-exit") return EntryKind::kExit;
