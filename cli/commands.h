@@ -58,22 +58,23 @@ struct ReportArguments {
 };
 
 struct CompareArguments {
-  std::string other_file;  // Empty if one call is held against the others.
+  std::string other_file;  // Empty if one call is compared with the others.
   std::string quantity;    // Empty if not given.
   std::optional<double> most_growth_percent;
 };
 
 struct BrowseArguments {
-  uint16_t port = 0;  // Zero is any that is free.
+  uint16_t port = 0;  // Zero picks any free port.
   bool opens_browser = true;
-  std::vector<std::string> input_options;  // The words that another command needs to read the same.
+  // The options that another command needs in order to read the same input.
+  std::vector<std::string> input_options;
 };
 
 // What every command that reads a recording or a log takes.
 struct ReadArguments {
   std::string file{kDefaultRecording};
   std::vector<std::string> listed_functions;
-  std::string raw_trace;  // Then `raw` applies.
+  std::string raw_trace;  // The file of --pt. If it is set, `raw` applies.
   RawTraceFiles raw;
   std::string format;  // Empty if not given.
   std::string output = "-";
@@ -83,7 +84,7 @@ struct ReadArguments {
   XrayArguments xray;
   CompareArguments compare;
   BrowseArguments browse;
-  bool chooses_tail_calls = false;  // With --tail-calls.
+  bool chooses_tail_calls = false;  // The user gave --tail-calls.
   bool lists_instructions = false;
   bool is_strict = false;
   bool is_quiet = false;

@@ -64,8 +64,9 @@ ExitStatus compare_one_call(const ReadArguments& arguments, const CompareFormat&
   return reading.conclude();
 }
 
-// A library goes by its name without the version. If each side has one program that the other
-// lacks, those are two builds of it.
+// Pairs the modules of two runs. Libraries are matched by their name without the version. If each
+// side has exactly one program that the other lacks, the two are taken for builds of the same
+// program.
 class ModulePairs {
  public:
   explicit ModulePairs(const std::array<Reading*, 2>& readings) : readings_(readings) {

@@ -19,7 +19,7 @@ CodeCounts count_all(Reading& reading) {
   return reading.count_instructions({[](FunctionId) { return true; }});
 }
 
-// Those of --module, or else the programs. Only files that ran count.
+// Returns the modules of --module, or else the programs, but only those that ran.
 std::set<ModuleId> modules_to_describe(Reading& reading, const CodeCounts& counts) {
   std::set<ModuleId> modules;
   for (const auto& [function, unused] : counts.functions) {

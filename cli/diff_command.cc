@@ -24,8 +24,8 @@ constexpr std::array<DiffFormat, 2> kDiffFormats{{
     {{"json", ".json"}, write_diff_json},
 }};
 
-// The functions that the log has were patched. The trace has yet to show the libraries' numbers, so
-// for those any object's id will do.
+// Every function in the log was patched. The libraries' object numbers are not known until the
+// trace has been read, so a library's function matches its id in any library.
 PatchHint hint_from(const xray::Log& log) {
   std::set<uint32_t> ids;
   for (const xray::LogThread& thread : log.threads) {

@@ -159,7 +159,7 @@ std::string explain_refusal(const CLI::App& program, const CLI::ParseError& erro
   if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr) {
     text = explain_extra_word(command, program.remaining(true)).value_or(text);
   } else if (dynamic_cast<const CLI::ArgumentMismatch*>(&error) != nullptr) {
-    // The parser has no field for the option, but begins its text with it.
+    // CLI11's error has no field for the option, but its text begins with the option's name.
     text = text.substr(0, text.find(':')) +
            (text.ends_with("missing") ? " needs a value." : " takes only one value.");
   }

@@ -109,7 +109,7 @@ class LogSource final : public Source {
   }
 
   ReadArguments arguments_;
-  RecordSelection selection_;  // Of the log, not of the recording that names it.
+  RecordSelection selection_;  // Applies to the log, not to the recording that supplies its names.
   std::vector<std::string> unmatched_;
   std::vector<std::string> paths_;
   xray::Log log_;

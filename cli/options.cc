@@ -113,7 +113,7 @@ void add_report_options(CLI::App& command, ReadArguments& arguments) {
       .add_flag("--coverage", report.shows_coverage,
                 "List the functions of the program, or of --module, that ran and that did not")
       ->excludes(order, callers, callees, "--exe", "--top", "--columns", "--inline");
-  // A library function's caller would always be its stub.
+  // Hide PLT stubs by default, or a library function's caller would always be its stub.
   command.final_callback([&command, &arguments, callers, callees] {
     if (callers->count() + callees->count() > 0 && command.count("--plt") == 0)
       arguments.trace.selection.hides_plt = true;

@@ -31,7 +31,7 @@ std::string_view path_if_line_covers(std::string_view line, uintptr_t address) {
   return line.substr(std::min(line.find('/'), line.size()));
 }
 
-// The kernel's list also has the files that libelf maps by itself.
+// This reads /proc/self/maps, because that also lists the files that libelf maps by itself.
 std::string_view file_mapped_at(uintptr_t address, MapsLine& line) {
   const int maps = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
   size_t length = 0;
@@ -48,7 +48,7 @@ std::string_view file_mapped_at(uintptr_t address, MapsLine& line) {
 }
 
 void on_bus_error(int number, siginfo_t* fault, void* /*context*/) {
-  // Several workers may meet the missing bytes at once, and only the first speaks.
+  // Several workers may fault at once, and only the first prints the message.
   static std::atomic_flag is_handled;
   while (is_handled.test_and_set()) pause();
   MapsLine line;

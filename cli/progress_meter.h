@@ -14,7 +14,7 @@ class ProgressMeter {
   ProgressMeter& operator=(const ProgressMeter&) = delete;
   ~ProgressMeter() { erase(); }
 
-  // Erases the line at the end of a pass.
+  // Updates the line, or erases it at the end of a pass.
   void show(const DecodeProgress& progress);
 
  private:

@@ -24,7 +24,8 @@ namespace pt2calls {
 
 namespace {
 
-// A file with one of these is not meant to hold plain text.
+// File endings that imply a particular format, so that falling back to the default deserves a
+// warning.
 constexpr auto kEndingsOfFormats = std::to_array<std::string_view>(
     {".csv",  ".db",    ".dot",     ".gz",  ".htm",     ".html", ".jpeg",  ".jpg",
      ".json", ".jsonl", ".parquet", ".pdf", ".pftrace", ".png",  ".pprof", ".sqlite",
@@ -32,7 +33,7 @@ constexpr auto kEndingsOfFormats = std::to_array<std::string_view>(
 
 TraceOptions with_progress(const ReadArguments& arguments, ProgressMeter& meter) {
   TraceOptions options = arguments.trace;
-  // Records that stream to the terminal would be mixed up with it.
+  // Show no progress if records stream to the same terminal, because the two would be mixed up.
   const std::string& format = arguments.format;
   const bool streams = arguments.output == "-" && (format == "jsonl" || format == "xray-yaml" ||
                                                    format == "chrome" || format == "csv");

@@ -25,7 +25,7 @@ class Reading final : public Source {
   [[nodiscard]] const TraceContext& context() const override { return trace_.context(); }
   [[nodiscard]] unsigned jobs() const override { return trace_.jobs(); }
   [[nodiscard]] std::unique_ptr<OutputFile> open_output(const std::string& path) const override;
-  // Throws if `out` would replace one of them, and keeps it as private as the recording.
+  // Throws if `out` would replace an input file, and keeps it as private as the recording.
   void guard_inputs_from(OutputFile& out) const;
   // A path at which the recording can be examined, even if it is standard input.
   [[nodiscard]] std::string recording_path() const;
@@ -73,8 +73,8 @@ class Reading final : public Source {
 
 struct FormatName {
   std::string_view name;
-  std::string_view ending;      // Of an output file that chooses it.
-  std::string_view other_name;  // A glob for more such files.
+  std::string_view ending;      // An output file with this ending selects the format.
+  std::string_view other_name;  // A glob for other file names that select it.
 };
 
 // The index of the format that -f names, or that the output's ending chooses; else 0.

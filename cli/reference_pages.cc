@@ -31,7 +31,7 @@ std::string escaped(std::string_view text, std::string_view special) {
 
 std::string roff(std::string_view text) { return escaped(text, "-"); }
 
-// Those that a command shares with `main` are only named.
+// An option that the command shares with `main` is listed by name only.
 std::string man_options(const CLI::App& command, const CLI::App* main) {
   std::string text;
   std::vector<std::string> shared;

@@ -11,7 +11,7 @@ std::string man_page(const CLI::App& app);
 std::string bash_completion(const CLI::App& app);
 std::string zsh_completion(const CLI::App& app);
 
-// As in -f and --format.
+// Returns the option's spellings, such as -f and --format.
 std::vector<std::string> flags_of(const CLI::Option& option);
 // Empty for a flag. A choice is written {a,b}.
 std::string value_of(const CLI::Option& option);

@@ -19,9 +19,9 @@ class Source {
   [[nodiscard]] virtual unsigned jobs() const { return 1; }
   // Refuses a path that would replace an input.
   [[nodiscard]] virtual std::unique_ptr<OutputFile> open_output(const std::string& path) const = 0;
-  // With all that the options imply.
+  // The selection, including everything that other options imply.
   [[nodiscard]] virtual const RecordSelection& selection() const = 0;
-  // Returns the names, of which those that no function has exactly may now match partly.
+  // Returns the names, after marking those with no exact match so that they may match partly.
   virtual std::vector<std::string> with_partial_names(std::vector<std::string> functions) = 0;
   virtual void read(RecordSink& sink) = 0;
   // What --time counts from. Only after a read.
@@ -32,17 +32,17 @@ class Source {
   virtual ExitStatus conclude() = 0;
 };
 
-// Unless the arguments ask for quiet.
+// Prints a warning, unless --quiet was given.
 void warn(const ReadArguments& arguments, const std::string& warning);
 
-// After a read, for the functions that a command is about. It warns of each name that matches none,
-// and throws Error if no name matches any.
+// Checks, after a read, the function names that a command was given. It warns of each name that
+// matches no function, and throws Error if none of them matches.
 void check_names(Source& source, const ReadArguments& arguments, std::string_view option,
                  const std::vector<std::string>& functions);
 
 // Whether it is a perf.data or a pack.
 bool is_recording(const std::string& path);
-// Whether it is one of those, standard input, a pipe or an XRay log.
+// Whether it is a recording, standard input, a pipe or an XRay log.
 bool is_readable_input(const std::string& path);
 
 // Throws if `out` would replace one of the logs, and keeps it as private as they are.

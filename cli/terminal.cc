@@ -35,8 +35,8 @@ class IgnoredSignal {
   void (*before_)(int);
 };
 
-// PAGER is a shell command, as for man and git. FRSX: no paging for one screen, colours pass, and
-// no line wraps.
+// PAGER is a shell command, as for man and git. LESS=FRSX makes less quit if the text fits on one
+// screen, pass colours through, and not wrap lines.
 pid_t start_pager(const std::string& command, const Descriptor& input) {
   std::string script = "export LESS=\"${LESS-FRSX}\"; " + command;
   std::string shell = "/bin/sh";
@@ -77,7 +77,8 @@ void write_paged(const ViewArguments& view, OutputFile& out, const std::function
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot start the pager: {}", errno_text());
   out.divert({ends[1], "the pager"});
   const pid_t pager = start_pager(command, Descriptor(ends[0], "the pager"));
-  // The warnings are still due when the user quits early, and Ctrl-C is the pager's to handle.
+  // The warnings must still be printed if the user quits the pager early, and the pager handles
+  // Ctrl-C.
   const IgnoredSignal closed_pipe(SIGPIPE);
   const IgnoredSignal interrupt(SIGINT);
   std::exception_ptr failure;
