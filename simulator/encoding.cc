@@ -84,7 +84,7 @@ Encoding parse_encoding(std::string_view settings) {
     if (!word.empty()) apply(word, encoding);
     settings.remove_prefix(std::min(settings.size(), word.size() + 1));
   }
-  // Neither says anything without TSC packets.
+  // MTC and CYC packets are useless without TSC packets.
   if (encoding.tsc == 0) encoding.mtc = encoding.cyc = 0;
   return encoding;
 }

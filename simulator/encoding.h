@@ -46,8 +46,8 @@ struct Encoding {
   uint64_t long_ips = 0;         // Addresses are not always in their shortest form.
   uint64_t lasting_returns = 0;  // Returns are compressed across visits to the kernel.
   uint64_t popping_returns = 0;  // An uncompressed return drops one call, not all; libipt fails.
-  uint64_t bdm70 = 0;            // A PSB in the kernel has a FUP, as by that erratum.
-  uint64_t skl014 = 0;           // A direct branch out of the filter has no address, likewise.
+  uint64_t bdm70 = 0;            // Erratum BDM70: a PSB in the kernel has a FUP.
+  uint64_t skl014 = 0;  // Erratum SKL014: a direct branch out of the filter has no address.
 
   // Losses, in instructions.
   uint64_t skip = 0;  // At the start.
@@ -55,7 +55,7 @@ struct Encoding {
   uint64_t truncate_every = 0;
   uint64_t loss_length = 300;
 
-  // perf asks for them only where it could match them to the trace.
+  // perf asks for switch records only if it can match them to the trace.
   [[nodiscard]] bool has_switch_records() const { return per_thread == 0 && tsc != 0; }
 };
 
@@ -69,7 +69,7 @@ class Dice {
 
   uint64_t below(uint64_t bound) { return engine_() % bound; }
   bool one_in(uint64_t count) { return count != 0 && below(count) == 0; }
-  // A distance with this mean; for 0, one that is never reached.
+  // Returns a random distance with this mean. A mean of 0 gives one that is never reached.
   uint64_t around(uint64_t mean) { return mean == 0 ? uint64_t{1} << 62 : 1 + below(2 * mean); }
 
  private:

@@ -36,7 +36,8 @@ std::string with_commas_doubled(std::string_view text) {
   return doubled;
 }
 
-// Each with a comma before it. QEMU wants a value for every setting.
+// Returns the settings, each with a comma before it and "=1" if it has no value, which QEMU
+// requires.
 std::string with_values(const std::string& encoding) {
   std::string all;
   std::istringstream settings(encoding);
@@ -73,8 +74,8 @@ std::string run_under_qemu(const std::vector<std::string>& command, const std::s
   const auto [done_in, done_out] = make_pipe();
   const Descriptor inherited(dup(done_out.fd()), "a pipe");
 
-  // The plugin is preloaded too, so that it learns of a crash. The program gets the user's own
-  // value.
+  // The plugin is also preloaded into QEMU, so that it learns of a crash. The guest program gets
+  // the user's own LD_PRELOAD.
   const char* const preloaded = std::getenv("LD_PRELOAD");
   std::vector<std::string> words{
       "env",

@@ -50,8 +50,9 @@ void Machine::spend_in_kernel(Cpu& cpu) {
   cpu.now = cpu.now + kKernelTicks + dice_.below(kKernelTicks);
 }
 
-// Any earlier system call may be the one that woke the thread. An interrupt waits for none, or the
-// threads that the host ran last would lose their overlap at each.
+// Any earlier system call may be the one that woke the thread. A return from an interrupt does not
+// wait for system calls, or the threads that the host ran last would lose their overlap at every
+// interrupt.
 Tsc Machine::earliest_start_of(const Task& task) const {
   return std::max(task.left_cpu_at, task.is_in_system_call ? last_system_call_ : last_code_change_);
 }
@@ -89,7 +90,7 @@ Machine::Cpu& Machine::put_on_cpu(Task& task) {
   return cpu;
 }
 
-// Brings the thread into the kernel for an action, which so comes after all earlier ones.
+// Brings the thread into the kernel for an action, and orders that after all earlier actions.
 Machine::Cpu& Machine::serve(Task& task) {
   task.is_in_system_call = true;
   Cpu& cpu = put_on_cpu(task);
@@ -172,11 +173,11 @@ void Machine::lose_trace_now_and_then(Cpu& cpu) {
 void Machine::on_step(const Step& step) {
   if (last_task_ == nullptr || last_task_->tid != step.tid) last_task_ = &tasks_.at(step.tid);
   Task& task = *last_task_;
-  // A thread turns up elsewhere only by way of the kernel.
+  // A thread can resume at another address only by way of the kernel.
   if (task.cpu == nullptr || task.cpu->unit.user_ip() != step.start ||
       task.cpu->now < last_code_change_)
     return_to_user_code(task, step);
-  // Twice in a row gives a run with no instruction in it.
+  // Two interrupts in a row give a stretch of trace with no instruction in it.
   for (; totals_.insns >= next_interrupt_;
        next_interrupt_ += dice_.around(encoding_.interrupt_every) - 1) {
     return_to_user_code(task, step);

@@ -17,10 +17,10 @@ namespace pt2calls {
 // Plays a run on simulated CPUs under a simulated kernel, and writes the perf.data that would
 // result.
 //
-// The run comes in one order, but each CPU has its own clock, so threads overlap however the host
-// took turns with them. A CPU waits, in the kernel, only where that order may be cause and effect:
-// a system call ends after all earlier ones began, a thread starts on a CPU after it stopped on the
-// last, and a change of code lies between all earlier and all later instructions.
+// The run arrives in one order, but each CPU has its own clock, so threads overlap however the host
+// scheduled them. A CPU waits, in the kernel, only where that order may reflect cause and effect: a
+// system call ends after all earlier ones began, a thread starts on a CPU after it left its
+// previous one, and a change of code lies between all earlier and all later instructions.
 class Machine final : public RunSink {
  public:
   struct Totals {

@@ -42,7 +42,8 @@ std::vector<MappedCode> MappingWatcher::new_code(int32_t pid, const Tracee& thre
   return added;
 }
 
-// The decoder takes anonymous memory over a file's code for a copy of it, unless it is told better.
+// The decoder assumes that anonymous memory over a file's code is a copy of it, so rewritten code
+// has to be marked.
 bool MappingWatcher::rewrites_a_file(int32_t pid, const MappedCode& code, const Tracee& thread) {
   const auto files = std::views::reverse(files_[pid]);
   const auto file =

@@ -3,7 +3,8 @@
 namespace pt2calls {
 namespace {
 
-// Eighths of a tick for an instruction. The mean is seven, and stalls make up the eighth.
+// The costs of an instruction, in eighths of a tick. Their mean is seven eighths, and stalls add
+// the rest.
 constexpr std::array<uint8_t, 8> kInstructionCosts{2, 3, 4, 4, 6, 8, 12, 17};
 // This many bytes in a row share a cost, so that it does not average out within a loop. The table
 // then spans a page, and so the place where a file is loaded changes nothing.

@@ -8,8 +8,8 @@
 
 namespace pt2calls {
 
-// How long instructions take: a tick on average, but never evenly, because a decoder assumes even
-// times between two timing packets and tests must be able to see what that costs.
+// Decides how long instructions take: a tick on average, but unevenly. A decoder assumes an even
+// pace between two timing packets, and tests must be able to measure the error of that.
 class Pace {
  public:
   static constexpr uint64_t kLongestStallTicks = 1000;
@@ -20,7 +20,7 @@ class Pace {
 
  private:
   const Encoding& encoding_;
-  Dice dice_;  // Its own, so that the pace changes none of the machine's other choices.
+  Dice dice_;  // Separate, so that the pace does not affect the machine's other random choices.
   std::array<uint8_t, 128> eighths_by_place_{};
   uint64_t spare_eighths_ = 0;
   uint64_t insns_ = 0;

@@ -214,7 +214,7 @@ void PerfWriter::write_features() {
       {perf::kArch, string_feature("x86_64")},
       {perf::kCpuCount,
        packed(static_cast<uint32_t>(encoding_.cpus), static_cast<uint32_t>(encoding_.cpus))},
-      // Skylake, or for late TIPs Broadwell.
+      // Skylake, or Broadwell if TIPs are deferred.
       {perf::kCpuId, string_feature(encoding_.deferred_tips != 0 ? "GenuineIntel,6,61,4"
                                                                  : "GenuineIntel,6,94,3")},
       {perf::kCommandLine, packed(static_cast<uint32_t>(command_.size()))},

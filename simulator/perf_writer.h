@@ -12,8 +12,8 @@
 
 namespace pt2calls {
 
-// Whom a kernel record is about, and where and when it was written. Time 0 marks one that perf
-// made up.
+// The task that a kernel record is about, and where and when it was written. Time 0 marks a record
+// that perf synthesized.
 struct RecordOrigin {
   int32_t pid = 0;
   int32_t tid = 0;

@@ -14,7 +14,7 @@ struct ProcessMapping {
 // From /proc/TID/maps; empty if the task is gone.
 std::vector<ProcessMapping> read_process_maps(int32_t tid);
 
-// Empty if the path names no ELF file, or that has none.
+// Empty if the path is not an ELF file, or the file has no build-id.
 std::string build_id_of_file(const std::string& path);
 
 }  // namespace pt2calls

@@ -70,7 +70,7 @@ class RunSink {
   virtual ~RunSink() = default;
   virtual void on_step(const Step& step) = 0;
   virtual void on_action(const KernelAction& action) = 0;
-  // The simulated processor's, if the run is played as it happens.
+  // Returns the simulated processor's TSC, if the run is being encoded as it happens.
   virtual std::optional<Tsc> read_clock() { return std::nullopt; }
 };
 

@@ -299,7 +299,7 @@ class Stepper {
     const CodeWidth width =
         registers.cs == kCodeSegment32Bit ? CodeWidth::k32Bit : CodeWidth::k64Bit;
     const std::vector<uint8_t> code = task.tracee.read_memory(ip, pt_max_insn_size);
-    // What cannot be decoded is about to fault.
+    // An instruction that cannot be decoded is about to fault.
     const Instruction instruction =
         InstructionDecoder::of_this_thread(width).decode(code).value_or(Instruction{});
     task.reads_tsc =

@@ -90,7 +90,7 @@ void TraceUnit::catch_up_with_clock() {
     if (encoding_.late_tnt == 0) flush_bits();
     add_cyc(time);
     add({.type = ppt_mtc, .payload = {.mtc = {static_cast<uint8_t>(time.value / period)}}});
-    // A CPU that waits long with PT on makes nothing but these, and needs its PSBs too.
+    // A CPU that waits a long time with PT on writes only MTC packets, but still needs PSBs.
     if (bytes_since_psb_ >= 2 * encoding_.psb_bytes) add_psb(traced_ip(), time);
   }
 }
@@ -237,13 +237,13 @@ void TraceUnit::flush_bits() {
   const size_t size = packets_.bytes.size();
   packets_.add_tnt(std::exchange(bits_, 0), std::exchange(bit_count_, 0));
   note_packet(size);
-  // perf takes no CYC between the bits and these.
+  // perf does not accept a CYC between a TNT and its deferred TIPs.
   for (const Address target : deferred_targets_) add_untimed_ip(ppt_tip, target);
   deferred_targets_.clear();
 }
 
 void TraceUnit::begin_loss() {
-  // The bits may get out while the targets that wait behind them do not.
+  // The TNT bits may be written while some of their deferred TIPs are lost.
   deferred_targets_.resize(dice_.below(deferred_targets_.size() + 1));
   flush_bits();
   is_losing_ = true;

@@ -105,7 +105,8 @@ void Tracee::clear_breakpoint() const { set_debug_register(tid_, 7, 0); }
 std::vector<uint8_t> Tracee::read_memory(Address address, size_t size) const {
   constexpr uint64_t kPage = 4096;
   std::vector<uint8_t> bytes(size);
-  // Only whole pieces are read, so the part that may be unmapped is a piece of its own.
+  // process_vm_readv reads an iovec wholly or not at all, so the next page, which may be unmapped,
+  // gets its own.
   const size_t first = std::min(size, kPage - (address.value % kPage));
   const iovec local{bytes.data(), size};
   const std::array<iovec, 2> remote{{{std::bit_cast<void*>(address.value), first},

@@ -20,7 +20,7 @@ class Tracee {
   explicit Tracee(int32_t tid) : tid_(tid) {}
 
   enum class Hold : uint8_t {
-    kForGood,  // With all that it creates, which dies with us.
+    kForGood,  // Trace it and all that it creates, and kill them if we die.
     kAtStart,
   };
   // Starts the command. Its exec is the first event to come.

@@ -91,7 +91,7 @@ class Recorder {
     return insns_.emplace_back(insn);
   }
 
-  // The guest's memory is ours too.
+  // Guest memory lies in our own address space, at an offset.
   [[nodiscard]] const char* text_at(uint64_t address) const {
     return std::bit_cast<const char*>(address + host_shift_);
   }
@@ -271,7 +271,7 @@ void on_translation(PluginId /*id*/, TranslatedBlock* translated) {
   }
 }
 
-// Empty if it can go on after this system call.
+// Returns why the recording must end at this system call, or an empty string if it can go on.
 std::string_view why_recording_must_end(int64_t number, uint64_t first, uint64_t second) {
   std::error_code absent;
   if (number == SYS_execve && recorder->follows_crashes() && first != 0 &&
@@ -339,7 +339,7 @@ void install(PluginId id, std::span<char*> arguments) {
       settings.encoding += fmt::format("{},", argument);
     }
   }
-  // While these are open, the recording gets a high number too.
+  // Occupy the low descriptors, so that the recording's file gets a high number too.
   std::vector<Descriptor> low_ones;
   do {
     low_ones.emplace_back(open("/dev/null", O_RDONLY | O_CLOEXEC), "/dev/null");
