@@ -143,7 +143,7 @@ class AnnotationText {
     return fmt::to_string(fmt::join(notes, ", "));
   }
 
-  // It goes above the first of the instructions that have it in common.
+  // The source line to print above a run of instructions that share it.
   [[nodiscard]] std::string origin_of(const Annotation::Row& row) const {
     if (!row.line) return "";
     std::string text = fmt::format("{}:{}", printable(base_name(row.line->path)), row.line->line);

@@ -17,7 +17,7 @@ struct AnnotationReport {
   const Annotation& annotation;
   const SourceFiles& sources;
   bool shows_instructions = false;
-  bool has_times = false;  // The clock is fine enough to give them for single lines.
+  bool has_times = false;  // The clock is fine enough to time single lines.
   NameLength names = NameLength::kShort;
 };
 

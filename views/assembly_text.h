@@ -35,7 +35,7 @@ class AssemblyText {
     return text;
   }
 
-  // A place in the function `here` is only an offset.
+  // A place within the function `here` is shown as an offset only.
   std::string name_of(CodePlace place, std::optional<FunctionId> here) {
     const FunctionId id =
         symbolizer_.tables().sites[symbolizer_.image(place.module).site_at(place.address)].function;

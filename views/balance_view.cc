@@ -51,7 +51,7 @@ Json balance_json(const Balance& balance, const TraceContext& context) {
   const auto by_via = [](const Balance::Counts& counts, std::span<const ViaKind> vias) {
     Json object;
     for (const ViaKind via : vias) object[std::string(name_of(via))] = counts[index_of(via)];
-    // These come only with their options.
+    // These occur only with --inline or --kernel, so they are left out when zero.
     for (const ViaKind via : {ViaKind::kInline, ViaKind::kSyscall, ViaKind::kInterrupt}) {
       if (counts[index_of(via)] > 0) object[std::string(name_of(via))] = counts[index_of(via)];
     }

@@ -14,15 +14,15 @@ namespace {
 // From the first address to the second.
 using AddressPairs = std::map<std::pair<LinkAddress, LinkAddress>, uint64_t>;
 
-// What a profile of the last branches would hold, if it missed none.
+// What an LBR profile would hold if it missed no branch.
 struct BranchProfile {
   AddressPairs branches;
   AddressPairs ranges;  // Instructions that ran one after another, both ends included.
   std::map<LinkAddress, uint64_t> calls_from_outside;
 };
 
-// The counts do not tell which range that ends is which that began, and no reader asks. This pairs
-// them like brackets.
+// The counts do not tell which start of a range goes with which end, and the tools that read the
+// profile do not depend on it. So starts and ends are paired like brackets.
 void add_ranges(const FlowGraph& graph, AddressPairs& ranges) {
   std::vector<std::pair<LinkAddress, uint64_t>> open;
   uint64_t arriving = 0;
@@ -53,7 +53,7 @@ BranchProfile branch_profile_of(const CountReport& report, ModuleId module) {
       continue;
     }
     const FlowGraph graph(function, counts, report.facts.symbolizer.image(module), code);
-    // The readers do not take the PLT for code.
+    // perf2bolt and llvm-profgen do not treat the PLT as code.
     if (const Role role = code.functions[function].role;
         role != Role::kPltStub && role != Role::kLazyBinding && role != Role::kThunk)
       add_ranges(graph, profile.ranges);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kListVersion = 1;
 
-// A step has one digit that is not zero.
+// A step has only one nonzero digit, so it needs no decimals.
 std::string step_text(uint64_t step, const TraceContext& context) {
   if (!context.has_time) return std::to_string(step);
   for (const char* unit : {"ns", "us", "ms"}) {

@@ -74,7 +74,8 @@ class CallTableView final : public RecordSink {
       call = std::exchange(thread.paused.at(enter.call_site, thread.open.size()), std::nullopt);
     if (call && enter.via != ViaKind::kResumed) write(*std::exchange(call, std::nullopt));
     if (!call) {
-      // Frames that were open already all appear at one instruction, so that cannot name them.
+      // Frames that were already open all begin at the same instruction count, so they are numbered
+      // instead.
       call = {.id = counts_as_call(enter.via)
                         ? context_.id_of(enter).text()
                         : fmt::format("{}:open{}", index_of(enter.moment.thread),

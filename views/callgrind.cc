@@ -101,7 +101,7 @@ class CallgrindWriter {
       write_name("cob", context_.module_of(call.callee).path, modules_);
       write_name("cfi", target.path, files_);
       write_name("cfn", context_.code.functions[call.callee].name, functions_);
-      // Readers take the cost after a count of zero for the caller's own.
+      // Readers would take the cost after "calls=0" as the caller's self cost, so write at least 1.
       out_.write(fmt::format("calls={} {}\n{} {}\n", std::max<uint64_t>(call.calls, 1), target.line,
                              key.first.line, call.insns));
     }

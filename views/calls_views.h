@@ -41,7 +41,8 @@ ViewMaker make_folded_view;
 ViewMaker make_flame_view;
 // The calls, instructions and time of each distinct stack, as pprof's protobuf.
 ViewMaker make_pprof_view;
-// A row for each call, as it ends. It takes the marks of XRay's overhead.
+// A CSV row for each call, written when it ends. It expects kOverhead records, and subtracts XRay's
+// overhead itself.
 ViewMaker make_call_table_view;
 
 }  // namespace pt2calls

@@ -40,8 +40,8 @@ class ChromeView final : public TimelineView {
     separate();
     const uint64_t ns = context().reading_at(record.moment);
     if (!origin_) origin_ = ns;
-    // Viewers sort events, and speedscope misnests those of one time. So each gets its own
-    // picosecond.
+    // Viewers sort events by time, and speedscope nests events with equal times wrongly. So each
+    // event gets its own picosecond.
     uint64_t& earliest = next_free_ps_[record.moment.thread];
     const uint64_t ps = std::max((ns - std::min(ns, *origin_)) * 1000, earliest);
     earliest = ps + 1;
@@ -63,7 +63,7 @@ class ChromeView final : public TimelineView {
     start_event(phase, record, lane);
     out_.write(label.fields);
     std::string args;
-    // speedscope takes arguments for part of the name, so the frequent tail calls have none.
+    // speedscope treats arguments as part of the name, so tail calls, which are frequent, get none.
     if (const auto via = unusual_via(record); via && record.via != ViaKind::kJump)
       args += fmt::format(R"(,"{}":"{}")", via_key, *via);
     if (record.guess) args += R"(,"guess":true)";

@@ -92,7 +92,7 @@ void write_causes(const ComparisonReport& report, OutputFile& out) {
   const std::string_view quantity = report.quantity == Quantity::kTime ? "time" : "instructions";
   if (causes.empty()) return out.write(fmt::format("\nNo path differs in {}.\n", quantity));
 
-  // Beside the largest, one of a hundredth of its size is noise.
+  // By default, leave out causes under a hundredth of the largest as noise.
   const auto shown = std::span(causes).first(
       report.top > 0 ? std::min(report.top, causes.size())
                      : std::min<size_t>(
@@ -244,7 +244,8 @@ Json comparison_json(const ComparisonReport& report) {
   return whole;
 }
 
-// Each path's own part is as wide as it is in the larger run, so what has vanished shows too.
+// Each path's self cost is drawn with the larger of its two values, so that vanished paths show
+// too.
 void write_comparison_flame(const ComparisonReport& report, OutputFile& out) {
   const std::vector<Comparison::Path>& paths = report.comparison.paths;
   const Quantity quantity = report.quantity;

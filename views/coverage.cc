@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kCoverageVersion = 1;
 
-// Nothing tells which of the functions that share their code has run, so each gets a row.
+// When the linker has folded functions, we cannot tell which of them ran, so each gets a row.
 std::vector<std::string> source_names_of(const Function& function) {
   std::vector<std::string> names{function.name};
   names.insert(names.end(), function.folded_names.begin(), function.folded_names.end());

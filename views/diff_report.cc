@@ -69,7 +69,8 @@ std::vector<FunctionId> stack_before(Tokens tokens, size_t place,
   }
 }
 
-// A log does not show an exception, so it loses the frames that the recording saw unwound.
+// A log does not show exceptions, so remove from its stack the frames that the recording saw
+// unwound.
 std::vector<FunctionId> without_unwound(std::vector<FunctionId> logged,
                                         const std::vector<FunctionId>& seemingly_traced,
                                         const std::vector<FunctionId>& traced) {

@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kHeaderHeight = 88;
 constexpr size_t kRowHeight = 18;
-// For a viewer that runs no script, in a window of 1,000 pixels.
+// Truncates a label for a viewer that runs no script, assuming a window of 1,000 pixels.
 std::string fitted(std::string_view label, double percent) {
   constexpr double kPixelsPerPercent = 10;
   constexpr double kPixelsPerLetter = 7.3;

@@ -15,7 +15,7 @@ struct GraphLine {
   size_t node = 0;
   size_t depth = 0;
   bool is_rest = false;       // It stands for the node's children that were cut.
-  bool names_module = false;  // That differs from its parent's.
+  bool names_module = false;  // Its module differs from its parent's.
 };
 
 template <typename Figures>
@@ -37,7 +37,8 @@ std::vector<GraphLine> lines_of(const GraphReport& report) {
     if (line.depth > 0) lines.push_back(line);
     if (line.is_rest) continue;
     const GraphNode& node = graph[line.node];
-    // Nearly every function has a tiny rest, and lines for those would double the text.
+    // Nearly every function has a few tiny children that were cut, and a line for each such group
+    // would double the output.
     if (node.rest.functions > 0 && static_cast<double>(size_of(node.rest, report.context)) >= least)
       pending.push_back({line.node, line.depth + 1, true});
     for (const size_t child : std::views::reverse(node.children))

@@ -43,7 +43,7 @@ class InstructionsView final : public RecordSink {
 
  private:
   struct Line {
-    Address address;  // Targets of branches depend on it.
+    Address address;  // The cached text depends on this, through branch targets.
     bool is_patched = false;
     std::string text;
   };

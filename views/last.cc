@@ -28,7 +28,8 @@ bool may_lie_in(SiteId site, FunctionId function, const TraceContext& context) {
   return call != kNotInlined && context.code.inlined_calls[call].function == function;
 }
 
-// Innermost first. A frame is where it made the next one's call, unless a filter has dropped some.
+// Returns the frames, innermost first. A frame's position is the call site of the next frame,
+// unless a filter has dropped frames between them.
 std::vector<PlacedFrame> placed_frames(const ThreadFate& fate, const TraceContext& context) {
   std::vector<PlacedFrame> frames;
   SiteId site = fate.stop.next;

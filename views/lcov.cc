@@ -75,7 +75,7 @@ size_t write_lcov(const CountReport& report, const std::vector<FunctionId>& func
     FileCoverage::Entry& entry = files[with_whole_path(*start).path].functions[name];
     entry = {start->line, entry.calls + graph.calls()};
 
-    // A line whose code is all inlined has run too.
+    // Count every level of inlining, so that a line whose code is all inlined also counts as run.
     add_line_counts(
         graph,
         [&](size_t index) {

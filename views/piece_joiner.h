@@ -11,11 +11,11 @@ namespace pt2calls {
 
 // What a caption says of a piece of an inlined call.
 struct InlinedPiece {
-  SiteId site = kNoSite;  // None if the caption is of anything else.
+  SiteId site = kNoSite;  // kNoSite if the caption is not of an inlined call.
   bool is_later = false;
-  bool has_news = false;  // Of how the call ended, which its line then has to show.
-  CaptionId alone;        // For a line of its own.
-  CaptionId joined;       // For the line of its first piece.
+  bool has_news = false;  // The piece ended unusually or is a guess, which the line must show.
+  CaptionId alone;        // The caption to use if the piece gets its own line.
+  CaptionId joined;       // The caption to use if it joins the line of the first piece.
 };
 
 // Gives an inlined call one line, with the length and the callees of all its pieces.
@@ -50,9 +50,9 @@ class PieceJoiner {
   std::vector<InlinedPiece> pieces_;
   Receiver receive_;
   std::vector<Node> nodes_;
-  // The nodes whose parents have been passed on already, or that have none.
+  // The last of the nodes that have no parent, or whose parent has already been passed on.
   uint32_t last_root_ = kNoNode;
-  std::vector<uint32_t> path_;  // To the last line.
+  std::vector<uint32_t> path_;  // The nodes from a root down to the last line.
   std::vector<TreeLine> ready_;
 };
 

@@ -54,7 +54,7 @@ class PprofView final : public RecordSink {
 
   void finish() override {
     string_number("");
-    // pprof shows the last by default.
+    // pprof shows the last sample type by default.
     write_sample_type("calls", "count");
     if (!context_.is_log()) write_sample_type("instructions", "count");
     if (context_.has_time) write_sample_type("time", "nanoseconds");
@@ -127,7 +127,8 @@ class PprofView final : public RecordSink {
     return entry->second;
   }
 
-  // With the line of `site` if that is known, and otherwise the function's first.
+  // Returns the function's number with the line of `site`, or with the function's first line if
+  // that is unknown.
   Lines::value_type line_in(FunctionId function, SiteId site) {
     const std::optional<SourceLine> start = context_.notes.source_of(function);
     std::optional<SourceLine> source = line_in_frame(site, options_.has_inlined_frames, context_);
@@ -146,7 +147,7 @@ class PprofView final : public RecordSink {
     return {entry->second, source ? source->line : 0};
   }
 
-  // Of `site` in the last frame of a path.
+  // Returns the location of `site` in the last frame of a path.
   Place locate_in(PathId id, SiteId site) {
     Lines lines;
     for (;; id = at(id).parent) {

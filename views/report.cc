@@ -84,7 +84,8 @@ std::string source_in(const Report& report, Row row) {
 
 constexpr std::string_view kPercent = "percent";
 
-// Null stands for the percentage. The usual ones include the one that the rows are sorted by.
+// Returns the columns to print, with null for the percentage. The default columns include the sort
+// column.
 std::vector<const Column*> text_columns(const Report& report) {
   std::vector<std::string> names = report.columns;
   if (names.empty()) {

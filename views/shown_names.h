@@ -9,13 +9,13 @@ namespace pt2calls {
 
 enum class NameLength : uint8_t { kShort, kFull };
 
-// What one text calls its functions. A short name is longer only where two of these would look
-// alike.
+// The names to show for a set of functions. A short name is lengthened only where two of them would
+// look alike.
 class ShownNames {
  public:
   ShownNames(const std::vector<FunctionId>& functions, const CodeTables& code, NameLength length);
 
-  // Printable. Only for those functions.
+  // The name is printable. `function` must be one of those given to the constructor.
   [[nodiscard]] const std::string& operator[](FunctionId function) const {
     return names_.values()[index_of(function)];
   }

@@ -21,7 +21,8 @@ std::string mapped_path(const std::string& path, const SourceFiles& files) {
 std::optional<std::string> SourceFiles::find(const std::string& path) const {
   std::error_code absent;
   const std::string mapped = mapped_path(path, *this);
-  // The longest ending of the path is the least likely to be another file of the same name.
+  // Try the longest suffix of the path first, because it is the least likely to match another file
+  // of the same name.
   for (size_t start = 0; !folders.empty() && start < mapped.size();
        start = mapped.find('/', start + 1)) {
     for (const std::string& folder : folders) {

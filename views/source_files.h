@@ -14,7 +14,7 @@ struct SourceFiles {
 
   // The regular file that stands for `path`, if there is one.
   [[nodiscard]] std::optional<std::string> find(const std::string& path) const;
-  // That, or else the path as the map has it.
+  // The result of find(), or else the path after `path_map` is applied.
   [[nodiscard]] std::string best_path_for(const std::string& path) const;
   // None if it is not found or is no text.
   [[nodiscard]] std::optional<std::vector<std::string>> lines_of(const std::string& path) const;

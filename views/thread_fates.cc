@@ -26,7 +26,7 @@ bool can_fault(std::string_view instruction) {
          starts_with_any({"ud", "div", "idiv", "hlt", "push", "call", "ret", ".byte"});
 }
 
-// A filter may have dropped the frames, but not the place of the stop.
+// Checks the place of the stop too, because a filter may have dropped the frames.
 bool is_inside(const ThreadFate& fate, std::initializer_list<std::string_view> functions,
                const CodeTables& code) {
   const auto is_one = [&](FunctionId function) {
@@ -75,13 +75,15 @@ std::vector<ThreadFate> fates_of(std::vector<ThreadEnding> endings, const TraceE
         fates.emplace_back(ThreadFate{std::move(ending), is_its_end ? stop : FinalStop{moment}});
     if (fate.stop.next != kNoSite) fate.instruction = instruction_at(fate.stop.next, facts);
     fate.fault = sign_of_fault(fate, facts);
-    // Its other threads are stopped wherever they are.
+    // The process called exit, so its other threads were stopped at arbitrary places and did not
+    // fault.
     if (fate.stop.is_system_call &&
         is_inside(fate, {"_exit", "_Exit", "runtime.exit"}, context.code))
       explained.insert(pid_of(fate));
   }
-  // An access to a global variable seldom faults. Among equals, the thread that stopped first has
-  // faulted: the others run on until the kernel has seen to it, unless they were switched out.
+  // Rank the candidates. An access to a global variable seldom faults. Among equals, the thread
+  // that stopped first is the one that faulted, because the others run on until the kernel kills
+  // them, unless they were switched out.
   std::ranges::stable_sort(fates, {}, [&](const ThreadFate& fate) {
     const uint64_t time = fate.stop.moment.time.value;
     const bool is_at_global = fate.instruction.find("[rip") != std::string::npos;

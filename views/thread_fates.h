@@ -20,9 +20,9 @@ enum class FaultSign : uint8_t {
 
 struct ThreadFate {
   ThreadEnding ending;
-  FinalStop stop;           // It has no instruction if the thread ran on after its records end.
+  FinalStop stop;           // Has no instruction if the thread ran on after its records end.
   std::string instruction;  // The one at `stop.next`.
-  FaultSign fault = FaultSign::kNone;  // Of one thread at most in each process.
+  FaultSign fault = FaultSign::kNone;  // Set for at most one thread in each process.
 };
 
 // The threads that seem to have faulted come first, and then the others, the latest first.

@@ -11,7 +11,8 @@
 
 namespace pt2calls {
 
-// What the timeline formats share: which threads there are, and when a viewer is overtaxed.
+// What the timeline formats share: the list of threads, and a warning when there are too many calls
+// for a viewer.
 class TimelineView : public RecordSink {
  public:
   void consume(std::span<const Record> records) final;
@@ -20,13 +21,13 @@ class TimelineView : public RecordSink {
  protected:
   struct Limit {
     uint64_t calls = 0;
-    std::string_view advice;  // Beside the filters.
+    std::string_view advice;  // Appended to the warning, after the list of filters.
   };
   // A viewer needs ids, so those that the recording lacks are made up, above any real one.
   struct Lane {
     int32_t pid = 0;
     int32_t tid = 0;
-    std::string name;  // The last that it had; empty for a thread that is not shown.
+    std::string name;  // The thread's latest name; empty if it is not shown.
   };
   struct Process {
     int32_t pid = 0;

@@ -43,7 +43,7 @@ class TreeView final : public RecordSink {
     std::vector<FoldedLine> titles;
     for (const Moment& first : first_moments_) {
       end_stub(threads_[first.thread]);
-      // After a deep recursion this is large, and folding needs as much again.
+      // Free this now. After a deep recursion it is large, and folding needs as much memory again.
       threads_[first.thread].open = std::vector<OpenLine>();
       titles.push_back(
           {{.caption = captions_.of_title(first, titles.empty() && out_.size() == 0)}});

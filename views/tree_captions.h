@@ -17,8 +17,8 @@ namespace pt2calls {
 // What a call's line says.
 struct CallCaption {
   FunctionId function{};
-  FunctionId stub{};      // The PLT stub that led to `function`, or that again.
-  SiteId site = kNoSite;  // Only of an inlined call, or if its line is shown.
+  FunctionId stub{};      // The PLT stub that led to `function`, or `function` itself.
+  SiteId site = kNoSite;  // Set only for an inlined call, or with --source.
   ViaKind entered = ViaKind::kCall;
   ViaKind left = ViaKind::kReturn;
   bool is_guess = false;
@@ -68,7 +68,8 @@ class TreeCaptions {
   CaptionId of_event(const Record& record);
   CaptionId of_title(const Moment& first, bool starts_output);
 
-  // By the index of their caption. This adds captions for whole inlined calls.
+  // Returns an InlinedPiece for each caption index. It also adds the captions for whole inlined
+  // calls.
   std::vector<InlinedPiece> inlined_pieces(const TraceContext& context, bool shows_source);
 
   // The texts by their index. A name can change while decoding goes on, so this comes last.
@@ -94,7 +95,8 @@ class TreeCaptions {
   bool nests_tail_calls_;
   // Most calls are found in this dense table, by whether a jump entered them and one left them.
   PerId<FunctionId, std::array<std::array<CaptionId, 2>, 2>> plain_calls_;
-  // The rest are mostly PLT hops, which say the same as the last to that function.
+  // The other calls are mostly PLT hops, which usually have the same caption as the previous one to
+  // that function.
   PerId<FunctionId, std::pair<CallCaption, CaptionId>> last_other_calls_;
   absl::flat_hash_map<SiteId, CaptionId> probes_;
   PerId<GapKind, CaptionId> gaps_;

@@ -23,8 +23,8 @@ bool TreeFolder::may_repeat(const Level& level, uint64_t end) {
   return (sizes | captions) == 0;
 }
 
-// Whether the lines from `first` on are followed by the same again. If `turns` is not zero, the
-// earlier ones stand for a sequence that came so many times.
+// Whether the `size` lines from `first` on are followed by the same lines again. If `turns` is not
+// zero, the earlier lines stand for that many turns of a sequence.
 bool TreeFolder::are_alike(const Level& level, uint64_t first, uint64_t size, uint64_t turns) {
   const auto depth = static_cast<uint32_t>(&level - levels_.data());
   if (size == 0 || first < first_ || (depth == 0 && !folds_roots_)) return false;
@@ -91,7 +91,8 @@ bool TreeFolder::merge_sequence(Level& level, size_t size, uint64_t turns, uint6
   return true;
 }
 
-// For the unit that ends where the current one begins.
+// Adds the unit that ends where the current one begins to `units_`, and looks for a repeating
+// sequence.
 void TreeFolder::settle(Level& level, uint64_t first_line, uint64_t length, uint64_t& end) {
   if (first_line == level.current) return;
   const uint64_t key =
@@ -161,7 +162,7 @@ void TreeFolder::end_level(Level& level, uint64_t& end) {
   depth_ = depth;
 }
 
-// Lines leave by halves of the ring, so none of these wraps around.
+// Lines are released half a ring at a time, so the span never wraps around.
 void TreeFolder::release(size_t count) {
   if (count > 0) receive_({&held(first_), count});
   first_ += count;

@@ -35,14 +35,16 @@ class TreeFolder {
     uint64_t previous_length = 0;
     uint64_t current_length = 0;
     size_t first_unit = 0;  // In `units_`.
-    // If its first units there are a sequence that has repeated: how many they are, and how often.
+    // If the level's first units are a sequence that has repeated: its length, and its number of
+    // turns.
     size_t sequence_size = 0;
     uint64_t turns = 0;
   };
 
-  // One that no other can be merged into by itself any more.
+  // A unit that can no longer absorb a single repeat, but may still be part of a repeating
+  // sequence.
   struct Unit {
-    uint64_t key = 0;  // Of its first caption and its size.
+    uint64_t key = 0;  // Made from its first caption and its number of lines.
     uint64_t first_line = 0;
     uint64_t length = 0;
   };

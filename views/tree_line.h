@@ -32,7 +32,7 @@ struct TreeLine {
 // Where a line stands in a sequence of calls that repeats.
 enum class Bracket : uint8_t { kNone, kFirst, kMiddle, kLast };
 
-// A line that stands for some like it in a row. Its length is their sum.
+// A line that stands for `repeats` similar lines. Its length is their sum.
 struct FoldedLine {
   TreeLine line;
   uint64_t repeats = 1;

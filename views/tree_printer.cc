@@ -12,7 +12,8 @@ namespace pt2calls {
 namespace {
 
 constexpr size_t kLengthWidth = 12;
-// Deeper lines state their depth, or the text of a deep recursion would grow with its square.
+// Deeper lines print their depth as a number. Otherwise the output of a deep recursion would grow
+// with the square of its depth.
 constexpr uint32_t kDeepestIndent = 64;
 // Most calls are shorter than this, and the texts of their lengths are ready in a table.
 constexpr uint64_t kShortLengths = 4096;
@@ -46,7 +47,7 @@ char* put_indent(uint32_t depth, char* to) {
   return put_text("] ", put_number(depth, put_text("[depth ", to)));
 }
 
-// It takes the place of the end of the indentation.
+// The bracket replaces the last two spaces of the indentation.
 char* put_bracket(Bracket bracket, uint32_t depth, char* to) {
   static constexpr std::array<std::string_view, 4> kSigns{"", "┌ ", "│ ", "└ "};
   return put_text(kSigns[static_cast<size_t>(bracket)], depth <= kDeepestIndent ? to - 2 : to);
@@ -85,7 +86,8 @@ char* TreePrinter::print_repeats(uint64_t repeats, char* to) const {
 [[gnu::flatten]] size_t TreePrinter::print(std::span<const FoldedLine>& lines,
                                            std::span<char> room) const {
   if (room.size() < room_for_line_) return 0;
-  // A store of a char may change any member, as far as the compiler knows, but not these copies.
+  // Copy the members to locals, because the compiler must assume that any store of a char may
+  // change a member.
   const char* const text = text_.data();
   const Entry* const captions = captions_.data();
   const LengthText* const short_lengths = short_lengths_.data();

@@ -18,8 +18,8 @@ class TreePrinter {
   // The room that print() needs for one line, whichever it is.
   [[nodiscard]] size_t room_for_line() const { return room_for_line_; }
 
-  // Takes lines from the front of `lines` while `room` is sure to hold them, and returns the size
-  // of their text. It may spoil the rest of `room`.
+  // Prints lines from the front of `lines` while `room` is sure to hold them, and returns the size
+  // of their text. It may overwrite the rest of `room`.
   size_t print(std::span<const FoldedLine>& lines, std::span<char> room) const;
 
  private:

@@ -17,8 +17,9 @@ constexpr size_t kLeastRoom = 16;
 constexpr size_t kMostRoomOfOne = size_t{1} << 14;
 constexpr size_t kMostRoomInAll = size_t{1} << 20;
 
-// The file's pages are the dearest part of spooling, so nearly every line is packed into these
-// bits. One that does not fit, or has not ended, is a packed zero and then the whole TreeLine.
+// File I/O is the most expensive part of spooling, so nearly every line is packed into these bits.
+// A line that does not fit, or has not ended, is stored as a packed zero and then the whole
+// TreeLine.
 constexpr int kCaptionBits = 20;
 constexpr int kDepthBits = 10;
 constexpr int kLengthBits = 18;

@@ -30,10 +30,10 @@ class TreeSpool {
     uint64_t spilled_count = 0;
     Block first;
     Block last;
-    std::vector<FileOffset> unended;  // Of spilled lines, outermost first.
+    std::vector<FileOffset> unended;  // The file offsets of spilled lines that have not ended.
   };
 
-  // They stay in place as long as the spool does.
+  // The reference stays valid as long as the spool does.
   Lines& add_thread() { return threads_.emplace_back(); }
 
   // Returns the line's number within its thread.

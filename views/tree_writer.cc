@@ -5,11 +5,11 @@
 namespace pt2calls {
 namespace {
 
-// One thread folds, and cannot keep more than these busy.
+// A single thread does the folding, and cannot keep more helpers than this busy.
 constexpr unsigned kMostHelpers = 3;
 constexpr size_t kLinesInBatch = size_t{1} << 15;
-// A batch whose turn it is writes pieces that fit the processor's cache. One that is early holds
-// its text, up to a limit, and then waits.
+// When it is a batch's turn, its text is written in pieces that fit the processor's cache. Before
+// its turn, a batch buffers its text up to a limit, and then waits.
 constexpr size_t kPieceBytes = size_t{1} << 18;
 constexpr size_t kMostHeldBytes = size_t{1} << 22;
 
