@@ -30,7 +30,7 @@ CallComparison compare_with_typical_call(Trace& trace, RecordSelection selection
   if (!enter) throw Error("--call {}: the other filters leave nothing of this call", id);
 
   const std::optional<CallId> own = std::exchange(selection.call, std::nullopt);
-  // These two choose within a call, and not among the calls.
+  // The depth and duration filters apply within a call, so they must not limit the candidates.
   RecordSelection candidates = selection;
   candidates.depth = candidates.min_duration_ns = 0;
   trace.select(candidates, OverheadChoice::kMarked);

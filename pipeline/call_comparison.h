@@ -7,15 +7,16 @@
 
 namespace pt2calls {
 
-// One call held against the typical call of its function.
+// A comparison of one call with the typical call of its function.
 struct CallComparison {
   Comparison comparison;  // From the typical call to the chosen one.
   FunctionId function{};
   CallId typical;
-  uint64_t others = 0;  // How many calls that is typical of.
+  uint64_t others = 0;  // How many calls the typical one was chosen from.
   Shortfall shortfall;
 
-  // Time, if the instructions do not explain a difference.
+  // The quantity to compare by: time if the call mostly waited or its instruction count hardly
+  // differs, and otherwise instructions.
   [[nodiscard]] Quantity telling_quantity(const TraceContext& context) const;
 };
 

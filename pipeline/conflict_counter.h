@@ -20,7 +20,8 @@ struct SledUse {
 struct Fit {
   uint64_t conflicts = 0;
   PerfTime first_conflict = PerfTime::max();
-  std::deque<SledUse> suspects;  // Before the first conflict, the latest first.
+  // The sleds that ran just before the first conflict, the latest first.
+  std::deque<SledUse> suspects;
 
   [[nodiscard]] bool is_better_than(const Fit& other) const {
     return std::pair(conflicts, other.first_conflict) < std::pair(other.conflicts, first_conflict);
@@ -61,16 +62,17 @@ class ConflictCounter {
   Fit fit;
 
  private:
-  // Wrong code shows late: this many sleds before a conflict are suspects.
+  // A wrong guess is noticed late, so this many sleds before a conflict are suspects.
   static constexpr size_t kSuspects = 12;
-  // After the first conflict.
+  // A trial reads at most this many transfers after its first conflict.
   static constexpr uint64_t kMostTrialTransfers = 200'000;
 
   struct ThreadState {
     std::deque<SledUse> recent;
-    // Where each trampoline that it is inside should return to; kNoSite for an exit's.
+    // The return site of each trampoline that the thread is in. It is kNoSite for an exit
+    // trampoline, which is reached by a jump.
     std::vector<SiteId> trampolines;
-    bool is_known = false;  // Whether that list is.
+    bool is_known = false;  // Whether `trampolines` is known to be complete.
   };
 
   SledUse use_of(const Transfer& sled, const MergeStep& step) {
@@ -89,8 +91,8 @@ class ConflictCounter {
     thread.recent.pop_back();
   }
 
-  // A wrong walk can fall back into step at any target, so those of the trampolines are checked
-  // too.
+  // A wrong walk can fall back into step at any TIP, and so never cause a mismatch. That is why the
+  // calls and returns of the trampolines are checked too.
   bool is_conflict(const Transfer& transfer, ThreadState& thread) {
     if (transfer.kind == TransferKind::kGap) {
       thread = {std::move(thread.recent)};

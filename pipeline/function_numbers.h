@@ -8,7 +8,8 @@
 
 namespace pt2calls {
 
-// The tables' own ids follow worker order, so events have others.
+// Numbers functions in the order in which events first use them. A FunctionId cannot be given out,
+// because it depends on the order in which workers meet the code.
 class FunctionNumbers {
  public:
   uint32_t number_of(FunctionId id, const TraceContext& context) {

@@ -44,11 +44,12 @@ class Solver {
           std::ranges::upper_bound(versions_, found.first_conflict, {}, &CodeVersion::since);
       const PerfTime until = std::min(found.first_conflict + kTrialNs,
                                       next == versions_.end() ? PerfTime::max() : next->since);
-      // What ran before the last rewrite is not to blame. A guess is tried on all that it changes.
+      // Sleds that ran before the last rewrite are not to blame. Trials start before the earliest
+      // suspect, so that they cover the sleds that a guess changes.
       const PerfTime rewritten = std::prev(next)->since;
       std::erase_if(found.suspects, [&](const SledUse& sled) { return sled.time < rewritten; });
       const PerfTime earliest = found.suspects.empty() ? rewritten : found.suspects.back().time;
-      // Times depend a little on the guess.
+      // Start a little early, because times depend slightly on the guess.
       from = std::max({from, rewritten, earliest - std::min(earliest.value, kTrialNs / 10)});
       if (!improve(found.suspects, from, until)) {
         ++failures;
@@ -59,7 +60,7 @@ class Solver {
   }
 
  private:
-  // A version that nothing was chosen for is as the one before it.
+  // A code version with no choice of its own inherits that of the version before it.
   [[nodiscard]] PatchedSleds with_inheritance(PatchedSleds patched) const {
     for (uint32_t id = 0; id < versions_.size(); ++id) {
       const std::optional<CodeVersionId> previous = versions_[id].previous;
@@ -107,8 +108,8 @@ class Solver {
            symbolizer_.image(version.module).sleds().can_be_patched();
   }
 
-  // In order of preference: the hint, all and none, for every object at once as __xray_patch does
-  // it and then for each alone.
+  // Returns guesses in order of preference: the hint, all functions patched, and none patched. They
+  // are applied first to all objects at once, as __xray_patch does, and then to each object alone.
   std::vector<PatchedSleds> guesses_about(const std::deque<SledUse>& suspects, PerfTime until) {
     std::vector<std::set<CodeVersionId>> scopes(1);
     for (uint32_t id = 0; id < versions_.size() && versions_[id].since < until; ++id) {
@@ -193,7 +194,8 @@ class Solver {
   SledOverlay overlay_;
   DecodeContext decoding_;
   PatchedSleds chosen_;
-  std::set<decltype(PatchedSleds::functions)> tried_;    // So that it cannot go round in circles.
+  // The guesses that were already chosen once, so that the search cannot loop.
+  std::set<decltype(PatchedSleds::functions)> tried_;
   std::map<CodeVersionId, std::set<uint32_t>> settled_;  // Functions whose sleds have decoded well.
 };
 

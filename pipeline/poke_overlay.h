@@ -13,8 +13,8 @@
 namespace pt2calls {
 
 // The places where the kernel rewrote its code while it was recorded, on top of another overlay for
-// user code. Each has two forms: the one in the copy of the kernel, and one other. If it has
-// had several others, the patch is empty, and so running it is a gap.
+// user code. Each place can have two forms: the one in the saved copy of the kernel, and one patch.
+// If a place has had several different patches, its patch is empty, and running it causes a gap.
 class PokeOverlay final : public CodeOverlay {
  public:
   PokeOverlay(std::vector<TextPoke> pokes, const Image& kernel, const CodeOverlay& user_code)

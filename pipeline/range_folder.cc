@@ -10,14 +10,16 @@ namespace pt2calls {
 
 namespace {
 
-// A range has to leave the same residue whether or not it is read in detail.
+// Details do not count towards the size of a batch, because a range has to leave the same residue
+// with and without them.
 size_t count_without_details(std::span<const Transfer> transfers, const RangeFolder::Job& job) {
   const Marks& marks = job.decoding.options.marks;
   if (!marks.reports_instructions_of && !marks.reports_scopes) return transfers.size();
   return transfers.size() - std::ranges::count_if(transfers, &Transfer::is_detail);
 }
 
-// Only dated switches show that a thread ran on another CPU between two of its runs on this one.
+// Only switch records with times show that a thread ran on another CPU between two of its runs on
+// this one.
 bool may_hide_migrations(const Recording& recording, const TraceStream& stream) {
   return recording.config.clock && stream.cpu != kNoCpu && recording.streams.size() > 1 &&
          !(recording.has_switches && recording.sideband_has_time);
@@ -76,8 +78,8 @@ void RangeFolder::fold(const Job& job, TransferList& transfers, Residue& residue
   const bool seeks = start_.from != PerfTime{};
   SegmentDecoder::Decoded decoded{std::move(transfers)};
   decoded.transfers.set_size(0);
-  size_t folded = 0;   // Of the transfers in the list.
-  size_t dropped = 0;  // Those that were in it before.
+  size_t folded = 0;   // How many transfers in the list have been folded.
+  size_t dropped = 0;  // How many have been folded and removed from the list.
   bool has_decoded = false;
 
   reader_.open(job.range);

@@ -11,11 +11,11 @@ namespace pt2calls {
 // Where reading a trace begins.
 struct ReadingStart {
   PerfTime from;          // Segments that end earlier are skipped.
-  bool is_exact = false;  // So are earlier transfers, as if the recording began then.
+  bool is_exact = false;  // Earlier transfers are skipped too, as if the recording began at `from`.
 };
 
-// One worker's way from a range of the trace to its residue: it reads, decodes and folds a few
-// segments at a time, while those are still in its cache.
+// Turns a range of the trace into its residue. Each worker has one. It reads, decodes and folds a
+// few segments at a time, while those are still in the processor's cache.
 class RangeFolder {
  public:
   struct Job {

@@ -22,7 +22,7 @@ struct ReplayChoice {
 // decoding. Several threads may use it at once, as long as they work on different ranges.
 class RangeStore {
  public:
-  // What a worker brings to each task.
+  // The state that each worker keeps from one task to the next.
   struct Tools {
     RangeFolder folder;
     std::unique_ptr<SpanSummarizer> summarizer;
@@ -39,7 +39,8 @@ class RangeStore {
   [[nodiscard]] uint64_t trace_bytes_in(RangeId id) const { return ranges_[index_of(id)].size; }
 
   Made make(RangeId id, const ReplayChoice& replay, bool stores_residue, Tools& tools);
-  // For a range that will be made again: its spans must not be summarized twice.
+  // Stores the residue of a range that will be made again, so that its spans are not summarized
+  // twice.
   void store(RangeId id, const Residue& residue);
 
  private:

@@ -19,7 +19,7 @@ uint64_t ReadAhead::Stream::expected_order() const {
 }
 
 bool ReadAhead::is_full() const {
-  // What the densest code makes of a range of ordinary length.
+  // Until a task has finished, assume the memory that the densest code needs for an ordinary range.
   constexpr size_t kCautiousGuess = size_t{8} << 20;
   return held_bytes_ + (running_ * working_bytes_.value_or(kCautiousGuess)) >= limits_.bytes;
 }

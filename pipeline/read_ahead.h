@@ -14,8 +14,8 @@ namespace pt2calls {
 class ReadAhead {
  public:
   struct Limits {
-    size_t bytes = 0;     // In ranges that are being folded, or that wait for the join.
-    uint32_t ranges = 0;  // Ahead of the join in one stream.
+    size_t bytes = 0;     // The most memory for ranges that are being folded or wait for the join.
+    uint32_t ranges = 0;  // The most ranges that one stream may be ahead of the join.
   };
   struct Task {
     size_t stream = 0;
@@ -31,7 +31,8 @@ class ReadAhead {
   // `next` has the range that the join will read next in each stream.
   ReadAhead(std::span<const StreamRanges> streams, std::span<const RangeId> next, Limits limits);
 
-  // The join is waiting for the stream `awaited`, if any, which no limit holds back.
+  // `awaited` is the stream that the join is waiting for, if any. The byte limit does not apply to
+  // it.
   std::optional<Task> take_task(std::optional<size_t> awaited);
   // `working_bytes` is what it took to fold the range, and `held_bytes` what waits for the join.
   void finish_task(const Task& task, std::optional<Extent> extent, size_t working_bytes,

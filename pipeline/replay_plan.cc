@@ -90,7 +90,7 @@ bool ReplayPlan::wants(RangeId range, const Residue& residue) const {
       }))
     return false;
   if (!chosen_ || chosen_->contains(range)) return true;
-  // The period may begin or end in the middle of one of its spans, and so may a thread's name.
+  // The period may begin or end in the middle of a span, and a thread may be renamed there.
   if (first.time < from_ || last.time > until_) return true;
   return !selection_.comms.empty() &&
          std::ranges::any_of(residue.parts,
@@ -107,7 +107,8 @@ void ReplayPlan::walk_into(const Walk& walk, RecordSink& filters, const SpanHook
   JoinOutput output{head};
   output.on_span = [&](SpanId span, const Moment& end, std::string_view note) {
     if (on_span) on_span(span.range, end, note, head);
-    // The frames that are open when a period begins enter with the thread's last count before it.
+    // Frames that are open when the period begins are entered with the thread's last instruction
+    // count before it, so the filters need to see that count.
     if (end.time < from_) send(head, skipped_code(end));
   };
   if (on_residue) {
@@ -186,7 +187,7 @@ void ReplayPlan::send_sample_of_span(std::string_view note, const Moment& end,
   filters.consume(records);
 }
 
-// Each span has at least one call.
+// Each span has at least one call, so a thread's last `calls` spans are enough.
 void ReplayPlan::choose_last_ranges(const Walk& walk, size_t calls) {
   PerId<ThreadId, std::deque<RangeId>> of_last_spans;
   NoSink nowhere;

@@ -21,7 +21,8 @@ class ReplayPlan {
   ReplayPlan(const RecordSelection& selection, const TraceContext& context, PerfTime origin,
              bool hides_trampolines, bool marks_overhead);
 
-  // Each costs a walk or two over the residues of an index whose summarizers come from here.
+  // Each of these takes one or two walks over the residues. The index must get its summarizers from
+  // make_summarizer().
   RootFilter::Choice choose_slowest_calls(const Walk& walk);
   void choose_ranges_that_show(const Walk& walk, const RootFilter::Choice& roots);
   void choose_last_ranges(const Walk& walk, size_t calls);
@@ -50,7 +51,7 @@ class ReplayPlan {
   bool marks_overhead_;
   Verdicts<FunctionId> is_root_;
   Verdicts<FunctionId> is_shown_;
-  std::optional<std::set<RangeId>> chosen_;  // Absent for all.
+  std::optional<std::set<RangeId>> chosen_;  // If absent, all ranges are chosen.
 };
 
 }  // namespace pt2calls

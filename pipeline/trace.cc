@@ -42,7 +42,8 @@ PerfTime start_time(DecodeContext& decoding) {
   return start;
 }
 
-// That of the last, in the whole trace or else in the last segment of each stream.
+// The time of the last traced instruction or gap. Unless `reads_all` is set, only the last segment
+// of each stream is decoded.
 PerfTime end_time(DecodeContext& decoding, IndexOptions indexing, bool reads_all) {
   PerfTime end;
   if (!reads_all) indexing.start.from = PerfTime::max() - 1;
@@ -54,7 +55,8 @@ PerfTime end_time(DecodeContext& decoding, IndexOptions indexing, bool reads_all
   return end;
 }
 
-// From the one to the other, with no more decoding than the period allows itself.
+// The time from the start of the trace to its end. If the period skips earlier trace, this tries to
+// avoid decoding it too.
 uint64_t length_of(DecodeContext& decoding, const IndexOptions& indexing,
                    const TimeWindow& period) {
   const PerfTime start = start_time(decoding);
@@ -63,8 +65,9 @@ uint64_t length_of(DecodeContext& decoding, const IndexOptions& indexing,
   return end - start;
 }
 
-// Planning costs a pass of its own. That pays where a replay costs far more, or needs one anyway.
-// What the workers note of a span holds only for all its real calls, with tail callees as siblings.
+// Planning costs a pass of its own, which pays only if a full replay costs far more or needs an
+// extra pass anyway. The workers' notes on a span ignore inlined calls and treat tail callees as
+// siblings, so they cannot serve every selection.
 bool is_worth_planning(const RecordSelection& selection, bool lists_instructions) {
   if (selection.shows_inlined) return false;
   if (selection.slowest > 0) return !selection.nests_tail_calls && !selection.call;
@@ -114,7 +117,8 @@ Trace::Trace(Input input, const TraceOptions& options)
 void Trace::select(RecordSelection selection, OverheadChoice xray_overhead) {
   options_.xray_overhead = xray_overhead;
   check_selection(selection, context_);
-  // An id counts instructions from the start of its thread, and says if it is an inlined call's.
+  // A call id counts instructions from the start of its thread, so no trace may be skipped. The id
+  // of an inlined call needs inlined frames.
   if (selection.call && selection.period) selection.period->skips_earlier = false;
   if (selection.call && selection.call->inline_depth > 0) selection.shows_inlined = true;
   options_.selection = std::move(selection);
@@ -171,7 +175,8 @@ void Trace::allow_partial_names(std::vector<std::string>& functions) {
   allow_partial_names({&functions});
 }
 
-// Works out what the selection leaves to the trace: times that count from its end, and names.
+// Resolves the parts of the selection that depend on the trace: times that count back from its end,
+// and partial names.
 void Trace::settle_selection() {
   if (std::exchange(is_selection_settled_, true)) return;
   find_patches();

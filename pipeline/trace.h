@@ -36,7 +36,7 @@ class Trace {
 
   // Decodes the selected records into `sink`, and finishes it.
   Shortfall read(RecordSink& sink) { return read_selection(sink, nullptr); }
-  // Likewise, with a record for each instruction, and with XRay's trampolines left in.
+  // Like read(), but with a record for each instruction, and with XRay's trampolines left in.
   Shortfall read_with_instructions(RecordSink& sink) {
     return read_selection(sink, [](FunctionId) { return true; });
   }
@@ -53,25 +53,27 @@ class Trace {
   // Replaces these two options, for the reads that follow.
   void select(RecordSelection selection, OverheadChoice xray_overhead);
 
-  // Replaces the option. The thread that reads calls it, and it may throw to end the read.
+  // Replaces the progress callback. It is called on the reading thread, and may throw to end the
+  // read.
   void watch_progress(std::function<void(const DecodeProgress&)> on_progress) {
     options_.on_progress = std::move(on_progress);
   }
-  // Gives every probe a record, at no cost in filters. A selection of threads or probes still drops
-  // those that it does not name.
+  // Gives every probe a record, without turning on any filter. A selection of threads or probes
+  // still drops the probes that it does not name.
   void report_all_probes() { reports_all_probes_ = true; }
 
-  // Only after a read.
+  // Valid only after a read.
   [[nodiscard]] bool is_patched_by_xray() const { return !sleds_.patched.functions.empty(); }
-  // As the last read found them.
+  // The ends of the trace that the last read found.
   [[nodiscard]] const TraceEnds& ends() const { return ends_; }
 
-  // Lets the names in a list that the options do not have match as the selection's own do.
+  // Lets the names in `functions`, a list from outside the options, match partially as the
+  // selection's own names do.
   void allow_partial_names(std::vector<std::string>& functions);
 
-  // Before the first read, and only if the options name no patched functions.
+  // Call this before the first read. The hint is ignored if the options name patched functions.
   void suggest_patched(PatchHint hint);
-  // Whether the options name this function of XRay's as patched.
+  // Whether the options name the function with this XRay id as patched.
   [[nodiscard]] bool is_said_to_be_patched(Image& image, uint32_t function);
 
  private:

@@ -16,8 +16,8 @@ struct IndexOptions {
   unsigned jobs = 1;
   uint64_t longest_range = 64 << 10;  // In bytes of trace. Long ranges cost less to hand out.
   ReadingStart start;
-  bool is_walked_again = false;  // Then every residue is stored as it is made.
-  // For one of so many workers. The summarizers see each span once between them. It may be empty.
+  bool is_walked_again = false;  // If set, every residue is stored for the later walks.
+  // Makes one worker's summarizer, and may be empty. Each span goes to exactly one summarizer.
   std::function<std::unique_ptr<SpanSummarizer>(unsigned workers)> make_summarizer;
   std::function<void(const DecodeProgress&)> on_progress;
 };
@@ -47,8 +47,8 @@ class TraceIndex final : public RangeSource {
   // Where a walk is, and what it wants.
   struct Walk {
     ReplayChoice replay;
-    std::vector<RangeId> next;       // In each stream.
-    std::vector<size_t> open_bytes;  // In the transfers of each stream's present range.
+    std::vector<RangeId> next;       // The next range of each stream.
+    std::vector<size_t> open_bytes;  // The size of the transfers in each stream's current range.
     size_t all_open_bytes = 0;
     uint64_t trace_bytes_done = 0;
   };

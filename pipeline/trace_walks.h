@@ -8,7 +8,7 @@
 
 namespace pt2calls {
 
-// Walks over one index of a recording, as often as a question needs.
+// Runs any number of passes over one TraceIndex.
 class TraceWalks {
  public:
   // A walk stops with the first step after `until`.

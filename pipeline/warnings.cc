@@ -117,7 +117,7 @@ std::vector<std::string> what_is_lost(const Recording& recording, const Shortfal
   return losses;
 }
 
-// One for all, because a runtime that we do not know has many such functions.
+// One warning covers all functions, because an unknown runtime has many with such transfers.
 std::string unexplained_warning(const TraceContext& context,
                                 const UnexplainedTransfers& transfers) {
   const auto [worst, count] = *std::ranges::min_element(transfers, {}, [&](const auto& entry) {
@@ -146,7 +146,7 @@ void add_warnings_about_files(Trace& trace, std::vector<std::string>& warnings) 
   }
 }
 
-// Few users have DWARF for the system's libraries, so only that of programs is missed.
+// Few users have DWARF for the system's libraries, so missing DWARF is reported only for programs.
 void add_warnings_about_dwarf(Trace& trace, std::vector<std::string>& warnings) {
   for (uint32_t id = 0; id < trace.recording().modules.size(); ++id) {
     if (trace.symbolizer().image_if_opened(ModuleId{id}) == nullptr) continue;
@@ -216,7 +216,7 @@ LossSummary summarize(Trace& trace, const Shortfall& shortfall) {
                 "as with -m,64M, reaches further back."
               : " had no sync point before it, and could not be read."));
   }
-  // The first thread stands for none.
+  // Thread 0 is the placeholder for an unknown thread, so this tests for two real threads.
   if (!recording.config.clock && recording.streams.front().cpu != kNoCpu &&
       recording.timeline.threads().size() > 2) {
     warn(

@@ -8,11 +8,12 @@
 namespace pt2calls {
 
 struct LossSummary {
-  std::vector<std::string> losses;  // Each kind that there is, in a few words.
+  std::vector<std::string> losses;  // Each kind of loss that occurred, in a few words.
   std::vector<std::string> warnings;
 };
 
-// Has one warning for each missing file and each kind of loss, with its cost and its remedy.
+// The summary has one warning for each missing file and each kind of loss, with its cost and its
+// remedy.
 LossSummary summarize(Trace& trace, const Shortfall& shortfall);
 
 }  // namespace pt2calls
