@@ -23,12 +23,12 @@ class AddressSpace {
   [[nodiscard]] std::optional<CodeVersionId> version_of(ModuleId module) const;
   void set_version(ModuleId module, CodeVersionId version) { versions_.put({module, version}); }
 
-  // Takes the place of an earlier view of the same code.
+  // Adds a view of a JIT's code, in place of any earlier view of the same code.
   void show(const GeneratedCode::View& view);
   [[nodiscard]] bool shows(const GeneratedCode& code) const;
 
   [[nodiscard]] const Mapping* find(Address address) const;
-  // Those that hold this byte of a file, by address.
+  // The mappings that hold this byte of a file, in order of address.
   [[nodiscard]] std::vector<const Mapping*> mappings_of(ModuleId module, FileOffset offset) const;
   [[nodiscard]] bool maps_a_file_twice() const;
   [[nodiscard]] std::vector<Mapping> mappings() const;  // By address.

@@ -15,7 +15,7 @@ Provenance read_provenance(const Container& container);
 void add_build_id(const PerfRecord& record, BuildIdsByPath& build_ids);
 void add_build_id_table(Bytes table, BuildIdsByPath& build_ids);
 
-// From "GenuineIntel,6,94,3".
+// Parses text such as "GenuineIntel,6,94,3".
 std::optional<CpuModel> parse_cpu_id(const std::string& cpu_id);
 
 }  // namespace pt2calls

@@ -9,7 +9,7 @@
 
 namespace pt2calls {
 
-// All that one JIT ever loaded. Address spaces share it, because a copy for each reuse of an
+// All code that one JIT ever loaded. Address spaces share it, because a copy for each reuse of an
 // address would grow with the square of the loads.
 class GeneratedCode {
  public:
@@ -18,11 +18,12 @@ class GeneratedCode {
     std::shared_ptr<const GeneratedCode> code;
     uint32_t loads = 0;
 
-    // Failing those, the next load there: a late time stamp must not hide new code.
+    // Returns the newest load at `address` within the view. If there is none, it returns the first
+    // later load there, so that an inexact time stamp cannot hide new code.
     [[nodiscard]] const Mapping* find(Address address) const;
   };
 
-  // In time order. Returns whether the load replaces an earlier one.
+  // Loads must be added in time order. Returns whether the load replaces an earlier one.
   bool add(const Mapping& load);
 
  private:

@@ -9,7 +9,8 @@ namespace pt2calls {
 namespace {
 
 // The driver also stops the trace to hand over a buffer, but then starts it again within
-// microseconds. A shorter pause than this shows only where a thread turns up elsewhere after it.
+// microseconds. A pause shorter than this is noticed only if a thread resumes at another address
+// after it.
 constexpr uint64_t kShortestPauseNs = 5'000'000;
 
 std::string_view text_of(const TraceChunk& chunk, const Recording& recording) {
@@ -59,7 +60,7 @@ std::optional<FirstSyncPoint> first_sync_point(const TraceStream& stream,
   return std::nullopt;
 }
 
-// When tracing went on after a stop. It is `otherwise` if it never did on that CPU.
+// The time at which tracing restarted after a stop, or `otherwise` if it never did on that CPU.
 std::optional<PerfTime> time_of_restart(const TraceStop& stop, const Recording& recording,
                                         PerfTime otherwise) {
   const auto stream = std::ranges::find(recording.streams, stop.cpu, &TraceStream::cpu);

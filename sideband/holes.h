@@ -9,13 +9,15 @@ namespace pt2calls {
 // The kernel reports only the trace that did not fit in a buffer. These find the other periods in
 // which a thread may have run unseen. They need a clock.
 
-// The times at which the recording was paused, as by perf's --control. `stops` are all of them.
+// The times at which the recording was paused, as by perf's --control. `stops` must hold all of the
+// kernel's stops.
 std::vector<TraceStop> find_pauses(const Recording& recording, const std::vector<TraceStop>& stops);
 
 // For a recording of whole CPUs, the time by which perf had turned all of them on.
 PerfTime time_when_all_cpus_were_on(const Recording& recording);
 
-// The turns on a CPU before its trace can be read, and for snapshots those after its last copy.
+// Finds the turns of threads that lie before a CPU's readable trace begins, and for snapshots also
+// those after its last copy.
 std::vector<LifeEvent> find_turns_outside_buffers(const Recording& recording);
 
 }  // namespace pt2calls

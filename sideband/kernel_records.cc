@@ -11,7 +11,8 @@
 namespace pt2calls {
 namespace {
 
-// A size, three reserved bytes, and an id that is padded with zeros.
+// Whether these bytes look like a build-id: a size, three reserved bytes, and an id padded with
+// zeros.
 bool has_shape_of_build_id(Bytes identity) {
   const auto size = read_at<uint32_t>(identity, 0);
   const Bytes id = identity.subspan(sizeof size);
@@ -60,8 +61,8 @@ void read_task(ByteReader& body, TaskEvent& event) {
 
 }  // namespace
 
-// Trailers differ between attrs, and the last word says whose this is. Records that perf made up
-// have id 0 and follow the first attr.
+// Trailers differ between attrs, and the last word says which attr the record belongs to. Records
+// that perf made up have id 0 and follow the first attr.
 const perf_event_attr& KernelRecords::attr_for(Bytes body) {
   if (attrs_.empty()) throw ShortData();
   for (; indexed_attrs_ < attrs_.size(); ++indexed_attrs_) {
@@ -164,7 +165,8 @@ void KernelRecords::add_mapping(const PerfRecord& record, Bytes body, TaskEvent 
   uint64_t inode = 0;
   if (record.type == PERF_RECORD_MMAP2) {
     const Bytes identity = reader.bytes(24);
-    // Some kernels leak this flag from another perf session, over a device number.
+    // Some kernels leak PERF_RECORD_MISC_MMAP_BUILD_ID from another perf session, and set it on a
+    // record that holds a device number instead.
     const bool may_have_id =
         event.time == PerfTime{} ||
         std::ranges::any_of(attrs_, [](const EventAttr& one) { return one.attr.build_id != 0; });

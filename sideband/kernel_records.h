@@ -24,7 +24,8 @@ class KernelRecords {
   void add(const PerfRecord& record);
 
   TaskEvents events;
-  std::vector<Module> modules;  // Files with one path and different inodes have one each.
+  // Files with the same path but different inodes are separate modules.
+  std::vector<Module> modules;
   std::vector<TraceStop> stops;
   std::vector<TextPoke> text_pokes;
   uint64_t lost_records = 0;

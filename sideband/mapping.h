@@ -10,7 +10,7 @@ struct Mapping {
   FileOffset offset;
   ModuleId module{};
   bool is_writable = false;
-  bool is_anonymous = false;  // Then a JIT may say what it holds.
+  bool is_anonymous = false;  // If set, a JIT's dump or map may say what code it holds.
   PerfTime since;
 
   [[nodiscard]] FileOffset offset_of(Address address) const { return offset + (address - start); }

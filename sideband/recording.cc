@@ -36,7 +36,7 @@ AuxtraceInfo read_auxtrace_info(Bytes body) {
   return info;
 }
 
-// From "filter 0x1130/0x40@./prog,filter ...", in which perf has turned symbols into offsets.
+// Parses "filter 0x1130/0x40@./prog,filter ...", in which perf has turned symbols into offsets.
 std::vector<TracedRange> traced_ranges(const std::string& filter,
                                        const std::vector<Module>& modules) {
   std::vector<TracedRange> ranges;

@@ -14,7 +14,7 @@
 
 namespace pt2calls {
 
-// What a recording says of its own making. A fact that it omits is empty.
+// How a recording was made. A fact that it omits is empty.
 struct Provenance {
   std::string perf_version;
   std::string kernel_release;
@@ -32,7 +32,7 @@ struct Recording {
   TraceConfig config;
   std::vector<TraceStream> streams;
   std::vector<Module> modules;          // By ModuleId.
-  BuildIdsByPath unassigned_build_ids;  // Of the paths that have several.
+  BuildIdsByPath unassigned_build_ids;  // The build-ids of paths that have more than one.
   Timeline timeline;
   std::vector<TextPoke> text_pokes;
   bool sideband_has_time = false;

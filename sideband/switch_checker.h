@@ -9,9 +9,9 @@
 
 namespace pt2calls {
 
-// While a recording is paused the kernel writes no switch records either, so those on the two sides
-// of the pause do not fit together. At least perf's own never do, because it moves to each CPU in
-// order to turn that off and on.
+// Detects pauses in a recording. During a pause the kernel writes no switch records, so the records
+// before and after it do not fit together. That is always so for perf's own thread, which moves to
+// each CPU to turn tracing off and on.
 class SwitchChecker {
  public:
   // Takes all events in time order. If one shows that there was a pause, this says when it began.
@@ -24,8 +24,8 @@ class SwitchChecker {
     uint64_t length = 0;
   };
   struct Cpu {
-    PerfTime last_switch;  // Zero if what came after that is not known.
-    int32_t tid = -1;      // Of the task that it should switch out next.
+    PerfTime last_switch;  // Zero if no switch has been seen on this CPU.
+    int32_t tid = -1;      // The task that this CPU should switch out next.
   };
 
   bool fits(const TaskEvent& event, bool is_out, const Cpu& cpu);
@@ -34,7 +34,8 @@ class SwitchChecker {
   PerfTime lost_until_;
   std::vector<Silence> silences_;  // Each is longer than all that came after it.
   absl::flat_hash_map<int32_t, Cpu> cpus_;
-  // By tid. In a simulated recording one task stands for all others, and can be on several CPUs.
+  // How many CPUs each tid holds. In a simulated recording one task stands for all others, and can
+  // be on several CPUs.
   absl::flat_hash_map<int32_t, int> cpus_held_;
 };
 

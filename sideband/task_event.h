@@ -24,7 +24,8 @@ struct TaskEvent {
   };
   struct Exited {};
   struct SwitchedIn {
-    bool starts_trace = false;  // Otherwise it may be any task on the machine.
+    // If this is false, the task may be any on the machine, traced or not.
+    bool starts_trace = false;
   };
   struct SwitchedOut {};
   // The kernel had no room for the records of this CPU.
@@ -35,7 +36,7 @@ struct TaskEvent {
   struct Paused {};
   // `pt2calls record` has caught a call.
   struct Triggered {};
-  // The process's JIT has got this far.
+  // The process's JIT has loaded the code that `view` shows.
   struct Generated {
     GeneratedCode::View view;
   };

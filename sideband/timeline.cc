@@ -32,7 +32,8 @@ class Timeline::Replay {
     int32_t cpu = kNoCpu;
     int32_t last_cpu = kNoCpu;
     bool is_cloned = false;
-    bool is_idle_since_pause = false;  // Then it is in a gap already.
+    // If set, the thread is already in a gap, and another pause adds none.
+    bool is_idle_since_pause = false;
 
     [[nodiscard]] uint64_t off_cpu_until(PerfTime time) const {
       return off_cpu_ns + (cpu == kNoCpu && left_cpu ? time - std::min(time, *left_cpu) : 0);
@@ -208,8 +209,8 @@ class Timeline::Replay {
     timeline_.life_events_.push_back({time, thread, TransferKind::kUntraced, cause});
   }
 
-  // The record shows that the thread is on its CPU. If none has said when it got there, that was
-  // before the recording began or while it was paused.
+  // The record shows that the thread is on this CPU. If no switch record put it there, it arrived
+  // before the recording began or during a pause.
   void note_presence(const TaskEvent& event, ThreadId thread) {
     const Life& life = lives_[index_of(thread)];
     if (event.cpu == kNoCpu || event.time == PerfTime{} || life.cpu == event.cpu) return;

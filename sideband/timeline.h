@@ -16,14 +16,15 @@ namespace pt2calls {
 // that a stale time stamp cannot hide a new library.
 struct Epoch {
   PerfTime since;
-  uint32_t execs = 0;  // How many the process had made by then.
+  uint32_t execs = 0;  // How many execs the process had made by then.
   AddressSpace space;
 };
 
 struct CodeVersion {
   ModuleId module{};
-  PerfTime since;                         // Zero if it was loaded before the recording began.
-  std::optional<CodeVersionId> previous;  // The one that the process made writable to get this.
+  PerfTime since;  // Zero if it was loaded before the recording began.
+  // The version that the process made writable, and so turned into this one.
+  std::optional<CodeVersionId> previous;
 };
 
 // A period in which one thread held a CPU.
@@ -31,8 +32,9 @@ struct Slice {
   PerfTime from;
   PerfTime until = PerfTime::max();
   ThreadId thread{};
-  uint64_t off_cpu_ns = 0;          // The thread's total before this slice.
-  bool is_first_of_thread = false;  // Of one that its process made during the recording.
+  uint64_t off_cpu_ns = 0;  // The thread's total before this slice.
+  // The first slice of a thread that was cloned during the recording.
+  bool is_first_of_thread = false;
   bool follows_turn_on_same_cpu = false;
 };
 
@@ -65,12 +67,13 @@ class Timeline {
 
   [[nodiscard]] std::span<const CodeVersion> versions() const { return versions_; }  // By id.
 
-  // Where the thread had this byte of a file at about that time. The number is as in Transfer.
+  // Where the thread had this byte of a file at about that time. For `mapping_number`, see
+  // Transfer::mapping_number().
   [[nodiscard]] std::optional<Address> address_of(ThreadId thread, PerfTime time, ModuleId module,
                                                   FileOffset offset,
                                                   uint8_t mapping_number = 0) const;
 
-  // By thread, for how long it had been switched out in all.
+  // Each thread's total off-CPU time up to `time`.
   [[nodiscard]] std::vector<uint64_t> off_cpu_totals_at(PerfTime time) const;
 
   // The first thread that had `tid`, or kUnknownThread.

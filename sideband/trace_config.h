@@ -49,12 +49,13 @@ struct TraceConfig {
   bool compresses_returns = true;
   bool includes_kernel = false;
   bool includes_user_space = true;
-  bool decodes_kernel = false;  // Otherwise its part of the trace is skipped.
+  bool decodes_kernel = false;  // If this is false, the kernel's part of the trace is skipped.
   bool is_snapshot = false;
   bool has_address_filter = false;
   bool may_have_address_filter = false;  // A raw trace does not say.
   bool leaves_cpus_out = false;          // As perf record -C does.
-  // For a hole that shows only because the trace does not go on where it stopped.
+  // The cause to report for a gap that is noticed only because a thread does not resume where it
+  // stopped.
   GapKind cause_of_unmarked_holes = GapKind::kPaused;
   unsigned mtc_period = 0;
   uint64_t tsc_ctc_numerator = 0;  // TSC ticks per tick of the crystal clock, as a fraction.

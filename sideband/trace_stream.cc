@@ -50,8 +50,8 @@ std::string_view without_padding(std::string_view trace) {
   return trace;
 }
 
-// Where what is new begins in `later`, if it repeats the end of `earlier` from a PSB on. Before its
-// first PSB a snapshot may hold anything.
+// Where the new trace begins in `later`, if it repeats the end of `earlier` from a PSB on. Before
+// its first PSB a snapshot may hold anything.
 std::optional<size_t> end_of_repeat(std::string_view earlier, std::string_view later) {
   const size_t first = later.find(perf::kPsbBytes);
   if (first == std::string_view::npos) return std::nullopt;

@@ -23,7 +23,7 @@ struct TraceStop {
   int32_t cpu = kNoCpu;
   int32_t tid = -1;
   uint64_t position = 0;
-  bool is_truncated = true;  // For lack of room, not for a switch of threads.
+  bool is_truncated = true;  // The buffer was full. Other stops include thread switches.
   PerfTime time;
   bool ends_turn = false;  // The thread was switched out just before, or exits just after.
 };
@@ -33,7 +33,8 @@ struct TraceStream {
   int32_t cpu = kNoCpu;
   int32_t tid = -1;
   std::vector<TraceChunk> chunks;
-  std::vector<TraceStop> stops;  // By position. They say who ran, where no time stamps do.
+  // Sorted by position. In a trace without time stamps, they tell which thread ran.
+  std::vector<TraceStop> stops;
 
   [[nodiscard]] uint64_t size() const;
 };
@@ -47,7 +48,7 @@ struct AuxtraceChunk {
 std::vector<TraceStream> join_chunks(const std::vector<AuxtraceChunk>& chunks,
                                      const std::vector<TraceStop>& stops);
 
-// Likewise for snapshots, of which each may repeat the end of the one before.
+// Like join_chunks(), but for snapshots, each of which may repeat the end of the one before.
 std::vector<TraceStream> join_snapshots(const std::vector<AuxtraceChunk>& chunks,
                                         const MappedFile& file);
 
