@@ -5,10 +5,10 @@
 namespace pt2calls {
 
 // Memory that is handed out in order and never moves. It costs only as much as has been used, and
-// has huge pages where the system allows, for tables that are read all over.
+// has huge pages where the system allows, which helps tables that are read at random.
 class Arena {
  public:
-  // It gets less than this if the process has a limit on its address space.
+  // The arena may get less than `capacity` if the process has a limit on its address space.
   explicit Arena(size_t capacity);
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;

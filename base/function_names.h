@@ -6,7 +6,7 @@
 
 namespace pt2calls {
 
-// Without what a compiler adds to a function that it has cloned or split, such as ".isra.0".
+// Removes the suffix that a compiler gives to a cloned or split function, such as ".isra.0".
 std::string_view without_clone_suffix(std::string_view name);
 
 // The ways in which a user may write a demangled name: whole; without return type, parameters and
@@ -15,7 +15,8 @@ std::array<std::string, 3> spellings_of(std::string_view name);
 
 bool is_name_of(std::string_view word, std::string_view name);
 
-// The length of "operator" and its sign if they start at `at`, else 0. The sign may be a bracket.
+// The length of "operator" at `at`, or 0 if it is not there. A following symbol is included if it
+// could be mistaken for a bracket, as in `operator<`.
 size_t operator_length(std::string_view text, size_t at);
 
 }  // namespace pt2calls

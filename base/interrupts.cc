@@ -12,7 +12,7 @@ Interrupts::Interrupts() {
   action.sa_handler = [](int signal) { last_interrupt = signal; };
   for (size_t i = 0; i < kSignals.size(); ++i) {
     sigaction(kSignals[i], nullptr, &before_[i]);
-    // That is how nohup works.
+    // An ignored SIGHUP stays ignored, because nohup relies on that.
     if (kSignals[i] != SIGHUP || before_[i].sa_handler != SIG_IGN)
       sigaction(kSignals[i], &action, nullptr);
   }

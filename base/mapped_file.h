@@ -12,7 +12,7 @@ namespace pt2calls {
 // A whole file, read-only in memory.
 class MappedFile {
  public:
-  // These two are as in InputFile.
+  // These two open the file as InputFile::open_regular() and InputFile::open() do.
   static MappedFile open_regular(const std::string& path) {
     return MappedFile(InputFile::open_regular(path));
   }

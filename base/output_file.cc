@@ -40,7 +40,7 @@ OutputFile::OutputFile(const std::string& path) {
 }
 
 void OutputFile::open_draft(const std::string& path) {
-  // Following links keeps a link to the output a link.
+  // Symbolic links are resolved, so that commit() replaces a link's target and not the link.
   std::error_code failure;
   target_ = fs::weakly_canonical(fs::absolute(path), failure);
   if (failure) throw Error("{}: cannot write: {}", path, failure.message());
@@ -55,7 +55,8 @@ void OutputFile::open_draft(const std::string& path) {
   permissions_ = file_.status().st_mode & ACCESSPERMS;
   keep_as_private_as(target_);
   if (draft_.empty()) return;
-  // That file has shown what the umask allows, but anyone may have opened it by now.
+  // The first draft showed what the umask allows, but anyone may have opened it by now. So it is
+  // replaced with a private one.
   unlink(draft_.c_str());
   file_ = {open(draft_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0600), path};
 }

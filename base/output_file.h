@@ -39,8 +39,8 @@ class OutputFile {
 
   // Throws if commit() would replace the file at `input`.
   void refuse_to_replace(const std::string& input) const;
-  // Closes the file to all who cannot read the one at `source`. That always holds for a file that
-  // it replaces.
+  // Denies access to everyone who cannot read the file at `source`. The same is always done for the
+  // file that this one replaces.
   void keep_as_private_as(const std::string& source);
 
  private:

@@ -27,7 +27,7 @@ T unpack(std::string_view& bytes) {
   return value;
 }
 
-// Fills `values`, which has the right size, likewise.
+// Fills `values`, which must already have the right size, from the front of `bytes`.
 template <typename T>
 void unpack_all(std::string_view& bytes, std::span<T> values) {
   static_assert(std::is_trivially_copyable_v<T>);

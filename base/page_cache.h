@@ -52,7 +52,8 @@ class PageCache {
   std::vector<Frame> frames_;
   size_t next_victim_ = 0;
   std::vector<uint32_t> frame_numbers_;  // By page.
-  std::vector<uint32_t> dropped_pages_;  // It has room for all, so that dropping cannot fail.
+  // Its capacity covers all pages, so that drop_page() cannot fail.
+  std::vector<uint32_t> dropped_pages_;
   Descriptor file_;
 };
 

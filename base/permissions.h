@@ -6,11 +6,11 @@
 
 namespace pt2calls {
 
-// The permission bits that `copy` may keep, if it is to be closed to all who cannot read the file
-// at `source`. Its owner keeps all. If there is no such file, so do the others.
+// The permission bits that `copy` may keep without giving access to anyone who cannot read the file
+// at `source`. The owner's bits are always kept. If `source` does not exist, all bits are.
 mode_t permissions_within(const std::string& source, const struct stat& copy);
 
-// Takes the other permissions away from a folder.
+// Removes from `folder` the permission bits that permissions_within() does not allow.
 void keep_folder_as_private_as(const std::string& source, const std::string& folder);
 
 }  // namespace pt2calls

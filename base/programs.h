@@ -11,7 +11,7 @@ namespace pt2calls {
 
 // Where a shell would find the program.
 std::optional<std::string> find_program(const std::string& name);
-// For exec. It points into `words`.
+// Returns a null-terminated argv for exec. It points into `words`.
 std::vector<char*> argv_of(std::vector<std::string>& words);
 // The end to read from comes first. Both close at an exec.
 std::pair<Descriptor, Descriptor> make_pipe();

@@ -51,7 +51,7 @@ std::string shortened_list(std::string_view list, int levels) {
   return text;
 }
 
-// One part of a qualified name, with so many levels of its template arguments.
+// One part of a qualified name, with `levels` levels of its template arguments.
 std::string shortened_part(std::string_view part, int levels) {
   if (part.starts_with("{lambda("))
     return "{lambda" + std::string(part.rfind('#') == std::string_view::npos
@@ -106,7 +106,7 @@ struct ParsedName {
           "(" + shortened_list(rest.substr(1, closing - 1), 0) + std::string(rest.substr(closing));
   }
 
-  // The last `scopes` and the function itself, with so many levels of template arguments.
+  // The function and its innermost `scopes` scopes, with `levels` levels of template arguments.
   [[nodiscard]] std::string with(size_t scopes, int levels) const {
     std::vector<std::string> parts;
     const std::vector<std::string_view> all = split_outside_brackets(qualified, "::");
@@ -122,7 +122,7 @@ struct ParsedName {
         parts.push_back(shortened_part(part, levels));
       }
     }
-    // A lambda is known by the function that it stands in.
+    // A lambda is named after the function that contains it.
     if (parts.size() >= 2 && parts[parts.size() - 2].starts_with("{lambda") &&
         parts.back().starts_with("operator()"))
       parts.pop_back();
@@ -145,7 +145,7 @@ struct ParsedName {
   std::string stub;
 };
 
-// Names in C, Go, OCaml or a JIT's own words have nothing to leave out.
+// Names from C, Go, OCaml or a JIT have nothing to leave out.
 bool is_plain_name(std::string_view name) {
   const bool has_parameters = name.find('(') != std::string_view::npos &&
                               name.find(".(") == std::string_view::npos &&
@@ -200,7 +200,8 @@ std::vector<std::string> distinct_short_names(const std::vector<std::string_view
       const auto best = std::ranges::find_if(own, [&](const std::string& choice) {
         return uses[choice] == 1 && choice.size() <= kLongestAbbreviation;
       });
-      // A function keeps its name beside its own clones and overloads, if it has nothing to add.
+      // A function whose full name is the short name keeps it, even beside its clones and
+      // overloads.
       const bool is_whole = name == common;
       chosen[name] = is_whole ? common : best != own.end() ? *best : own.back();
     }

@@ -8,8 +8,8 @@
 
 namespace pt2calls {
 
-// Keeps buffers for their memory, which is far cheaper to use again than fresh pages. A buffer has
-// a method bytes(). Safe to share between threads.
+// A pool of spare buffers, because reusing memory is far cheaper than faulting in fresh pages. A
+// buffer must have a method bytes(). Safe to share between threads.
 template <typename Buffer>
 class SparePool {
  public:

@@ -39,7 +39,7 @@ std::vector<std::string> lines_of_text_file(const std::string& path) {
   std::vector<std::string> lines;
   for (size_t start = 0; start < text.size();) {
     const size_t end = std::min(text.find_first_of("\r\n", start), text.size());
-    // Files that were joined have a mark further down too.
+    // Concatenated files can have a byte order mark on a later line too.
     if (text.compare(start, 3, "\xef\xbb\xbf") == 0) start += 3;
     lines.push_back(text.substr(start, end - start));
     start = end + (text.compare(end, 2, "\r\n") == 0 ? 2 : 1);
