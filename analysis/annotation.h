@@ -17,9 +17,8 @@ struct Annotation {
   struct Row {
     CountedInstruction instruction;
     std::optional<FileLine> line;  // In the annotated function, also for what was inlined there.
-    std::vector<FunctionId>
-        // The inlined calls between the annotated function and the instruction, outermost first.
-        inlined;
+    // The inlined calls between the annotated function and the instruction, outermost first.
+    std::vector<FunctionId> inlined;
     std::vector<TakenBranch> targets;   // Of an indirect call or jump, the most frequent first.
     std::optional<Loop> loop;           // The loop that begins here, if any.
     std::optional<FileLine> loop_line;  // The source line of that loop's test.

@@ -19,7 +19,7 @@ struct ThreadEnding {
 
   Moment moment;               // When its frames were closed.
   std::vector<Record> stack;   // The enters, outermost first.
-  std::deque<Call> calls;      // The last calls that ended normally, in the order of ending.
+  std::deque<Call> calls;      // The last calls that were not cut off, in order of ending.
   std::vector<Call> triggers;  // The calls that `pt2calls record` has caught.
   std::optional<GapKind> gap;  // Set if the thread ends in a gap.
 };
@@ -42,8 +42,8 @@ class FinalStacks final : public RecordSink {
     ThreadEnding ending;  // `ending.stack` keeps frames that were cut off, until the next enter.
     size_t depth = 0;
     bool has_had_frame = false;
-    std::optional<Record>
-        hop;  // The enter of a PLT stub that has just jumped. Its target inherits its call site.
+    // The enter of a PLT stub that has just jumped. Its target inherits its call site.
+    std::optional<Record> hop;
   };
 
   void on_exit(const Record& exit, ThreadState& thread) const;
