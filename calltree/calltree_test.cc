@@ -108,7 +108,7 @@ class Script : public ::testing::Test, public CodeFacts {
     ret(returns_to);
   }
 
-  // Plays the transfers, then `repeated` so many times.
+  // Plays the transfers, and then plays `repeated` `times` times.
   void play(const std::function<void(const Record&)>& visit,
             std::span<const Transfer> repeated = {}, uint64_t times = 0) {
     struct Visitor final : RecordSink {
@@ -138,8 +138,9 @@ class Script : public ::testing::Test, public CodeFacts {
     spans = source.spans;
   }
 
-  // "+f" enters, "-f" exits and "~f" tail-exits, each with its way if that is not the usual, and
-  // "?" for a guess. The exits at the end of the trace are left out unless they are guesses.
+  // "+f" enters, "-f" exits and "~f" tail-exits, each with its ViaKind if that is not the usual
+  // one, and "?" for a guess. The exits at the end of the trace are left out unless they are
+  // guesses.
   std::string records() {
     std::string text;
     play([&](const Record& record) {
@@ -176,10 +177,10 @@ class Script : public ::testing::Test, public CodeFacts {
   }
 
   std::vector<Transfer> transfers;
-  std::set<std::pair<std::string, std::string>> direct_calls;  // Those that the code has.
+  std::set<std::pair<std::string, std::string>> direct_calls;  // The direct calls in the code.
   uint32_t insns = 0;                                          // The count of the next transfer.
   bool folds = true;
-  // Of the last play.
+  // Counts from the last call of play().
   int looks_ahead = 0;
   size_t spans = 0;
 

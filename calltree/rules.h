@@ -23,7 +23,7 @@ struct Verdict {
     kJumpedToUnseen,   // It left that frame by a jump, which may have skipped callers.
     kLeftUnseenFrame,  // It left a frame whose caller was not known, and has others below.
 
-    // The rest are questions for the join. The rule has not changed the stack to answer them.
+    // The rest are open questions. The join answers them, and then updates the stack.
     kUnknownStack,  // The thread has no frames, and is in the middle of a function.
     kStackSwitch,
     kEffect,              // OCaml takes a fiber off the stack, or puts one on.
