@@ -14,7 +14,7 @@ void SitePaths::on_enter(const Record& enter, ThreadState& thread) {
   if (is_new) paths_.push_back({thread.open.back(), enter.call_site, enter.function});
   Path& path = paths_[index_of(thread.open.emplace_back(known->second))];
   path.calls += counts_as_call(enter.via) ? 1 : 0;
-  path.has_guess |= enter.guess;
+  path.has_guess |= enter.guess || (enter.via == ViaKind::kInferred && thread.has_had_gap);
 }
 
 void SitePaths::consume(std::span<const Record> records) {
@@ -26,6 +26,7 @@ void SitePaths::consume(std::span<const Record> records) {
     top.insns += record.moment.insns - thread.last.insns;
     top.has_guess |= record.kind == RecordKind::kGap || (record.is_exit() && record.guess);
     thread.last = record.moment;
+    thread.has_had_gap |= record.kind == RecordKind::kGap;
     if (record.kind == RecordKind::kEnter) {
       on_enter(record, thread);
     } else if (record.is_exit() && thread.too_deep > 0) {

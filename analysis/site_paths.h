@@ -36,6 +36,7 @@ class SitePaths final : public RecordSink {
   struct ThreadState {
     std::vector<PathId> open{kEmptyPath};
     uint64_t too_deep = 0;
+    bool has_had_gap = false;
     Moment last;
   };
 
