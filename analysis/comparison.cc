@@ -13,11 +13,12 @@ namespace pt2calls {
 namespace {
 
 // Whether the number of calls explains nearly all of a path's change.
-bool has_changed_with_its_calls(const Comparison::Sides& sides, Quantity quantity) {
+bool has_changed_with_its_calls(const Comparison::Sides& sides, auto Comparison::Side::* cost,
+                                Quantity quantity) {
   constexpr double kMostUnexplained = 0.2;
   if (sides[0].calls == sides[1].calls || sides[0].calls == 0) return false;
-  const auto before = static_cast<double>(amount_of(sides[0].total, quantity));
-  const auto after = static_cast<double>(amount_of(sides[1].total, quantity));
+  const auto before = static_cast<double>(amount_of(sides[0].*cost, quantity));
+  const auto after = static_cast<double>(amount_of(sides[1].*cost, quantity));
   const double expected =
       before * static_cast<double>(sides[1].calls) / static_cast<double>(sides[0].calls);
   return std::abs(after - expected) <= kMostUnexplained * std::abs(after - before);
@@ -159,14 +160,17 @@ std::vector<Comparison::Cause> Comparison::causes(Quantity quantity) const {
     const size_t index = pending.back();
     pending.pop_back();
     const Sides& sides = paths[index].sides;
-    const Cause::Kind kind = !sides[0].has_run                             ? Cause::Kind::kNew
-                             : !sides[1].has_run                           ? Cause::Kind::kVanished
-                             : has_changed_with_its_calls(sides, quantity) ? Cause::Kind::kCalls
-                                                                           : Cause::Kind::kOwnCode;
-    const int64_t change =
-        change_of(sides, kind == Cause::Kind::kOwnCode ? &Side::self : &Side::total, quantity);
+    const bool is_whole = !sides[0].has_run || !sides[1].has_run ||
+                          has_changed_with_its_calls(sides, &Side::total, quantity);
+    const auto cost = is_whole ? &Side::total : &Side::self;
+    const Cause::Kind kind = !sides[0].has_run   ? Cause::Kind::kNew
+                             : !sides[1].has_run ? Cause::Kind::kVanished
+                             : has_changed_with_its_calls(sides, cost, quantity)
+                                 ? Cause::Kind::kCalls
+                                 : Cause::Kind::kOwnCode;
+    const int64_t change = change_of(sides, cost, quantity);
     if (change != 0) found.push_back({index, kind, change});
-    if (kind == Cause::Kind::kOwnCode)
+    if (!is_whole)
       pending.insert(pending.end(), paths[index].children.begin(), paths[index].children.end());
   }
   std::ranges::stable_sort(found, std::greater(),

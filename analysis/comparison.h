@@ -44,8 +44,10 @@ struct Comparison {
     enum class Kind : uint8_t {
       kNew,
       kVanished,
-      kCalls,    // It was called more or less often, and each call cost about the same.
-      kOwnCode,  // Its self cost changed. Unlike the other kinds, this excludes its callees.
+      // It was called more or less often, and each call cost about the same. If that holds only
+      // for its self cost, its callees are causes of their own.
+      kCalls,
+      kOwnCode,  // Its self cost changed. This excludes its callees.
     };
     size_t path = 0;
     Kind kind = Kind::kOwnCode;

@@ -14,6 +14,7 @@
 #include "cli/terminal.h"
 #include "pipeline/warnings.h"
 #include "views/comparison.h"
+#include "views/thread_fates.h"
 
 namespace pt2calls {
 namespace {
@@ -112,6 +113,14 @@ ExitStatus judge_growth(const Comparison& comparison, const std::array<Reading*,
       throw Error("{}: --fail-above cannot judge, because some of the trace is lost: {}",
                   reading->trace().recording().file.name(), fmt::join(losses, ", "));
   }
+  const auto has_crashed = [](Reading* reading) {
+    return seems_to_have_crashed(reading->trace().ends(), reading->facts());
+  };
+  if (has_crashed(readings[1]) && !has_crashed(readings[0]))
+    throw Error(
+        "{}: --fail-above cannot judge, because this run seems to have crashed. 'pt2calls last' "
+        "shows where.",
+        readings[1]->trace().recording().file.name());
   if (a.total.insns == 0 || b.total.insns == 0)
     throw Error("--fail-above cannot judge, because the filters leave nothing of one recording");
   if (100 * (static_cast<double>(b.total.insns) - static_cast<double>(a.total.insns)) <=
@@ -134,6 +143,8 @@ ExitStatus compare_command(const ReadArguments& arguments) {
   other.file = arguments.compare.other_file;
   Reading first(arguments);
   Reading second(other);
+  first.name_file_in_warnings();
+  second.name_file_in_warnings();
   const auto out = first.open_output(arguments.output);
   second.guard_inputs_from(*out);
   ComparedRun a(first.context(), first.selection());

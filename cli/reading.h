@@ -63,9 +63,12 @@ class Reading final : public Source {
     return shortfall_.xray_overhead;
   }
   ExitStatus conclude() override;
+  // For a command that reads two recordings.
+  void name_file_in_warnings() { warning_prefix_ = arguments_.file + ": "; }
 
  private:
   const ReadArguments& arguments_;
+  std::string warning_prefix_;
   ProgressMeter meter_;
   Trace trace_;
   Shortfall shortfall_;

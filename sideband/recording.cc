@@ -47,7 +47,10 @@ std::vector<TracedRange> traced_ranges(const std::string& filter,
     char at = 0;
     std::string path;
     std::getline(text >> std::hex >> range.start.value >> slash >> range.size >> at, path, ',');
-    const auto module = std::ranges::find(modules, base_name(path), &Module::name);
+    auto module = std::ranges::find(modules, path, &Module::path);
+    // The filter has the path as the user typed it, which may be relative.
+    if (module == modules.end())
+      module = std::ranges::find(modules, base_name(path), &Module::name);
     if (!text || action != "filter" || at != '@' || module == modules.end()) return {};
     range.module = static_cast<ModuleId>(module - modules.begin());
     ranges.push_back(range);
@@ -185,7 +188,8 @@ MappedFile open_perf_data(const std::string& path) {
   std::error_code ignored;
   if (path != "-" &&
       std::filesystem::status(path, ignored).type() == std::filesystem::file_type::not_found) {
-    throw Error("{}: no such file. {}", path, kHowToRecord);
+    throw Error("{}: no such file. {}\nWithout Intel PT, use: pt2calls simulate -- COMMAND", path,
+                kHowToRecord);
   }
   const bool is_kcore_folder = std::filesystem::is_regular_file(path + "/data", ignored);
   return MappedFile::open_input(is_kcore_folder ? path + "/data" : path);

@@ -1,6 +1,7 @@
 // Ends as its argument says, while another thread is busy: by a bad load, by a call of a null
-// pointer, by abort, or well.
+// pointer, by abort, by a bad load whose handler raises the signal again, or well.
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "sample.h"
@@ -28,7 +29,13 @@ KEEP int fail(char how) {
   return 0;
 }
 
+static void raise_again(int number) {
+  signal(number, SIG_DFL);
+  raise(number);
+}
+
 int main(int argc, char** argv) {
+  if (argc > 2) signal(SIGSEGV, raise_again);
   pthread_t thread;
   pthread_create(&thread, NULL, keep_busy, NULL);
   while (!has_started) step();

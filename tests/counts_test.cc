@@ -190,6 +190,21 @@ TEST_F(Compare, IsAGateOnInstructions) {
   expect_refusal("pt2calls diff a.data b.data", {"pt2calls compare a.data b.data"});
 }
 
+TEST_F(Compare, MoreCallsAreNoChangeOfCodeEvenIfTheFirstCallCostMore) {
+  scratch.write("lazy.c", R"(#include <stdlib.h>
+    int is_ready;
+    void prepare(void) { for (int i = 0; i < 500; ++i) is_ready = 1; }
+    void get(void) { if (!is_ready) prepare(); }
+    int main(int, char** argv) { for (int i = atoi(argv[1]); i > 0; --i) get(); })");
+  scratch.run(
+      "gcc lazy.c -o lazy; for n in 10 400; do pt2calls simulate --start-at main -o $n.data -- "
+      "./lazy $n; done");
+  EXPECT_THAT(scratch.run("pt2calls compare 10.data 400.data"),
+              ContainsRegex("10 -> 400 calls +get"));
+  EXPECT_THAT(scratch.try_run("pt2calls compare 10.data 400.data --root absent").err,
+              HasSubstr("warning: 400.data: --root absent"));
+}
+
 TEST_F(Compare, HoldsOneCallAgainstTheTypicalOne) {
   record("requests.c");
   const std::string id = run_for_json("pt2calls list handle_request -f json")["calls"][0]["id"];

@@ -64,6 +64,37 @@ TEST_F(Last, ACallOfNothingAndAnAbortAreFaultsToo) {
       true);
 }
 
+TEST_F(Last, ASignalThatItsHandlerRaisesAgainIsAFault) {
+  const json thread = threads_after("handled load")[0];
+  EXPECT_EQ(thread["seems_to_have_faulted"], true);
+  EXPECT_EQ(thread["stack"][0]["function"], "fail");
+}
+
+TEST_F(Last, ACallIsIndentedOnlyUnderAListedCaller) {
+  scratch.write("deep.c", R"(void leaf(void) {}
+    void first(void) { leaf(); }
+    void second(void) {}
+    void open_call(void) { second(); __builtin_trap(); }
+    int main(void) { first(); open_call(); })");
+  scratch.run("gcc deep.c -o deep; pt2calls simulate --start-at main -- ./deep");
+  EXPECT_EQ(scratch.run("pt2calls last | tail -n 3 | cut -c29-"),
+            "first  [deep]\n  leaf  [deep]\nsecond  [deep]\n");
+}
+
+TEST_F(Last, TheGateOfCompareDoesNotPassARunThatCrashed) {
+  scratch.run("pt2calls simulate --start-at main -o well.data -- ./sample well");
+  for (const std::string how : {"load", "abort"}) {
+    scratch.run("pt2calls simulate --start-at main -- ./sample " + how);
+    const Outcome gate =
+        scratch.try_run("pt2calls compare well.data perf.data --root step --fail-above 100000%");
+    EXPECT_EQ(gate.status, 2) << how;
+    EXPECT_THAT(
+        gate.err,
+        HasSubstr("perf.data: --fail-above cannot judge, because this run seems to have crashed"));
+  }
+  EXPECT_EQ(scratch.try_run("pt2calls compare well.data well.data --fail-above 0%").status, 0);
+}
+
 TEST_F(Last, AnExitIsNoFaultOfTheThreadThatItStops) {
   const json threads = threads_after("well");
   ASSERT_EQ(threads.size(), 2);

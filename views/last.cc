@@ -1,6 +1,7 @@
 #include "views/last.h"
 
 #include <algorithm>
+#include <numeric>
 #include <ranges>
 #include <set>
 #include <tuple>
@@ -40,12 +41,14 @@ std::vector<PlacedFrame> placed_frames(const ThreadFate& fate, const TraceContex
   return frames;
 }
 
-std::vector<ThreadEnding::Call> calls_by_start(const ThreadEnding& ending) {
-  std::vector<ThreadEnding::Call> calls(ending.calls.begin(), ending.calls.end());
-  std::ranges::stable_sort(calls, {}, [](const ThreadEnding::Call& call) {
-    return std::pair(call.enter.moment.insns, call.depth);
+// Indexes of `ending.calls`, which is in the order of ending.
+std::vector<size_t> calls_by_start(const ThreadEnding& ending) {
+  std::vector<size_t> order(ending.calls.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](size_t index) {
+    return std::pair(ending.calls[index].enter.moment.insns, ending.calls[index].depth);
   });
-  return calls;
+  return order;
 }
 
 std::string_view words_for(FaultSign sign) {
@@ -54,6 +57,8 @@ std::string_view words_for(FaultSign sign) {
       return "it jumped to an address with no code";
     case FaultSign::kRaisedSignal:
       return "it raised a signal";
+    case FaultSign::kEndedAfterSignalHandler:
+      return "it never ran again after a signal handler";
     case FaultSign::kStoppedBeforeRiskyInstruction:
       return "it never got past an instruction that can fault";
     default:
@@ -175,17 +180,20 @@ class LastText {
 
   void write_calls(const ThreadFate& fate) {
     constexpr size_t kDeepestIndent = 8;
-    const std::vector<ThreadEnding::Call> calls = calls_by_start(fate.ending);
-    if (calls.empty()) return;
-    const size_t least_depth = std::ranges::min(calls, {}, &ThreadEnding::Call::depth).depth;
+    if (fate.ending.calls.empty()) return;
     out_.write(fmt::format("  Last calls:\n  {:>12} {:>11}  function\n", "began", "took"));
     const uint64_t end = context_.reading_at(fate.stop.moment);
-    for (const ThreadEnding::Call& call : calls) {
+    // Calls that are still open are not listed, so only the listed callers indent a call.
+    std::vector<size_t> callers;
+    for (const size_t index : calls_by_start(fate.ending)) {
+      const ThreadEnding::Call& call = fate.ending.calls[index];
+      while (!callers.empty() && callers.back() < index) callers.pop_back();
+      const size_t indent = 2 * std::min(callers.size(), kDeepestIndent);
+      callers.push_back(index);
       out_.write(fmt::format(
           "  {:>12} {:>11}  {:{}}{}{}{}\n",
           "-" + length_text(end - std::min(end, context_.reading_at(call.enter.moment)), context_),
-          length_text(call.length, context_, call.enter.guess), "",
-          2 * std::min(call.depth - least_depth, kDeepestIndent), caption_of(call.enter),
+          length_text(call.length, context_, call.enter.guess), "", indent, caption_of(call.enter),
           call.left == ViaKind::kUnwind ? " (unwound)" : "",
           line_after("from", call.enter.call_site)));
     }
@@ -233,6 +241,9 @@ Json thread_json(const ThreadFate& fate, const LastReport& report) {
     stack.push_back(frame_json(*frame.enter));
     stack.back()["source"] = source_json(frame.site, report);
   }
+  std::vector<ThreadEnding::Call> last_calls;
+  for (const size_t index : calls_by_start(fate.ending))
+    last_calls.push_back(fate.ending.calls[index]);
   const auto calls_json = [&](const std::vector<ThreadEnding::Call>& calls) {
     Json array = Json::array();
     for (const ThreadEnding::Call& call : calls) {
@@ -252,7 +263,7 @@ Json thread_json(const ThreadFate& fate, const LastReport& report) {
           {"gap", fate.ending.gap ? Json(name_of(*fate.ending.gap)) : Json()},
           {"stopped_at", stop_json(fate, report)},
           {"stack", std::move(stack)},
-          {"calls", calls_json(calls_by_start(fate.ending))},
+          {"calls", calls_json(last_calls)},
           {"triggers", calls_json(fate.ending.triggers)}};
 }
 

@@ -51,6 +51,12 @@ FaultSign sign_of_fault(const ThreadFate& fate, const RecordingFacts& facts) {
                  "runtime.raise"},
                 code))
     return FaultSign::kRaisedSignal;
+  // A signal that a handler raises again arrives in sigreturn, which is in no frame of the stack.
+  const ThreadEnding& ending = fate.ending;
+  if (fate.stop.is_system_call && fate.stop.next != kNoSite && !ending.calls.empty() &&
+      !ending.stack.empty() && ending.calls.back().enter.via == ViaKind::kSignal &&
+      code.sites[fate.stop.next].function != ending.stack.back().function)
+    return FaultSign::kEndedAfterSignalHandler;
   return !fate.stop.is_system_call && can_fault(fate.instruction)
              ? FaultSign::kStoppedBeforeRiskyInstruction
              : FaultSign::kNone;
@@ -98,6 +104,15 @@ std::vector<ThreadFate> fates_of(std::vector<ThreadEnding> endings, const TraceE
     return std::tuple(fate.fault, fate.ending.triggers.empty(), ~fate.stop.moment.time.value);
   });
   return fates;
+}
+
+bool seems_to_have_crashed(const TraceEnds& ends, const RecordingFacts& facts) {
+  std::vector<ThreadEnding> endings;
+  for (const FinalStop& stop : ends.stops) {
+    if (stop.has_exited && stop.next != kNoSite) endings.push_back({.moment = stop.moment});
+  }
+  const std::vector<ThreadFate> fates = fates_of(std::move(endings), ends, facts);
+  return !fates.empty() && fates.front().fault != FaultSign::kNone;
 }
 
 }  // namespace pt2calls

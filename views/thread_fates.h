@@ -14,6 +14,7 @@ namespace pt2calls {
 enum class FaultSign : uint8_t {
   kJumpedToNowhere,
   kRaisedSignal,
+  kEndedAfterSignalHandler,
   kStoppedBeforeRiskyInstruction,
   kNone,
 };
@@ -28,5 +29,8 @@ struct ThreadFate {
 // The threads that seem to have faulted come first, and then the others, the latest first.
 std::vector<ThreadFate> fates_of(std::vector<ThreadEnding> endings, const TraceEnds& ends,
                                  const RecordingFacts& facts);
+
+// Judges by where the threads stopped, and so needs no stacks.
+bool seems_to_have_crashed(const TraceEnds& ends, const RecordingFacts& facts);
 
 }  // namespace pt2calls
