@@ -61,7 +61,7 @@ TEST_F(Bounds, ForksAndRemappingsShareTheAddressSpace) {
   record("hello.c", "-O2 -Wl,-z,now");
   const auto expected = report_within(100, "");
   for (const std::string kind : {"forks", "remaps"}) {
-    scratch.run("python3 $TESTDATA/workloads/add_mappings.py " + kind + " 20000 <perf.data >more");
+    scratch.run("node $TESTDATA/workloads/add_mappings.js " + kind + " 20000 <perf.data >more");
     EXPECT_EQ(report_within(150, "more"), expected) << kind;
   }
 }
