@@ -71,6 +71,30 @@ std::string_view without_clone_suffix(std::string_view name) {
   return name;
 }
 
+std::vector<std::string_view> split_outside_brackets(std::string_view text,
+                                                     std::string_view separator) {
+  std::vector<std::string_view> parts;
+  size_t start = 0;
+  int depth = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (const size_t length = operator_length(text, at); length > 0) {
+      at += length - 1;
+    } else if (text.substr(at).starts_with("->")) {
+      ++at;
+    } else if (depth == 0 && text.substr(at).starts_with(separator)) {
+      parts.push_back(text.substr(start, at - start));
+      start = at + separator.size();
+      at = start - 1;
+    } else if (std::string_view("<([{").find(text[at]) != std::string_view::npos) {
+      ++depth;
+    } else if (std::string_view(">)]}").find(text[at]) != std::string_view::npos) {
+      depth = std::max(depth - 1, 0);
+    }
+  }
+  parts.push_back(text.substr(start));
+  return parts;
+}
+
 size_t operator_length(std::string_view text, size_t at) {
   constexpr std::string_view kWord = "operator";
   if (!text.substr(at).starts_with(kWord) || (at > 0 && is_in_identifier(text[at - 1]))) return 0;

@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace pt2calls {
 
@@ -18,5 +19,9 @@ bool is_name_of(std::string_view word, std::string_view name);
 // The length of "operator" at `at`, or 0 if it is not there. A following symbol is included if it
 // could be mistaken for a bracket, as in `operator<`.
 size_t operator_length(std::string_view text, size_t at);
+
+// Splits at the separators that lie in no brackets.
+std::vector<std::string_view> split_outside_brackets(std::string_view text,
+                                                     std::string_view separator);
 
 }  // namespace pt2calls

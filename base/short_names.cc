@@ -13,31 +13,6 @@ namespace {
 
 constexpr size_t kLongestAbbreviation = 36;
 
-// Splits at the separators that lie in no brackets.
-std::vector<std::string_view> split_outside_brackets(std::string_view text,
-                                                     std::string_view separator) {
-  std::vector<std::string_view> parts;
-  size_t start = 0;
-  int depth = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (const size_t length = operator_length(text, at); length > 0) {
-      at += length - 1;
-    } else if (text.substr(at).starts_with("->")) {
-      ++at;
-    } else if (depth == 0 && text.substr(at).starts_with(separator)) {
-      parts.push_back(text.substr(start, at - start));
-      start = at + separator.size();
-      at = start - 1;
-    } else if (std::string_view("<([{").find(text[at]) != std::string_view::npos) {
-      ++depth;
-    } else if (std::string_view(">)]}").find(text[at]) != std::string_view::npos) {
-      --depth;
-    }
-  }
-  parts.push_back(text.substr(start));
-  return parts;
-}
-
 std::string without_scopes(std::string_view type, int levels);
 
 // The inside of some brackets, without the arguments that the standard library fills in.

@@ -30,19 +30,6 @@ Annotation annotate_call(const CallIndex& index, const Record& enter, Trace& tra
       counts, [=](FunctionId id) { return id == function; }, trace.symbolizer(), context);
 }
 
-std::string without_tabs(const std::string& line) {
-  constexpr size_t kTabWidth = 4;
-  std::string text;
-  for (const char letter : line) {
-    if (letter == '\t') {
-      text.append(kTabWidth - (text.size() % kTabWidth), ' ');
-    } else {
-      text += letter;
-    }
-  }
-  return text;
-}
-
 // The paths come from the debug information alone. No request can name one.
 Json files_json(const Annotation& annotation, const SourceFiles& sources) {
   constexpr uint32_t kLinesAround = 3;
@@ -62,7 +49,7 @@ Json files_json(const Annotation& annotation, const SourceFiles& sources) {
       const auto counted = annotation.lines.find({path, number});
       const bool has_code = counted != annotation.lines.end();
       lines.push_back({{"number", number},
-                       {"text", printable(without_tabs((*text)[number - 1]))},
+                       {"text", printable_source_line((*text)[number - 1])},
                        {"count", has_code ? Json(counted->second.count) : Json()},
                        {"insns", has_code ? counted->second.insns : 0}});
     }

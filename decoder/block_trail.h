@@ -26,7 +26,6 @@ class BlockTrail {
   static constexpr BlockId block_in(uint32_t word) {
     return static_cast<BlockId>((word & ~1U) * kBytesForWord);
   }
-  static constexpr bool is_taken_in(uint32_t word) { return (word & 1) != 0; }
 
   [[nodiscard]] std::span<const uint32_t> words() const { return {words_.data(), size_}; }
   [[nodiscard]] size_t size() const { return size_; }

@@ -9,10 +9,10 @@ namespace pt2calls {
 namespace {
 
 bool fills(const ElfFile& file, const Mapping& mapping) {
-  constexpr uint64_t kPage = 4096;
   return std::ranges::any_of(file.segments(), [&](const ElfFile::Segment& segment) {
-    const uint64_t end = (segment.offset.value + segment.size + kPage - 1) / kPage * kPage;
-    return segment.offset.value / kPage * kPage == mapping.offset.value &&
+    const uint64_t end =
+        (segment.offset.value + segment.size + kPageBytes - 1) / kPageBytes * kPageBytes;
+    return segment.offset.value / kPageBytes * kPageBytes == mapping.offset.value &&
            end == mapping.offset_of(mapping.end).value;
   });
 }

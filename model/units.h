@@ -7,6 +7,8 @@
 
 namespace pt2calls {
 
+inline constexpr uint64_t kPageBytes = 4096;
+
 // A position on one scale. Positions on different scales do not mix; distances are plain numbers.
 template <typename Scale>
 struct Position {

@@ -8,11 +8,10 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "model/units.h"
 #include "recorder/request.h"
 
 namespace pt2calls {
-
-inline constexpr uint64_t kPageBytes = 4096;
 
 // What this machine and this user can record with.
 struct Host {

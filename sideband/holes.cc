@@ -65,7 +65,6 @@ std::optional<PerfTime> time_of_restart(const TraceStop& stop, const Recording& 
                                         PerfTime otherwise) {
   const auto stream = std::ranges::find(recording.streams, stop.cpu, &TraceStream::cpu);
   if (stream == recording.streams.end()) return std::nullopt;
-  constexpr uint64_t kMostPadding = 7;
   const auto chunk =
       std::ranges::upper_bound(stream->chunks, stop.position + kMostPadding, {},
                                [](const TraceChunk& one) { return one.position + one.size; });

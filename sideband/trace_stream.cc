@@ -11,8 +11,6 @@
 namespace pt2calls {
 namespace {
 
-constexpr uint64_t kMostPadding = 7;
-
 TraceStream join_buffer(const std::vector<AuxtraceChunk>& chunks,
                         const std::vector<TraceStop>& stops) {
   TraceStream stream{chunks.front().record.cpu, chunks.front().record.tid, {}};

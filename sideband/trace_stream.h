@@ -8,6 +8,9 @@
 
 namespace pt2calls {
 
+// perf pads each piece of trace with zeros to a multiple of 8 bytes.
+inline constexpr uint64_t kMostPadding = 7;
+
 // A piece of trace in the file, without perf's padding.
 struct TraceChunk {
   FileOffset offset;

@@ -103,11 +103,10 @@ bool Tracee::break_at(Address address) const {
 void Tracee::clear_breakpoint() const { set_debug_register(tid_, 7, 0); }
 
 std::vector<uint8_t> Tracee::read_memory(Address address, size_t size) const {
-  constexpr uint64_t kPage = 4096;
   std::vector<uint8_t> bytes(size);
   // process_vm_readv reads an iovec wholly or not at all, so the next page, which may be unmapped,
   // gets its own.
-  const size_t first = std::min(size, kPage - (address.value % kPage));
+  const size_t first = std::min(size, kPageBytes - (address.value % kPageBytes));
   const iovec local{bytes.data(), size};
   const std::array<iovec, 2> remote{{{std::bit_cast<void*>(address.value), first},
                                      {std::bit_cast<void*>(address.value + first), size - first}}};

@@ -18,14 +18,6 @@ namespace {
 
 constexpr int kAnnotationVersion = 1;
 
-std::string with_spaces_for_tabs(std::string_view line) {
-  constexpr size_t kTabWidth = 4;
-  std::string text;
-  for (const char c : line)
-    text.append(c == '\t' ? kTabWidth - (text.size() % kTabWidth) : 1, c == '\t' ? ' ' : c);
-  return printable(text);
-}
-
 std::string loop_text(const Loop& loop, std::string_view mark) {
   if (loop.entries <= 1) return fmt::format("loop: {}{}", mark, counted(loop.trips, "trip"));
   return fmt::format("loop: {0}{1} in {0}{2} runs, {0}{3:.1f} on average", mark,
@@ -68,7 +60,7 @@ class AnnotationText {
 
   [[nodiscard]] std::string source_at(const FileLine& place) const {
     const std::optional<std::vector<std::string>>& lines = files_.at(place.path);
-    return lines && place.line <= lines->size() ? with_spaces_for_tabs((*lines)[place.line - 1])
+    return lines && place.line <= lines->size() ? printable_source_line((*lines)[place.line - 1])
                                                 : "";
   }
 

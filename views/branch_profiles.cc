@@ -67,9 +67,8 @@ BranchProfile branch_profile_of(const CountReport& report, ModuleId module) {
 
 // llvm-profgen counts from the page at which the first executable segment begins.
 LinkAddress profgen_base_of(const ElfFile& file) {
-  constexpr uint64_t kPage = 4096;
   const auto text = std::ranges::find_if(file.segments(), &ElfFile::Segment::is_executable);
-  return {text == file.segments().end() ? 0 : text->start.value / kPage * kPage};
+  return {text == file.segments().end() ? 0 : text->start.value / kPageBytes * kPageBytes};
 }
 
 }  // namespace

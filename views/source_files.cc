@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "base/text_file.h"
 
 namespace pt2calls {
@@ -48,6 +49,14 @@ std::optional<std::vector<std::string>> SourceFiles::lines_of(const std::string&
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+std::string printable_source_line(std::string_view line) {
+  constexpr size_t kTabWidth = 4;
+  std::string text;
+  for (const char c : line)
+    text.append(c == '\t' ? kTabWidth - (text.size() % kTabWidth) : 1, c == '\t' ? ' ' : c);
+  return printable(text);
 }
 
 }  // namespace pt2calls

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -19,5 +20,8 @@ struct SourceFiles {
   // None if it is not found or is no text.
   [[nodiscard]] std::optional<std::vector<std::string>> lines_of(const std::string& path) const;
 };
+
+// With spaces for tabs.
+std::string printable_source_line(std::string_view line);
 
 }  // namespace pt2calls

@@ -135,14 +135,13 @@ class Recorder {
 
   // The kernel reports a change of protection as a mapping, which is how XRay's patching shows.
   void protect(GuestThread& thread, Address start, uint64_t size, bool is_writable) {
-    constexpr uint64_t kPage = 4096;
     const std::scoped_lock lock(mutex_);
     note_mapping(start, thread);
     const auto whole =
         std::ranges::find_if(mapped_, [&](const MappedCode& code) { return code.holds(start); });
     if (is_finished_ || whole == mapped_.end()) return;
     act(thread.tid,
-        MappedCode{start, start + (size + kPage - 1) / kPage * kPage,
+        MappedCode{start, start + (size + kPageBytes - 1) / kPageBytes * kPageBytes,
                    whole->offset + (start - whole->start), whole->path, "", is_writable});
   }
 
