@@ -17,7 +17,7 @@ TEST_F(Simulate, FastKeepsACrashAndTheNamesOfThreads) {
     return scratch.run("pt2calls last --strict");
   };
   EXPECT_THAT(last_after("load"), ::testing::AllOf(HasSubstr("(sample) seems to have crashed"),
-                                                   HasSubstr("inlined from load  crashes.c:13")));
+                                                   HasSubstr("inlined from load  crashes.c:14")));
   EXPECT_THAT(last_after("abort"), HasSubstr("it raised a signal"));
 
   scratch.write("named.c", R"(#include <sys/prctl.h>
