@@ -63,7 +63,7 @@ TEST(Record, ARingHoldsTheLineOfACrash) {
     EXPECT_THAT(log_of(session), HasSubstr("killed by signal 11"));
     EXPECT_THAT(
         output_of_next_command(session),
-        AllOf(HasSubstr("seems to have crashed"), HasSubstr("inlined from load  crashes.c:13")));
+        AllOf(HasSubstr("seems to have crashed"), HasSubstr("inlined from load  crashes.c:14")));
   }
 }
 
