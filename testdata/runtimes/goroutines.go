@@ -17,7 +17,7 @@ import (
 )
 
 var sink int
-var isReleased int32
+var isSpinning, isReleased int32
 
 //go:noinline
 func mark() {
@@ -77,6 +77,7 @@ func doReceive(channel chan int) {
 //
 //go:noinline
 func doSpin() {
+	atomic.StoreInt32(&isSpinning, 1)
 	for atomic.LoadInt32(&isReleased) == 0 {
 	}
 	mark()
@@ -84,6 +85,9 @@ func doSpin() {
 
 //go:noinline
 func doRelease() {
+	for atomic.LoadInt32(&isSpinning) == 0 {
+		runtime.Gosched()
+	}
 	mark()
 	atomic.StoreInt32(&isReleased, 1)
 }

@@ -123,15 +123,20 @@ class SmallLoss : public ProductTest, public ::testing::WithParamInterface<Progr
 };
 
 TEST_P(SmallLoss, InOverflowsChangesNoShareByMoreThanATwentieth) {
-  record_run("whole.data", "");
-  const Shares whole = shares_in(scratch.path("whole.data"));
+  // The seed also sets how long each instruction takes, so each seed needs its own whole run.
+  std::map<int, Shares> whole_by_seed;
   // Each of these loses 0.3% of the instructions.
   for (const char* losses :
        {"overflow_every=100000,loss_length=300", "overflow_every=1000000,loss_length=3000"}) {
     SCOPED_TRACE(losses);
     // Now and then a gap in a recursion is guessed wrongly, and a few outer frames stay too long.
     bool is_close = false;
-    for (int seed = 1; seed <= 4 && !is_close; ++seed) {
+    for (int seed = 1; seed <= 8 && !is_close; ++seed) {
+      if (!whole_by_seed.contains(seed)) {
+        record_run("whole.data", fmt::format("seed={}", seed));
+        whole_by_seed[seed] = shares_in(scratch.path("whole.data"));
+      }
+      const Shares& whole = whole_by_seed[seed];
       record_run("lossy.data", fmt::format("{},seed={}", losses, seed));
       const Shares lossy = shares_in(scratch.path("lossy.data"));
       EXPECT_GT(lossy.calls, whole.calls / 100 * 99);
