@@ -40,7 +40,7 @@ void list_frames(const LaterFacts& facts, CallerId innermost, size_t most, const
     if (!stack.frames.empty() && node.caller.by_return)
       stack.frames.back().return_site = node.caller.site;
     stack.frames.push_back({.function = code.sites[node.caller.site].function,
-                            .far_end = node.caller.open_until,
+                            .life_bound = node.caller.open_until,
                             .last_seen = node.first_seen});
     stack.nodes.push_back(id);
     id = node.outer;
@@ -74,7 +74,7 @@ void CallerCarrier::note_gap(StartId start, const GapSide& before) {
   ends_.grow_to(size_t{index_of(start)} + 1);
   ends_.set(index_of(start), {calls_.size(), calls_.size() + before.frames.size(), before.edge});
   for (const Frame& frame : before.frames)
-    calls_.push_back({frame.function, frame.return_site, frame.far_end});
+    calls_.push_back({frame.function, frame.return_site, frame.life_bound});
 }
 
 void CallerCarrier::carry_back(LaterFacts& facts, const CodeTables& code,
@@ -90,7 +90,7 @@ void CallerCarrier::carry_back(LaterFacts& facts, const CodeTables& code,
     for (size_t i = end.first_call; i < end.end_call; ++i) {
       const OpenCall call = calls_[i];
       earlier.push_back(
-          {.function = call.function, .return_site = call.return_site, .far_end = call.since});
+          {.function = call.function, .return_site = call.return_site, .life_bound = call.since});
     }
     list_frames(facts, link_own_frames(facts, facts.start(*end.next_start), code),
                 earlier.size() + kMostNewFrames, code, later);

@@ -40,10 +40,10 @@ size_t plan_rejoin(StackBuilder& stacks, const LaterFacts& facts, const UnknownS
   const GapSide before{stacks.frames(), stacks.progress()};
   const StackAlignment fit = fit_sides(stacks, facts, before, start, fresh);
   if (fit.kept > 0) {
-    const bool floats = fit.shared == 0;
-    if (floats) fresh.front().floats = fresh.front().is_guess = true;
+    const bool shares_none = fit.shared == 0;
+    if (shares_none) fresh.front().has_unknown_caller = fresh.front().is_guess = true;
     stacks.frames()[fit.kept - 1].last_seen =
-        floats ? before.last_sight_of(fit.kept - 1) : Progress::max();
+        shares_none ? before.last_sight_of(fit.kept - 1) : Progress::max();
   }
   fresh.erase(fresh.begin(), fresh.begin() + static_cast<ptrdiff_t>(fit.shared));
   return fit.kept;

@@ -73,7 +73,7 @@ Resumption resumption_after(const Frame& entry) {
 
 Verdict start_in_kernel(StackBuilder& stacks, const Transfer& start) {
   ThreadState& thread = stacks.thread();
-  if (thread.phase == ThreadState::Phase::kForked) thread.birthplace = thread.resumption;
+  if (thread.phase == ThreadState::Phase::kForked) thread.resumption_after_fork = thread.resumption;
   const bool was_running =
       std::exchange(thread.phase, ThreadState::Phase::kRunning) == ThreadState::Phase::kRunning;
   const Resumption resumption = was_running ? thread.resumption : Resumption{};
@@ -88,9 +88,11 @@ Verdict start_in_kernel(StackBuilder& stacks, const Transfer& start) {
   if (stacks.frames().back().function == start.function) return {};
 
   if (!follows_iret) go_back_to_scheduler(stacks);
-  stacks.enter(
-      {.function = start.function, .is_guess = true, .floats = true, .since = stacks.position()},
-      ViaKind::kInferred);
+  stacks.enter({.function = start.function,
+                .is_guess = true,
+                .has_unknown_caller = true,
+                .since = stacks.position()},
+               ViaKind::kInferred);
   return {};
 }
 
@@ -106,9 +108,10 @@ Verdict return_from_kernel_entry(StackBuilder& stacks) {
   if (!frames.empty()) return {};
 
   // None of the thread's user code has been seen yet.
-  if (const std::optional<Resumption> birthplace = std::exchange(thread.birthplace, std::nullopt)) {
+  if (const std::optional<Resumption> resumption_after_fork =
+          std::exchange(thread.resumption_after_fork, std::nullopt)) {
     thread.phase = ThreadState::Phase::kForked;
-    thread.resumption = *birthplace;
+    thread.resumption = *resumption_after_fork;
     return {Verdict::Kind::kNewStack};
   }
   if (has_seen_entry) thread.phase = ThreadState::Phase::kUnseen;

@@ -115,7 +115,7 @@ class FactCollector {
     if (own.callers++ != facts_.count_callers(*own.start)) return;
     facts_.set_outermost_open_until(*own.start, stacks_.progress());
     facts_.add_caller(*own.start, caller);
-    stacks_.frames().front().far_end = facts_.beginning_of(*own.start);
+    stacks_.frames().front().life_bound = facts_.beginning_of(*own.start);
   }
 
   StackBuilder stacks_;

@@ -49,8 +49,8 @@ std::optional<Stack> ParkedFibers::take(SiteId site,
   Shape& chosen =
       **std::ranges::min_element(possible, {}, [](Shape* shape) { return shape->front().since; });
   size_t certain = chosen.front().stack.frames.size();
-  for (const Shape* rival : possible) {
-    certain = std::min(certain, frames_alike_from_top(chosen.front().stack, rival->front().stack));
+  for (const Shape* other : possible) {
+    certain = std::min(certain, frames_alike_from_top(chosen.front().stack, other->front().stack));
   }
   // If the choice is wrong, so is the stack that stays behind in its place.
   for (Shape* shape : possible) {

@@ -30,23 +30,24 @@ struct Frame {
   Kind kind = Kind::kCall;
   bool is_guess : 1 = false;
   bool spans_gap : 1 = false;
-  bool floats : 1 = false;  // Frames that we know nothing of may lie between it and the one below.
+  // Frames that we know nothing of may lie between it and the one below.
+  bool has_unknown_caller : 1 = false;
   bool has_expected_caller : 1 = false;  // Its return site is a guess.
   bool has_stopped : 1 = false;          // The thread has been in the kernel since it opened.
   bool is_unbound_stub : 1 = false;      // This PLT stub has jumped towards the lazy resolver.
   bool is_resolver : 1 = false;
   bool is_suspect : 1 = false;  // A transfer that no rule explains may have dropped it.
   // It and all frames below it were suspected twice, and stay guesses.
-  bool is_disowned : 1 = false;
+  bool was_suspected_twice : 1 = false;
   bool is_switching : 1 = false;  // It has loaded a stack pointer, and then made a tail call.
   // A frame that opens with kNoStack takes the stack of the frame below it.
   StackNumber stack = kNoStack;
   TracePosition since;  // Tells this call from others at the same depth.
-  // The end of the frame's life that is further from a gap: when it opened or, for a frame on the
-  // later side of the gap, until when it stays open.
-  Progress far_end;
-  // When this frame and its callers were last seen. It is set only if a frame with `floats` was put
-  // on top of it.
+  // When the frame opened or, for a frame that was found after a gap, until when it stays open.
+  // Either way it says how long the frame lives on its side of the gap.
+  Progress life_bound;
+  // When this frame and its callers were last seen. It is set only if a frame with
+  // `has_unknown_caller` was put on top of it.
   Progress last_seen = Progress::max();
 
   [[nodiscard]] bool is_hidden() const { return kind >= Kind::kSignalReturn; }

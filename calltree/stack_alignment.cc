@@ -56,10 +56,11 @@ class Aligner {
   // sight since.
   [[nodiscard]] std::pair<double, double> seen_and_unseen(size_t index) const {
     const Progress sight = other_side_.last_sight_of(index);
-    return {distance(other_[index].far_end, sight), 1 + distance(sight, inner_.edge)};
+    return {distance(other_[index].life_bound, sight), 1 + distance(sight, inner_.edge)};
   }
   [[nodiscard]] double length_of_inner(size_t index) const {
-    return index < inner_.frames.size() ? distance(inner_.frames[index].far_end, inner_.edge) : 0;
+    return index < inner_.frames.size() ? distance(inner_.frames[index].life_bound, inner_.edge)
+                                        : 0;
   }
 
   // The surprise that this many frames end and begin unseen. It can only grow as fewer frames stay.

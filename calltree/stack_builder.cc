@@ -15,7 +15,7 @@ void StackBuilder::enter(const Frame& frame, ViaKind via, SiteId from) {
   if (frames().empty()) thread().stack_number = number;
   frames().push_back(frame);
   frames().back().stack = number;
-  if (via != ViaKind::kJump) frames().back().far_end = progress();
+  if (via != ViaKind::kJump) frames().back().life_bound = progress();
   if (thread().is_guessing || code_.functions[frame.function].is_copy)
     frames().back().is_guess = true;
   if (frame.is_hidden() || output_ == nullptr) return;
@@ -25,7 +25,7 @@ void StackBuilder::enter(const Frame& frame, ViaKind via, SiteId from) {
          .call_site = from,
          .via = via,
          .guess = frames().back().is_guess,
-         .has_unknown_caller = frame.floats,
+         .has_unknown_caller = frame.has_unknown_caller,
          .is_resolver = frame.is_resolver,
          .stack = number});
 }

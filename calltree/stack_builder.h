@@ -42,7 +42,7 @@ struct ThreadState {
   bool has_guessed = false;  // The decoder has guessed since the thread was last in the kernel.
   Resumption resumption;
   // Where the parent resumes after the fork. It is kept while the new thread is in the kernel.
-  std::optional<Resumption> birthplace;
+  std::optional<Resumption> resumption_after_fork;
 
   GapKind gap_cause{};
   TracePosition gap_position;

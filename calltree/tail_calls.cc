@@ -38,7 +38,7 @@ void tail_call(StackBuilder& stacks, const Transfer& jump) {
   frame.function = jump.function;
   frame.since = stacks.position();
   // What the frame runs now was seen, so only its place on the stack can still be in doubt.
-  if (frame.spans_gap) frame.is_guess = frame.floats;
+  if (frame.spans_gap) frame.is_guess = frame.has_unknown_caller;
   frame.spans_gap = false;
   stacks.enter(frame, ViaKind::kJump, jump.from);
   note_checkpoint(stacks);

@@ -16,9 +16,10 @@ namespace pt2calls {
 
 void suspect_all_frames(StackBuilder& stacks) {
   std::vector<Frame>& frames = stacks.frames();
-  for (auto frame = frames.rbegin(); frame != frames.rend() && !frame->is_disowned; ++frame) {
+  for (auto frame = frames.rbegin(); frame != frames.rend() && !frame->was_suspected_twice;
+       ++frame) {
     // Two odd transfers in a row could have been to another stack and back.
-    frame->is_disowned = frame->is_suspect;
+    frame->was_suspected_twice = frame->is_suspect;
     frame->is_guess |= frame->is_suspect;
     frame->is_suspect = true;
   }
@@ -26,7 +27,7 @@ void suspect_all_frames(StackBuilder& stacks) {
 
 void clear_suspicion(StackBuilder& stacks) {
   std::vector<Frame>& frames = stacks.frames();
-  for (auto frame = frames.rbegin(); frame != frames.rend() && !frame->is_disowned; ++frame)
+  for (auto frame = frames.rbegin(); frame != frames.rend() && !frame->was_suspected_twice; ++frame)
     frame->is_suspect = false;
 }
 

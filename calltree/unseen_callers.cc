@@ -22,7 +22,7 @@ namespace {
 
 Frame frame_at(StackBuilder& stacks, SiteId site, Progress open_until = {}) {
   return {
-      .function = stacks.site(site).function, .since = stacks.position(), .far_end = open_until};
+      .function = stacks.site(site).function, .since = stacks.position(), .life_bound = open_until};
 }
 
 }  // namespace
@@ -37,7 +37,7 @@ std::vector<Frame> frames_of(StackBuilder& stacks, const UnknownStackStart& star
     if (caller.by_return) {
       callee.return_site = caller.site;
     } else if (caller.by_unwinding) {
-      callee.floats = callee.is_guess = true;
+      callee.has_unknown_caller = callee.is_guess = true;
     }
     frames.push_back(frame_at(stacks, caller.site, caller.open_until));
   };
@@ -90,7 +90,7 @@ Verdict come_back_to_unseen(StackBuilder& stacks, const Transfer& transfer, bool
   const bool is_new =
       stacks.site(transfer.to).is_entry && !stacks.facts().is_landing_pad(transfer.to);
   Frame frame = frame_at(stacks, transfer.to);
-  frame.floats = frame.is_guess = has_frames;
+  frame.has_unknown_caller = frame.is_guess = has_frames;
   stacks.enter(frame, is_new && by_return ? ViaKind::kStart : ViaKind::kInferred);
   if (is_new) return {Verdict::Kind::kNewStack};
   if (has_frames) return {Verdict::Kind::kLeftUnseenFrame};

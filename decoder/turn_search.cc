@@ -7,7 +7,7 @@
 //
 // The first visit need not be a switch, but the second must be: A cannot go on after write. So B
 // does, and A's next turn has to begin after sleep. A choice can prove wrong many runs later, so
-// the search keeps the best few assignments of runs to turns, which it calls stories.
+// the search keeps the best few assignments of runs to turns.
 
 #include "decoder/turn_search.h"
 
@@ -19,14 +19,14 @@
 namespace pt2calls {
 namespace {
 
-// The cost that each of these events adds to a story. The cheapest story wins.
+// The cost that each of these events adds to an assignment. The cheapest one wins.
 constexpr double kRestartedSystemCall = 1;
 constexpr double kSignal = 3;
 constexpr double kTurnWithoutUserCode = 4;
 constexpr double kCoincidence = 10;
 constexpr double kContradiction = 100;
 
-constexpr size_t kMostStories = 32;
+constexpr size_t kMostAssignments = 32;
 constexpr size_t kMostTurnsAhead = 8;
 constexpr size_t kNoStep = ~size_t{0};
 
@@ -44,14 +44,14 @@ class TurnSearch {
       : runs_(runs), turns_(turns), has_code_(has_code), insns_per_ns_(mean_pace()) {}
 
   std::vector<size_t> search() {
-    std::vector<Story> stories{{.turn = runs_.front().first_turn}};
+    std::vector<Assignment> assignments{{.turn = runs_.front().first_turn}};
     for (size_t run = 0; run < runs_.size(); ++run) {
-      std::vector<Story> longer;
-      for (const Story& story : stories) extend(story, run, longer);
-      stories = best_of(std::move(longer));
+      std::vector<Assignment> longer;
+      for (const Assignment& assignment : assignments) extend(assignment, run, longer);
+      assignments = best_of(std::move(longer));
     }
     std::vector<size_t> chosen;
-    for (size_t step = stories.front().step; step != kNoStep; step = steps_[step].before)
+    for (size_t step = assignments.front().step; step != kNoStep; step = steps_[step].before)
       chosen.push_back(steps_[step].turn);
     std::ranges::reverse(chosen);
     return chosen;
@@ -62,7 +62,7 @@ class TurnSearch {
     ThreadId thread{};
     const RunOutline* run = nullptr;
   };
-  struct Story {
+  struct Assignment {
     double cost = 0;
     size_t turn = 0;
     uint64_t insns_in_turn = 0;
@@ -84,81 +84,85 @@ class TurnSearch {
     return insns / ns;
   }
 
-  // Where the addresses allow several stories, the longer turn should get more instructions.
-  [[nodiscard]] double cost_of_pace(const Story& story) const {
+  // Where the addresses allow several assignments, the longer turn should get more instructions.
+  [[nodiscard]] double cost_of_pace(const Assignment& assignment) const {
     constexpr double kNegligibleInsns = 1000;
-    const Slice& turn = turns_[story.turn];
-    if (story.turn == runs_.front().first_turn) return 0;
+    const Slice& turn = turns_[assignment.turn];
+    if (assignment.turn == runs_.front().first_turn) return 0;
     const double expected = insns_per_ns_ * static_cast<double>(turn.until - turn.from);
-    return std::abs(std::log((static_cast<double>(story.insns_in_turn) + kNegligibleInsns) /
+    return std::abs(std::log((static_cast<double>(assignment.insns_in_turn) + kNegligibleInsns) /
                              (expected + kNegligibleInsns)));
   }
 
-  [[nodiscard]] double cost_of_start(const Story& story, size_t index) const {
+  [[nodiscard]] double cost_of_start(const Assignment& assignment, size_t index) const {
     const RunOutline& run = runs_[index];
-    const Slice& turn = turns_[story.turn];
-    const auto own = std::ranges::find(story.last_runs, turn.thread, &LastRun::thread);
-    if (own != story.last_runs.end()) return cost_of_going_on(*own->run, run);
+    const Slice& turn = turns_[assignment.turn];
+    const auto own = std::ranges::find(assignment.last_runs, turn.thread, &LastRun::thread);
+    if (own != assignment.last_runs.end()) return cost_of_going_on(*own->run, run);
     if (index == 0) return 0;
     if (turn.is_first_of_thread != run.starts_after_clone) return kCoincidence;
     const RunOutline& before = runs_[index - 1];
     return before.system_call == kNoSite && before.next == run.start ? kCoincidence : 0;
   }
 
-  void move_to_next_turn(Story& story) const {
-    const Slice& turn = turns_[++story.turn];
-    story.insns_in_turn = 0;
-    const auto own = std::ranges::find(story.last_runs, turn.thread, &LastRun::thread);
-    if (own != story.last_runs.end() && !turn.follows_turn_on_same_cpu) story.last_runs.erase(own);
+  void move_to_next_turn(Assignment& assignment) const {
+    const Slice& turn = turns_[++assignment.turn];
+    assignment.insns_in_turn = 0;
+    const auto own = std::ranges::find(assignment.last_runs, turn.thread, &LastRun::thread);
+    if (own != assignment.last_runs.end() && !turn.follows_turn_on_same_cpu)
+      assignment.last_runs.erase(own);
   }
 
-  void extend(Story story, size_t index, std::vector<Story>& longer) const {
+  void extend(Assignment assignment, size_t index, std::vector<Assignment>& longer) const {
     const RunOutline& run = runs_[index];
     const bool follows_loss = index == 0 || runs_[index - 1].next == kNoSite;
-    const size_t present_turn = story.turn;
+    const size_t present_turn = assignment.turn;
     const size_t last =
         std::min(run.last_turn, std::max(present_turn, run.first_turn) + kMostTurnsAhead);
-    for (;; move_to_next_turn(story)) {
-      if (story.turn >= run.first_turn) add_run(story, index, longer);
-      if (story.turn >= last) break;
+    for (;; move_to_next_turn(assignment)) {
+      if (assignment.turn >= run.first_turn) add_run(assignment, index, longer);
+      if (assignment.turn >= last) break;
       if (follows_loss) {
-        story.last_runs.clear();
+        assignment.last_runs.clear();
       } else {
-        story.cost += story.turn == present_turn ? cost_of_pace(story) : kTurnWithoutUserCode;
+        assignment.cost +=
+            assignment.turn == present_turn ? cost_of_pace(assignment) : kTurnWithoutUserCode;
       }
     }
   }
 
-  void add_run(Story story, size_t index, std::vector<Story>& longer) const {
-    story.cost += cost_of_start(story, index) + (has_code_(index, story.turn) ? 0 : kContradiction);
-    story.insns_in_turn += runs_[index].insns;
-    const ThreadId thread = turns_[story.turn].thread;
-    const auto own = std::ranges::lower_bound(story.last_runs, thread, {}, &LastRun::thread);
-    if (own != story.last_runs.end() && own->thread == thread) {
+  void add_run(Assignment assignment, size_t index, std::vector<Assignment>& longer) const {
+    assignment.cost +=
+        cost_of_start(assignment, index) + (has_code_(index, assignment.turn) ? 0 : kContradiction);
+    assignment.insns_in_turn += runs_[index].insns;
+    const ThreadId thread = turns_[assignment.turn].thread;
+    const auto own = std::ranges::lower_bound(assignment.last_runs, thread, {}, &LastRun::thread);
+    if (own != assignment.last_runs.end() && own->thread == thread) {
       own->run = &runs_[index];
     } else {
-      story.last_runs.insert(own, {thread, &runs_[index]});
+      assignment.last_runs.insert(own, {thread, &runs_[index]});
     }
-    longer.push_back(std::move(story));
+    longer.push_back(std::move(assignment));
   }
 
-  static bool have_same_future(const Story& a, const Story& b) {
+  static bool have_same_future(const Assignment& a, const Assignment& b) {
     const auto stop_of = [](const LastRun& last) { return std::pair(last.thread, last.run->next); };
     return a.turn == b.turn && a.insns_in_turn == b.insns_in_turn &&
            std::ranges::equal(a.last_runs, b.last_runs, {}, stop_of, stop_of);
   }
 
-  std::vector<Story> best_of(std::vector<Story> stories) {
-    std::ranges::stable_sort(stories, {}, &Story::cost);
-    const double hopeless = stories.front().cost + kContradiction;
-    std::vector<Story> best;
-    for (Story& story : stories) {
-      if (best.size() == kMostStories || story.cost >= hopeless) break;
-      if (std::ranges::any_of(best, [&](const Story& one) { return have_same_future(one, story); }))
+  std::vector<Assignment> best_of(std::vector<Assignment> assignments) {
+    std::ranges::stable_sort(assignments, {}, &Assignment::cost);
+    const double hopeless = assignments.front().cost + kContradiction;
+    std::vector<Assignment> best;
+    for (Assignment& assignment : assignments) {
+      if (best.size() == kMostAssignments || assignment.cost >= hopeless) break;
+      if (std::ranges::any_of(
+              best, [&](const Assignment& one) { return have_same_future(one, assignment); }))
         continue;
-      steps_.push_back({story.turn, story.step});
-      story.step = steps_.size() - 1;
-      best.push_back(std::move(story));
+      steps_.push_back({assignment.turn, assignment.step});
+      assignment.step = steps_.size() - 1;
+      best.push_back(std::move(assignment));
     }
     return best;
   }

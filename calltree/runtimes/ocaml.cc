@@ -41,7 +41,8 @@ void perform_effect(StackBuilder& stacks, const LaterFactsOnDemand& facts, const
 void put_back(StackBuilder& stacks, const std::optional<Stack>& fiber, const Transfer& jump) {
   if (!fiber) {
     // It was parked before the trace began.
-    stacks.enter({.function = jump.function, .is_guess = true, .floats = true}, ViaKind::kInferred);
+    stacks.enter({.function = jump.function, .is_guess = true, .has_unknown_caller = true},
+                 ViaKind::kInferred);
     return;
   }
   for (const Frame& frame : fiber->frames) stacks.enter(frame, ViaKind::kResumed);
