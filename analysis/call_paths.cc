@@ -102,8 +102,7 @@ void CallPaths::consume(std::span<const Record> records) {
     } else if (record.kind == RecordKind::kEnter) {
       const PathId id =
           tree_.child_of(thread.open.empty() ? kEmptyPath : thread.open.back().id, record.function);
-      if (record.guess || (record.via == ViaKind::kInferred && thread.has_had_gap))
-        tree_.mark_as_guess(id);
+      if (record.begins_as_guess(thread.has_had_gap)) tree_.mark_as_guess(id);
       thread.open.push_back({id, now, counts_as_call(record.via)});
     } else if (record.is_exit() && thread.too_deep > 0) {
       --thread.too_deep;

@@ -1,7 +1,6 @@
 #include "analysis/final_stacks.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace pt2calls {
 
@@ -16,15 +15,14 @@ void FinalStacks::on_exit(const Record& exit, ThreadState& thread) const {
   }
   if (exit.via == ViaKind::kEnd || exit.via == ViaKind::kGap) return;
   // PLT stubs are not listed, because the call that they lead to is more informative.
-  const bool is_hop = context_.code.functions[enter.function].role == Role::kPltStub;
-  if (exit.kind == RecordKind::kTailExit && (is_hop || enter.is_resolver)) thread.hop = enter;
+  const bool is_stub = context_.code.functions[enter.function].role == Role::kPltStub;
   if (context_.is_later_piece(enter)) {
     const auto first = std::find_if(
         ending.calls.rbegin(), ending.calls.rend(), [&](const ThreadEnding::Call& call) {
           return call.enter.call_site == enter.call_site && call.depth == thread.depth;
         });
     if (first != ending.calls.rend()) first->length += length;
-  } else if (counts_as_call(enter.via) && !is_hop) {
+  } else if (counts_as_call(enter.via) && !is_stub) {
     if (ending.calls.size() == calls_kept_) ending.calls.pop_front();
     ending.calls.push_back({enter, thread.depth, length, exit.via});
   }
@@ -37,10 +35,7 @@ void FinalStacks::consume(std::span<const Record> records) {
     ThreadState& thread = threads_[record.moment.thread];
     if (record.kind == RecordKind::kEnter) {
       thread.ending.stack.resize(thread.depth++);
-      Record& enter = thread.ending.stack.emplace_back(record);
-      if (const std::optional<Record> hop = std::exchange(thread.hop, std::nullopt);
-          hop && record.via == ViaKind::kJump)
-        enter.call_site = hop->call_site;
+      thread.ending.stack.push_back(record);
       thread.ending.gap.reset();
       thread.has_had_frame = true;
     } else if (record.is_exit()) {

@@ -42,8 +42,6 @@ class FinalStacks final : public RecordSink {
     ThreadEnding ending;  // `ending.stack` keeps frames that were cut off, until the next enter.
     size_t depth = 0;
     bool has_had_frame = false;
-    // The enter of a PLT stub that has just jumped. Its target inherits its call site.
-    std::optional<Record> hop;
   };
 
   void on_exit(const Record& exit, ThreadState& thread) const;

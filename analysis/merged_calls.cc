@@ -160,7 +160,7 @@ void MergedCalls::consume(std::span<const Record> records) {
     if (record.kind == RecordKind::kEnter) {
       Node& node = nodes_[thread.open.emplace_back(node_for_call(thread.top(), record.function))];
       node.calls += node.function == record.function && counts_as_call(record.via) ? 1 : 0;
-      node.has_guess |= record.guess || (record.via == ViaKind::kInferred && thread.has_had_gap);
+      node.has_guess |= record.begins_as_guess(thread.has_had_gap);
     } else if (record.is_exit()) {
       top.has_guess |= record.guess;
       thread.open.pop_back();

@@ -42,7 +42,7 @@ inline void Profile::on_enter(const Record& record, ThreadState& thread) {
   call.row = row;
   call.has_row = has_row;
   call.is_counted = counts_as_call(record.via);
-  call.is_guess = record.guess || (record.via == ViaKind::kInferred && thread.has_had_gap);
+  call.is_guess = record.begins_as_guess(thread.has_had_gap);
   if (!has_row) return;
   thread.open_calls.open(row, allowance_);
   if (record.via == ViaKind::kInline || context_.is_later_piece(record))

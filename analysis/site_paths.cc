@@ -14,7 +14,7 @@ void SitePaths::on_enter(const Record& enter, ThreadState& thread) {
   if (is_new) paths_.push_back({thread.open.back(), enter.call_site, enter.function});
   Path& path = paths_[index_of(thread.open.emplace_back(known->second))];
   path.calls += counts_as_call(enter.via) ? 1 : 0;
-  path.has_guess |= enter.guess || (enter.via == ViaKind::kInferred && thread.has_had_gap);
+  path.has_guess |= enter.begins_as_guess(thread.has_had_gap);
 }
 
 void SitePaths::consume(std::span<const Record> records) {

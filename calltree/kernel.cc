@@ -42,11 +42,7 @@ bool is_entry_to_kernel(StackBuilder& stacks, const Transfer& start) {
 void enter_kernel(StackBuilder& stacks, const Transfer& start, Resumption resumption) {
   const bool is_system_call = stacks.part_of(start.function) == RuntimePart::kSystemCallEntry;
   stacks.enter(
-      {.function = start.function,
-       .return_site = resumption.next,
-       .call_site = resumption.system_call != kNoSite ? resumption.system_call : resumption.next,
-       .kind = Frame::Kind::kKernelEntry,
-       .since = stacks.position()},
+      interrupting_frame(start.function, Frame::Kind::kKernelEntry, resumption, stacks.position()),
       is_system_call ? ViaKind::kSyscall : ViaKind::kInterrupt);
 }
 
@@ -65,10 +61,6 @@ size_t count_user_frames(StackBuilder& stacks, const std::vector<Frame>& frames)
   size_t count = frames.size();
   while (count > 0 && is_kernel_frame(stacks, frames[count - 1])) --count;
   return count;
-}
-
-Resumption resumption_after(const Frame& entry) {
-  return {entry.return_site, entry.call_site == entry.return_site ? kNoSite : entry.call_site};
 }
 
 Verdict start_in_kernel(StackBuilder& stacks, const Transfer& start) {

@@ -50,8 +50,7 @@ static_assert(index_of(TransferKind::kCall) == 0 && index_of(TransferKind::kRetu
     write(RecordKind::kEnter, ViaKind::kJump, transfer.function, transfer.from);
     *top = transfer.function;
   } else if (transfer.kind == TransferKind::kScope) {
-    write(transfer.from == kNoSite ? RecordKind::kScope : RecordKind::kLoop, ViaKind::kCall,
-          transfer.function, transfer.to);
+    write(record_kind_of_scope(transfer), ViaKind::kCall, transfer.function, transfer.to);
   } else if (transfer.kind == TransferKind::kInstruction) {
     write(RecordKind::kInstruction, ViaKind::kCall, transfer.function, transfer.to);
     out[-1].is_patched = transfer.is_patched;

@@ -57,8 +57,7 @@ Verdict apply_rules(StackBuilder& stacks, const Transfer& transfer) {
       stacks.write_mark(RecordKind::kInstruction, transfer);
       break;
     case TransferKind::kScope:
-      stacks.write_mark(transfer.from == kNoSite ? RecordKind::kScope : RecordKind::kLoop,
-                        transfer);
+      stacks.write_mark(record_kind_of_scope(transfer), transfer);
       break;
     case TransferKind::kStart:
       return on_start(stacks, transfer);

@@ -127,8 +127,6 @@ void on_trace_off(StackBuilder& stacks);
 bool make_false_kernel_call(StackBuilder& stacks, const Transfer& call);
 // How many of the frames lie below all of the kernel's.
 size_t count_user_frames(StackBuilder& stacks, const std::vector<Frame>& frames);
-// Where to resume the code that a kernel entry or a signal handler has interrupted.
-Resumption resumption_after(const Frame& entry);
 
 // transactions.cc
 void on_transaction(StackBuilder& stacks, const Transfer& change);

@@ -16,14 +16,9 @@ bool is_in_signal_return(StackBuilder& stacks) {
 }
 
 void enter_handler(StackBuilder& stacks, const Transfer& start) {
-  const Resumption& resumption = stacks.thread().resumption;
-  stacks.enter(
-      {.function = start.function,
-       .return_site = resumption.next,
-       .call_site = resumption.system_call != kNoSite ? resumption.system_call : resumption.next,
-       .kind = Frame::Kind::kSignalHandler,
-       .since = stacks.position()},
-      ViaKind::kSignal);
+  stacks.enter(interrupting_frame(start.function, Frame::Kind::kSignalHandler,
+                                  stacks.thread().resumption, stacks.position()),
+               ViaKind::kSignal);
 }
 
 }  // namespace

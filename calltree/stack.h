@@ -53,6 +53,27 @@ struct Frame {
   [[nodiscard]] bool is_hidden() const { return kind >= Kind::kSignalReturn; }
 };
 
+// Where a stopped thread should go on.
+struct Resumption {
+  SiteId next = kNoSite;
+  SiteId system_call = kNoSite;  // If it stopped at one, which the kernel may restart.
+};
+
+// The frame of a signal handler or a kernel entry, which remembers where its thread should go on.
+inline Frame interrupting_frame(FunctionId function, Frame::Kind kind, Resumption resumption,
+                                TracePosition since) {
+  return {.function = function,
+          .return_site = resumption.next,
+          .call_site = resumption.system_call != kNoSite ? resumption.system_call : resumption.next,
+          .kind = kind,
+          .since = since};
+}
+
+// Reads the resumption back from such a frame.
+inline Resumption resumption_after(const Frame& entry) {
+  return {entry.return_site, entry.call_site == entry.return_site ? kNoSite : entry.call_site};
+}
+
 // A call of setjmp or the like, to which a later jump may come back.
 struct Checkpoint {
   size_t frame = 0;  // The index of its caller.

@@ -12,12 +12,6 @@
 
 namespace pt2calls {
 
-// Where a stopped thread should go on.
-struct Resumption {
-  SiteId next = kNoSite;
-  SiteId system_call = kNoSite;  // If it stopped at one, which the kernel may restart.
-};
-
 struct ThreadState {
   enum class Phase : uint8_t {
     kUnseen,  // Has not run, or not since an exec.

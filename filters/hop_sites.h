@@ -12,9 +12,11 @@ namespace pt2calls {
 // Gives the target of a PLT hop the call site of its stub, so that it has a line in its caller.
 class HopSites final : public Filter {
  public:
-  HopSites(const CodeTables& code, RecordSink& next) : Filter(next), code_(code) {}
+  HopSites(const CodeTables& code, RecordSink& next)
+      : Filter(next), code_(code), last_calls_needed_(next.last_calls_needed()) {}
 
   [[nodiscard]] bool needs_order_between_threads() const override { return false; }
+  [[nodiscard]] size_t last_calls_needed() const override { return last_calls_needed_; }
 
  private:
   struct ThreadState {
@@ -28,9 +30,7 @@ class HopSites final : public Filter {
     const SiteId left = std::exchange(thread.left, kNoSite);
     if (record.kind == RecordKind::kEnter) {
       if (record.via == ViaKind::kJump && left != kNoSite) kept.call_site = left;
-      const bool is_hop =
-          record.is_resolver || code_.functions[record.function].role == Role::kPltStub;
-      thread.open.push_back(is_hop ? kept.call_site : kNoSite);
+      thread.open.push_back(enters_plt_hop(record, code_) ? kept.call_site : kNoSite);
     } else if (record.is_exit()) {
       if (record.kind == RecordKind::kTailExit) thread.left = thread.open.back();
       thread.open.pop_back();
@@ -38,6 +38,7 @@ class HopSites final : public Filter {
   }
 
   const CodeTables& code_;
+  size_t last_calls_needed_;
   PerId<ThreadId, ThreadState> threads_;
 };
 

@@ -26,7 +26,7 @@ void TailCallNester::end() {
 }
 
 void TailCallNester::open(const Record& enter, bool is_nested) {
-  const bool is_hop = enter.is_resolver || code_.functions[enter.function].role == Role::kPltStub;
+  const bool is_hop = enters_plt_hop(enter, code_);
   threads_[enter.moment.thread].push_back({enter.function, is_hop, is_nested, enter.guess});
   keep(enter);
 }

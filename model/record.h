@@ -31,6 +31,11 @@ enum class RecordKind : uint8_t {
   kOverhead,
 };
 
+// The record for a transfer of the kind kScope, which has an origin only if it branches backwards.
+inline RecordKind record_kind_of_scope(const Transfer& scope) {
+  return scope.from == kNoSite ? RecordKind::kScope : RecordKind::kLoop;
+}
+
 // How a frame is entered or left.
 enum class ViaKind : uint8_t {
   kCall,
@@ -105,10 +110,20 @@ struct Record {
   [[nodiscard]] bool is_trigger() const {
     return kind == RecordKind::kProbe && via == ViaKind::kInterrupt;
   }
+  // Whether the figures of the frame that this enters are guesses. If it was inferred after a gap,
+  // it began at an unknown time in that gap.
+  [[nodiscard]] bool begins_as_guess(bool thread_has_had_gap) const {
+    return guess || (via == ViaKind::kInferred && thread_has_had_gap);
+  }
   [[nodiscard]] bool is_exit() const {
     return kind == RecordKind::kExit || kind == RecordKind::kTailExit;
   }
 };
+
+// Whether this enters a step on the way through the PLT: a stub, or the resolver that binds it.
+inline bool enters_plt_hop(const Record& enter, const CodeTables& code) {
+  return enter.is_resolver || code.functions[enter.function].role == Role::kPltStub;
+}
 
 // What a view needs to know beside the records.
 struct TraceContext {

@@ -43,12 +43,15 @@ struct SkippedCodeWatcher final : RecordSink {
   void finish() override {}
 };
 
+bool is_hidden_stub(const Function& function, const RecordSelection& selection) {
+  return selection.hides_plt && function.role == Role::kPltStub;
+}
+
 std::function<bool(FunctionId)> root_test(const RecordSelection& selection,
                                           const CodeTables& code) {
   return [roots = Patterns(selection.roots), &selection, &code](FunctionId id) {
     const Function& function = code.functions[id];
-    const bool is_hidden = selection.hides_plt && function.role == Role::kPltStub;
-    return !is_hidden && roots.match_function(function);
+    return !is_hidden_stub(function, selection) && roots.match_function(function);
   };
 }
 
@@ -175,9 +178,8 @@ void ReplayPlan::send_sample_of_span(std::string_view note, const Moment& end,
   std::vector<FunctionId> open;
   for (Verdicts<FunctionId>* test : {&is_root_, &is_shown_}) {
     const auto found = std::ranges::find_if(calls, [&](const LongestCall& call) {
-      const bool is_hidden_stub =
-          selection_.hides_plt && context_.code.functions[call.function].role == Role::kPltStub;
-      return !is_hidden_stub && (*test)[call.function];
+      return !is_hidden_stub(context_.code.functions[call.function], selection_) &&
+             (*test)[call.function];
     });
     if (found == calls.end()) continue;
     records.push_back(made_up_enter(open.emplace_back(found->function), end));

@@ -74,28 +74,4 @@ class RunSink {
   virtual std::optional<Tsc> read_clock() { return std::nullopt; }
 };
 
-// Keeps a run, because capturing is slow and encoding is not.
-class CapturedRun final : public RunSink {
- public:
-  void on_step(const Step& step) override { steps_.push_back(step); }
-  void on_action(const KernelAction& action) override {
-    actions_.emplace_back(steps_.size(), action);
-  }
-
-  void replay(RunSink& sink) const {
-    size_t done = 0;
-    for (const auto& [steps_before, action] : actions_) {
-      while (done < steps_before) sink.on_step(steps_[done++]);
-      sink.on_action(action);
-    }
-    while (done < steps_.size()) sink.on_step(steps_[done++]);
-  }
-
-  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
-
- private:
-  std::vector<Step> steps_;
-  std::vector<std::pair<size_t, KernelAction>> actions_;
-};
-
 }  // namespace pt2calls

@@ -2,11 +2,38 @@
 
 #include <map>
 #include <memory>
+#include <utility>
+#include <vector>
 
+#include "simulator/run.h"
 #include "tests/support/scratch.h"
 #include "tests/support/true_stacks.h"
 
 namespace pt2calls::test {
+
+// Keeps a run, because capturing is slow and encoding is not.
+class CapturedRun final : public RunSink {
+ public:
+  void on_step(const Step& step) override { steps_.push_back(step); }
+  void on_action(const KernelAction& action) override {
+    actions_.emplace_back(steps_.size(), action);
+  }
+
+  void replay(RunSink& sink) const {
+    size_t done = 0;
+    for (const auto& [steps_before, action] : actions_) {
+      while (done < steps_before) sink.on_step(steps_[done++]);
+      sink.on_action(action);
+    }
+    while (done < steps_.size()) sink.on_step(steps_[done++]);
+  }
+
+  [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+
+ private:
+  std::vector<Step> steps_;
+  std::vector<std::pair<size_t, KernelAction>> actions_;
+};
 
 // One run of a program, stepped once, to be encoded in many ways.
 class Capture {
