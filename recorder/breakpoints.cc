@@ -12,12 +12,9 @@
 #include "base/byte_reader.h"
 #include "base/error.h"
 #include "recorder/host.h"
-#include "recorder/perf_command.h"
 
 namespace pt2calls {
 namespace {
-
-constexpr uint64_t kRingBytes = kHitPages * kPageBytes;
 
 // A sample, as the attr in Breakpoints::add() lays it out.
 struct Sample {
@@ -34,8 +31,8 @@ struct Sample {
 
 }  // namespace
 
-Breakpoints::Breakpoints(int32_t pid, std::vector<int> cpus)
-    : pid_(pid), cpus_(std::move(cpus)), rings_(cpus_.size()) {
+Breakpoints::Breakpoints(int32_t pid, std::vector<int> cpus, uint64_t ring_bytes)
+    : pid_(pid), cpus_(std::move(cpus)), ring_bytes_(ring_bytes), rings_(cpus_.size()) {
   // An event that new threads inherit has to be opened for each thread on each CPU.
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
@@ -45,7 +42,7 @@ Breakpoints::Breakpoints(int32_t pid, std::vector<int> cpus)
 
 Breakpoints::~Breakpoints() {
   for (const Ring& ring : rings_) {
-    if (ring.header != nullptr) munmap(ring.header, kPageBytes + kRingBytes);
+    if (ring.header != nullptr) munmap(ring.header, kPageBytes + ring_bytes_);
   }
 }
 
@@ -79,14 +76,14 @@ void Breakpoints::add(Address address) {
   }
 }
 
-void Breakpoints::write_to_ring(const Descriptor& event, Ring& ring) {
+void Breakpoints::write_to_ring(const Descriptor& event, Ring& ring) const {
   if (ring.header != nullptr) {
     if (ioctl(event.fd(), PERF_EVENT_IOC_SET_OUTPUT, ring.descriptor) != 0)
       throw Error("cannot share a buffer between breakpoints: {}", errno_text());
     return;
   }
   void* const memory =
-      mmap(nullptr, kPageBytes + kRingBytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.fd(), 0);
+      mmap(nullptr, kPageBytes + ring_bytes_, PROT_READ | PROT_WRITE, MAP_SHARED, event.fd(), 0);
   if (memory == MAP_FAILED)
     throw Error("cannot lock memory for the trigger: {}. Run it as root, or raise 'ulimit -l'.",
                 errno_text());
@@ -104,7 +101,7 @@ void Breakpoints::read_ring(const Ring& ring, std::vector<Hit>& hits) {
   const uint64_t head = std::atomic_ref(ring.header->data_head).load(std::memory_order_acquire);
   std::string records;
   for (uint64_t at = ring.header->data_tail; at < head; at += sizeof at)
-    records.append(data + (at % kRingBytes), sizeof at);
+    records.append(data + (at % ring_bytes_), sizeof at);
   std::atomic_ref(ring.header->data_tail).store(head, std::memory_order_release);
 
   for (ByteReader reader(as_bytes(records)); reader.remaining() > 0;) {

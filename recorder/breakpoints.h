@@ -23,7 +23,7 @@ struct Hit {
 // code and never stop a thread, and the kernel removes them when we exit.
 class Breakpoints {
  public:
-  Breakpoints(int32_t pid, std::vector<int> cpus);
+  Breakpoints(int32_t pid, std::vector<int> cpus, uint64_t ring_bytes);
   Breakpoints(const Breakpoints&) = delete;
   Breakpoints& operator=(const Breakpoints&) = delete;
   ~Breakpoints();
@@ -42,11 +42,12 @@ class Breakpoints {
     perf_event_mmap_page* header = nullptr;
   };
 
-  static void write_to_ring(const Descriptor& event, Ring& ring);
+  void write_to_ring(const Descriptor& event, Ring& ring) const;
   void read_ring(const Ring& ring, std::vector<Hit>& hits);
 
   int32_t pid_;
   std::vector<int> cpus_;
+  uint64_t ring_bytes_;
   std::vector<Ring> rings_;  // One for each of `cpus_`.
   std::vector<Descriptor> events_;
   uint64_t lost_hits_ = 0;

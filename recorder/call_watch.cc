@@ -4,14 +4,15 @@
 #include <utility>
 
 #include "base/error.h"
+#include "recorder/perf_command.h"
 
 namespace pt2calls {
 
-CallWatch::CallWatch(const RecordRequest& request, int32_t pid, std::vector<int> cpus)
+CallWatch::CallWatch(const RecordRequest& request, int32_t pid, const Host& host)
     : pid_(pid),
       slower_than_ns_(request.slower_than_ns),
       sites_(find_trigger_sites(pid, request)),
-      breakpoints_(pid, std::move(cpus)),
+      breakpoints_(pid, host.cpus, buffers_for(request, host).breakpoint_hits),
       free_breakpoints_(breakpoints_for(request) - sites_.entries.size()) {
   for (const Address address : sites_.entries) breakpoints_.add(address);
   for (const Address address : sites_.returns) breakpoints_.add(address);

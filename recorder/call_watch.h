@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "recorder/breakpoints.h"
+#include "recorder/host.h"
 #include "recorder/request.h"
 #include "recorder/trigger_sites.h"
 #include "sideband/triggers.h"
@@ -19,7 +20,7 @@ namespace pt2calls {
 // return addresses, which the hits at the entry reveal.
 class CallWatch {
  public:
-  CallWatch(const RecordRequest& request, int32_t pid, std::vector<int> cpus);
+  CallWatch(const RecordRequest& request, int32_t pid, const Host& host);
 
   [[nodiscard]] std::vector<int> descriptors() const { return breakpoints_.descriptors(); }
   // Returns the first new call that fits the request, if any.
@@ -29,7 +30,8 @@ class CallWatch {
   // The calls that were missed, because no breakpoint was free for their end or the buffer of hits
   // overflowed.
   [[nodiscard]] uint64_t unseen_calls() const {
-    return untimed_calls_ + breakpoints_.lost_hits() - excused_calls_;
+    const uint64_t hits_of_a_call = slower_than_ns_ ? 2 : 1;
+    return untimed_calls_ + (breakpoints_.lost_hits() / hits_of_a_call) - excused_calls_;
   }
 
  private:

@@ -25,8 +25,9 @@ std::string event_for(const RecordRequest& request, const Host& host) {
                      request.includes_kernel ? "" : "u");
 }
 
-// As "SIDEBAND,TRACE" in pages, for each CPU. Both must be powers of two.
-std::string buffers_for(const RecordRequest& request, const Host& host) {
+}  // namespace
+
+BufferSizes buffers_for(const RecordRequest& request, const Host& host) {
   constexpr uint64_t kLargestBuffer = 128 * kMiB;
   constexpr uint64_t kUsualRing = 16 * kMiB;
   constexpr uint64_t kSmallestBuffer = 64 << 10;
@@ -34,7 +35,8 @@ std::string buffers_for(const RecordRequest& request, const Host& host) {
                                  host.memory_bytes / (request.ring_bytes ? 2 : 8)) /
                         host.cpus.size();
   const uint64_t sideband = std::clamp(std::bit_floor(room / 16), 2 * kPageBytes, 4 * kMiB);
-  const uint64_t others = sideband + ((request.trigger.empty() ? 1 : 2 + kHitPages) * kPageBytes);
+  const uint64_t others =
+      sideband + kPageBytes + (request.trigger.empty() ? 0 : kPageBytes + kSmallestBuffer);
   const uint64_t largest = std::bit_floor(room - std::min(room, others));
   const uint64_t trace =
       request.ring_bytes
@@ -47,23 +49,26 @@ std::string buffers_for(const RecordRequest& request, const Host& host) {
         host.lockable_bytes ? "this user may lock in memory" : "this machine can spare",
         format_size(largest), host.lockable_bytes ? ", run it as root, or raise 'ulimit -l'" : "");
   }
-  return fmt::format("{},{}", sideband / kPageBytes, trace / kPageBytes);
+  // The hits get what is left. A hot function fills the smallest buffer in 5 ms, and on a busy
+  // machine we may wait longer than that for a CPU.
+  return {sideband, trace,
+          std::min(std::bit_floor(kSmallestBuffer + room - others - trace), 4 * kMiB)};
 }
 
-}  // namespace
-
 std::vector<std::string> perf_command_for(const RecordRequest& request, const Host& host) {
+  const BufferSizes buffers = buffers_for(request, host);
   // Newer perfs put build-ids only in the mappings, where the vdso has none.
-  std::vector<std::string> words{"perf",
-                                 "record",
-                                 "-e",
-                                 event_for(request, host),
-                                 "-m",
-                                 buffers_for(request, host),
-                                 "--no-buildid-mmap",
-                                 "--no-bpf-event",
-                                 "-o",
-                                 request.output};
+  std::vector<std::string> words{
+      "perf",
+      "record",
+      "-e",
+      event_for(request, host),
+      "-m",
+      fmt::format("{},{}", buffers.sideband / kPageBytes, buffers.trace / kPageBytes),
+      "--no-buildid-mmap",
+      "--no-bpf-event",
+      "-o",
+      request.output};
   if (request.uses_ring()) words.emplace_back("-Se");
   if (request.includes_kernel) words.emplace_back("--kcore");
   return words;

@@ -7,8 +7,15 @@
 
 namespace pt2calls {
 
-// The pages of each CPU's buffer for the hits of breakpoints, without its header page.
-inline constexpr uint64_t kHitPages = 16;
+// The bytes of each CPU's buffers, without their header pages. All are powers of two.
+struct BufferSizes {
+  uint64_t sideband = 0;
+  uint64_t trace = 0;
+  uint64_t breakpoint_hits = 0;
+};
+
+// Throws Error if the host has no room for the ring that the request asks for.
+BufferSizes buffers_for(const RecordRequest& request, const Host& host);
 
 // `perf record` with all options but the process to trace. Throws Error if the host cannot do it.
 std::vector<std::string> perf_command_for(const RecordRequest& request, const Host& host);

@@ -38,6 +38,13 @@ TEST(PerfCommand, TakesTheLargestBuffersThatMayBeLocked) {
   EXPECT_THROW(perf_command_for({.ring_bytes = 5 << 20}, as_user(2)), Error);
 }
 
+TEST(PerfCommand, LeavesTheRestOfThatMemoryToATriggersHits) {
+  const RecordRequest request{.trigger = {"handle"}};
+  // Of 5 MiB for each CPU the trace takes 4 MiB, and the sideband 256 KiB.
+  EXPECT_EQ(buffers_for(request, host_with(2, 10 << 20)).breakpoint_hits, 512 << 10);
+  EXPECT_EQ(buffers_for(request, host_with(2, {})).breakpoint_hits, 4 << 20);
+}
+
 }  // namespace
 
 }  // namespace pt2calls

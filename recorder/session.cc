@@ -121,7 +121,7 @@ SessionResult record(const RecordRequest& request,
   Target target(request);
   require_right_to_trace(host, request, target.pid());
   std::optional<CallWatch> watch;
-  if (!request.trigger.empty()) watch.emplace(request, target.pid(), host.cpus);
+  if (!request.trigger.empty()) watch.emplace(request, target.pid(), host);
 
   command.insert(command.end(), {"-p", std::to_string(target.pid())});
   SessionResult result;
