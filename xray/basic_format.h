@@ -7,6 +7,8 @@
 
 namespace pt2calls::xray {
 
+inline constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
+
 struct FileHeader {
   uint16_t version = 3;
   uint16_t mode = 0;         // 1 is flight-data-recorder mode.

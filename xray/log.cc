@@ -97,6 +97,14 @@ uint64_t put_in_order(PagedVector<LogEvent>& events) {
   return repeats;
 }
 
+void convert_ticks(PagedVector<LogEvent>& events, uint64_t from_rate, uint64_t to_rate) {
+  for (size_t i = 0; i < events.size(); ++i) {
+    LogEvent event = events[i];
+    event.ticks = rescaled(event.ticks, from_rate, to_rate);
+    events.set(i, event);
+  }
+}
+
 void add_thread(Log& log, LogThread thread, size_t threads_of_other_files) {
   log.duplicates += put_in_order(thread.events);
   for (LogThread& other : std::span(log.threads).first(threads_of_other_files)) {
@@ -138,11 +146,14 @@ Log read_logs(const std::vector<std::string>& paths) {
           "_exit or a crash.",
           file.name(), file.size());
     }
-    log.ticks_per_second = part.ticks_per_second;
+    if (log.threads.empty()) log.ticks_per_second = part.ticks_per_second;
     log.is_fdr |= part.is_fdr;
     const size_t threads_before = log.threads.size();
-    for (auto& [ids, events] : part.threads)
+    for (auto& [ids, events] : part.threads) {
+      if (part.ticks_per_second != log.ticks_per_second)
+        convert_ticks(events, known_rate(part.ticks_per_second), log.ticks_in_second());
       add_thread(log, {ids.first, ids.second, std::move(events)}, threads_before);
+    }
   }
   if (log.threads.empty())
     throw Error("{}: neither this log nor the others have any records", paths.front());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -28,6 +29,17 @@ struct LogThread {
   size_t shared_history = 0;
 };
 
+// A log that does not give its clock's rate is taken to count nanoseconds.
+constexpr uint64_t known_rate(uint64_t ticks_per_second) {
+  return ticks_per_second == 0 ? kNanosecondsPerSecond : ticks_per_second;
+}
+
+// Converts a time between clocks of two rates. It stops at the largest value and does not wrap.
+constexpr uint64_t rescaled(uint64_t ticks, uint64_t from_rate, uint64_t to_rate) {
+  return static_cast<uint64_t>(
+      std::min<__uint128_t>(__uint128_t{ticks} * to_rate / from_rate, UINT64_MAX));
+}
+
 // What one run of a program logged. The events are in pages, most of them in a temporary file if
 // the log is large.
 struct Log {
@@ -39,16 +51,14 @@ struct Log {
   uint64_t duplicates = 0;
   std::vector<LogThread> threads;  // By their first event; none is empty.
 
-  [[nodiscard]] uint64_t ticks_in_second() const {
-    return ticks_per_second == 0 ? 1'000'000'000 : ticks_per_second;
-  }
+  [[nodiscard]] uint64_t ticks_in_second() const { return known_rate(ticks_per_second); }
 };
 
 // Whether the file starts as an XRay log does. False if it cannot be read.
 bool is_xray_log(const std::string& path);
 
 // Reads basic, FDR and YAML logs. Throws Error, with the cause and the byte, on an empty or damaged
-// one.
+// one. All times are converted to the clock rate of the first log.
 Log read_logs(const std::vector<std::string>& paths);
 
 }  // namespace pt2calls::xray

@@ -137,7 +137,6 @@ LogRecords::LogRecords(const Log& log, IdNamer& namer, Symbolizer& symbolizer)
 
 void LogRecords::read(RecordSink& sink) {
   constexpr size_t kBatch = 1024;
-  constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
   const uint64_t frequency = log_.ticks_in_second();
   using Head = std::pair<uint64_t, uint32_t>;
   std::priority_queue<Head, std::vector<Head>, std::greater<>> heads;
@@ -153,9 +152,7 @@ void LogRecords::read(RecordSink& sink) {
     heads.pop();
     ThreadReplay& replay = replays[index];
     // A damaged log must not make time run backwards.
-    const __uint128_t ns =
-        std::min<__uint128_t>(__uint128_t{ticks} * kNanosecondsPerSecond / frequency, UINT64_MAX);
-    now = std::max(now, PerfTime{static_cast<uint64_t>(ns)});
+    now = std::max(now, PerfTime{rescaled(ticks, frequency, kNanosecondsPerSecond)});
     first_time_ = std::min(first_time_, now);
     replay.step(now, batch);
     if (!replay.is_done()) heads.emplace(replay.next_ticks(), index);

@@ -44,12 +44,19 @@ std::string fdr_header(uint16_t version) {
   return bytes_of(version, uint16_t{1}, 3, uint64_t{1000}, uint64_t{256}, uint64_t{0});
 }
 
-Log read(const std::string& bytes) {
-  const std::string path = ::testing::TempDir() + "log." + std::to_string(getpid());
-  std::ofstream(path, std::ios::binary) << bytes;
-  const std::shared_ptr<void> removal(nullptr, [&](void*) { unlink(path.c_str()); });
-  return read_logs({path});
+Log read_all(const std::vector<std::string>& files) {
+  std::vector<std::string> paths;
+  const std::shared_ptr<void> removal(nullptr, [&](void*) {
+    for (const std::string& path : paths) unlink(path.c_str());
+  });
+  for (const std::string& bytes : files) {
+    paths.push_back(fmt::format("{}log.{}.{}", ::testing::TempDir(), getpid(), paths.size()));
+    std::ofstream(paths.back(), std::ios::binary) << bytes;
+  }
+  return read_logs(paths);
 }
+
+Log read(const std::string& bytes) { return read_all({bytes}); }
 
 TEST(FdrLog, EveryVersionIsReadWithItsEventsAndArgumentsSkipped) {
   for (uint16_t version = 1; version <= 5; ++version) {
@@ -102,6 +109,19 @@ TEST(YamlLog, BlockAndFlowStylesAreTheSame) {
   EXPECT_EQ(log.ticks_per_second, 10);
   EXPECT_THAT(log.threads.at(0).events, ElementsAre(LogEvent{1, 0x80000001, 0, EntryKind::kEnter},
                                                     LogEvent{3, 1, 0, EntryKind::kExit}));
+}
+
+TEST(SeveralLogs, KeepTheirTimesIfTheirClocksHaveDifferentRates) {
+  const auto enter_after_three_seconds = [](int32_t thread, uint64_t rate) {
+    return fmt::format(
+        "header:\n  cycle-frequency: {}\nrecords:\n"
+        "  - {{ func-id: 1, thread: {}, kind: function-enter, tsc: {} }}\n",
+        rate, thread, 3 * rate);
+  };
+  const Log log = read_all({enter_after_three_seconds(7, 1000), enter_after_three_seconds(8, 50)});
+  ASSERT_EQ(log.threads.size(), 2);
+  for (const LogThread& thread : log.threads)
+    EXPECT_EQ(thread.events.front().ticks, 3 * log.ticks_in_second());
 }
 
 TEST(DamagedLog, GetsItsCauseAndItsByte) {

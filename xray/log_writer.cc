@@ -14,8 +14,6 @@
 namespace pt2calls {
 namespace {
 
-constexpr uint64_t kNanosecondsPerSecond = 1'000'000'000;
-
 static_assert(index_of(RecordKind::kEnter) == index_of(xray::EntryKind::kEnter) &&
               index_of(RecordKind::kExit) == index_of(xray::EntryKind::kExit) &&
               index_of(RecordKind::kTailExit) == index_of(xray::EntryKind::kTailExit));
@@ -34,17 +32,18 @@ XrayLogWriter::XrayLogWriter(const TraceContext& context, Form form, OutputFile&
 
 void XrayLogWriter::write_header() {
   if (form_ == Form::kBinary) {
-    xray::FileHeader header{.ticks_per_second = kNanosecondsPerSecond};
+    xray::FileHeader header{.ticks_per_second = xray::kNanosecondsPerSecond};
     if (context_.simulated)
       std::string_view("simulated").copy(header.free_form.data(), header.free_form.size());
     log_.write(raw_bytes(header));
     return;
   }
   // llvm-xray's YAML reader takes only version 1.
-  log_.write(fmt::format(
-      "---\n{}header: {{version: 1, type: 0, constant-tsc: true, nonstop-tsc: true, "
-      "cycle-frequency: {}}}\nrecords:\n",
-      context_.simulated ? fmt::format("# {}\n", kSimulatedNotice) : "", kNanosecondsPerSecond));
+  log_.write(
+      fmt::format("---\n{}header: {{version: 1, type: 0, constant-tsc: true, nonstop-tsc: true, "
+                  "cycle-frequency: {}}}\nrecords:\n",
+                  context_.simulated ? fmt::format("# {}\n", kSimulatedNotice) : "",
+                  xray::kNanosecondsPerSecond));
 }
 
 [[gnu::noinline]] uint32_t XrayLogWriter::add_function(FunctionId function) {

@@ -13,7 +13,8 @@ constexpr size_t kAgreeingTokens = 4;
 constexpr size_t kWidestSearch = size_t{1} << 20;
 
 // Calls visit(offset, length) with how far `text` agrees with `pattern` from each offset in a
-// range. This is the Z algorithm; `own` holds the same lengths for the pattern against itself.
+// range, until it returns false. This is the Z algorithm; `own` holds the same lengths for the
+// pattern against itself.
 template <typename Visit>
 void visit_overlaps(Tokens text, Tokens pattern, const PagedVector<uint32_t>& own, size_t first,
                     size_t end, Visit visit) {
@@ -29,7 +30,7 @@ void visit_overlaps(Tokens text, Tokens pattern, const PagedVector<uint32_t>& ow
       known_start = offset;
       known_end = offset + length;
     }
-    visit(offset, length);
+    if (!visit(offset, length)) return;
   }
 }
 
@@ -49,12 +50,14 @@ Overlap longest_overlap(Tokens text, Tokens pattern, size_t last_offset, bool pr
   own.grow_to(std::min(pattern.size(), last_offset + 1));
   visit_overlaps(pattern, pattern, own, 1, own.size(), [&](size_t offset, size_t length) {
     own.set(offset, static_cast<uint32_t>(length));
+    return true;
   });
   Overlap best;
   visit_overlaps(text, pattern, own, 0, std::min(last_offset, text.size()) + 1,
                  [&](size_t offset, size_t length) {
                    if (length > best.length || (prefers_last && length == best.length))
                      best = {offset, length};
+                   return prefers_last || best.length < pattern.size();
                  });
   return best;
 }

@@ -14,7 +14,7 @@ struct Overlap {
 
 // Finds the offset in `text`, up to `last_offset`, with the longest match to the start of
 // `pattern`. A tie goes to the first offset, or with `prefers_last` to the last. It takes linear
-// time, and keeps its table in `pages`.
+// time, ends at the first whole match if that wins, and keeps its table in `pages`.
 Overlap longest_overlap(Tokens text, Tokens pattern, size_t last_offset, bool prefers_last,
                         const std::shared_ptr<PageCache>& pages);
 
