@@ -10,6 +10,8 @@
 
 namespace pt2calls {
 
+inline constexpr const char* kStandardInputName = "standard input";
+
 // An open file descriptor, and the name that messages give it.
 class Descriptor {
  public:

@@ -10,7 +10,7 @@
 
 namespace pt2calls {
 
-FileStamp::FileStamp(const Descriptor& file) : path_(file.name()), status_(file.status()) {
+FileStamp::FileStamp(const Descriptor& file) : name_(file.name()), status_(file.status()) {
   start_hash_ = hash_of_start(file);
 }
 
@@ -22,18 +22,17 @@ size_t FileStamp::hash_of_start(const Descriptor& file) const {
 }
 
 void FileStamp::refuse_if_overwritten() const {
+  const char* const path = name_ == kStandardInputName ? "/dev/stdin" : name_.c_str();
   struct stat now{};
-  if (stat(path_.c_str(), &now) != 0 || now.st_dev != status_.st_dev ||
-      now.st_ino != status_.st_ino)
-    return;
+  if (stat(path, &now) != 0 || now.st_dev != status_.st_dev || now.st_ino != status_.st_ino) return;
   const bool is_untouched = now.st_size == status_.st_size &&
                             now.st_mtim.tv_sec == status_.st_mtim.tv_sec &&
                             now.st_mtim.tv_nsec == status_.st_mtim.tv_nsec;
   if (is_untouched) return;
   if (now.st_size > status_.st_size &&
-      hash_of_start({open(path_.c_str(), O_RDONLY | O_CLOEXEC), path_}) == start_hash_)
+      hash_of_start({open(path, O_RDONLY | O_CLOEXEC), name_}) == start_hash_)
     return;
-  throw Error("{}{}", path_, kOverwrittenText);
+  throw Error("{}{}", name_, kOverwrittenText);
 }
 
 }  // namespace pt2calls

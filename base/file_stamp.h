@@ -22,7 +22,7 @@ class FileStamp {
  private:
   [[nodiscard]] size_t hash_of_start(const Descriptor& file) const;
 
-  std::string path_;
+  std::string name_;
   struct stat status_{};
   size_t start_hash_ = 0;
 };

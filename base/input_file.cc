@@ -41,7 +41,7 @@ InputFile InputFile::open_regular(const std::string& path) {
 
 InputFile InputFile::open(const std::string& path) {
   Descriptor file =
-      path == "-" ? Descriptor(dup(STDIN_FILENO), "standard input") : open_for_reading(path);
+      path == "-" ? Descriptor(dup(STDIN_FILENO), kStandardInputName) : open_for_reading(path);
   std::string name = file.name();
   const mode_t mode = file.status().st_mode;
   if (S_ISREG(mode)) return {std::move(file), std::move(name)};

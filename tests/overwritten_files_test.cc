@@ -10,12 +10,12 @@ namespace {
 class OverwrittenFiles : public ProductTest {
  protected:
   // The listing fills the pipe, so pt2calls is surely still at work when `change` runs.
-  [[nodiscard]] Outcome list_while(const std::string& change) const {
+  [[nodiscard]] Outcome list_while(const std::string& change, const std::string& input = "") const {
     build("workloads/multitudes.c", "-O2 -g -pthread");
     scratch.run(
         "qemu-x86_64 -plugin $BUILD/libpt2calls-qemu.so,out=perf.data ./sample calls 20000");
-    return scratch.try_run("set -o pipefail; pt2calls insns --module sample --source | { read; " +
-                           change + "; cat >/dev/null; }");
+    return scratch.try_run("set -o pipefail; pt2calls insns --module sample --source " + input +
+                           " | { read; " + change + "; cat >/dev/null; }");
   }
 };
 
@@ -29,6 +29,12 @@ TEST_F(OverwrittenFiles, SoIsOneThatKeepsItsLength) {
   const Outcome outcome = list_while("printf x | dd of=sample bs=1 seek=9 conv=notrunc");
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.err, HasSubstr("/sample: this file was overwritten"));
+}
+
+TEST_F(OverwrittenFiles, SoIsARecordingOnStandardInput) {
+  const Outcome outcome = list_while("printf x | dd of=perf.data conv=notrunc", "- <perf.data");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("standard input: this file was overwritten"));
 }
 
 TEST_F(OverwrittenFiles, ANewFileWithTheSameNameDoesNoHarm) {
