@@ -83,7 +83,8 @@ void OutputFile::commit() {
   fchmod(file_.fd(), permissions_);
   if (draft_.empty()) {
     const std::string draft = draft_name(target_);
-    const std::string self = fmt::format("/proc/self/fd/{}", file_.fd());
+    // /proc/self has no files once the main thread has exited, as that of a simulated program may.
+    const std::string self = fmt::format("/proc/thread-self/fd/{}", file_.fd());
     if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) != 0) {
       throw Error("{}: cannot write: {}", name(), errno_text());
     }

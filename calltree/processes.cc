@@ -17,11 +17,11 @@ void on_fork(StackBuilder& stacks) {
   if (child.phase != ThreadState::Phase::kUnseen || !parent_id) return;
   child.phase = ThreadState::Phase::kForked;
   const ThreadState& parent = stacks.state_of(*parent_id);
-  if (stacks.identity_of(*parent_id).pid != stacks.identity().pid &&
-      parent.phase == ThreadState::Phase::kRunning) {
+  if (stacks.identity_of(*parent_id).pid == stacks.identity().pid) return;
+  stacks.process() = stacks.process_of(*parent_id);
+  if (parent.phase == ThreadState::Phase::kRunning) {
     child.inherited = parent.stack;
     for (Frame& frame : child.inherited.frames) frame.stack = kNoStack;
-    stacks.process() = stacks.process_of(*parent_id);
     child.resumption = parent.resumption;
     std::vector<Frame>& frames = child.inherited.frames;
     const size_t user_frames = count_user_frames(stacks, frames);
@@ -51,8 +51,7 @@ Verdict on_first_start(StackBuilder& stacks, const Transfer& start) {
 Verdict end_program(StackBuilder& stacks, ViaKind via) {
   ThreadState& thread = stacks.thread();
   stacks.exit_to(0, via);
-  if (via == ViaKind::kExec || stacks.identity().pid == stacks.identity().tid)
-    stacks.process() = {};
+  if (via == ViaKind::kExec || stacks.leave_process()) stacks.process() = {};
   thread = {.is_announced = thread.is_announced, .lost_insns = thread.lost_insns};
   return {Verdict::Kind::kNewStack};
 }

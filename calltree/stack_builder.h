@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <map>
 #include <optional>
 #include <span>
@@ -74,7 +76,9 @@ class StackBuilder {
         threads_(threads),
         output_(&output),
         states_(threads.size()),
-        stack_count_(static_cast<uint32_t>(threads.size())) {}
+        stack_count_(static_cast<uint32_t>(threads.size())) {
+    for (const Thread& thread : threads) ++threads_left_[thread.pid];
+  }
 
   // A copy that writes nothing, on which to try out what comes later.
   [[nodiscard]] StackBuilder silent_copy() const;
@@ -106,6 +110,8 @@ class StackBuilder {
   std::vector<Frame>& frames() { return stack().frames; }
   ProcessState& process_of(ThreadId thread) { return processes_[identity_of(thread).pid]; }
   ProcessState& process() { return process_of(now_.thread); }
+  // Counts the current thread as ended. Returns whether it was the last of its process.
+  bool leave_process() { return --threads_left_[identity().pid] == 0; }
 
   void enter(const Frame& frame, ViaKind via, SiteId from);
   void enter(const Frame& frame, ViaKind via) { enter(frame, via, frame.call_site); }
@@ -142,6 +148,7 @@ class StackBuilder {
   std::vector<ThreadState> states_;
   uint32_t stack_count_;
   std::map<int32_t, ProcessState> processes_;
+  absl::flat_hash_map<int32_t, int32_t> threads_left_;  // By pid.
   Moment now_;
   TracePosition position_;
 };

@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <climits>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
@@ -98,13 +100,17 @@ std::string run_under_qemu(const std::vector<std::string>& command, const std::s
   int status = 0;
   while (waitpid(pid, &status, 0) < 0 && errno == EINTR) kill(pid, Interrupts::received());
 
-  done_out.write("-");
-  char first = 0;
-  if (read(done_in.fd(), &first, 1) != 1 || first == '-')
+  // The newline keeps the read from waiting if the plugin has written nothing.
+  done_out.write("\n");
+  std::string answer(PIPE_BUF, '\0');
+  answer.resize(std::max<ssize_t>(read(done_in.fd(), answer.data(), answer.size()), 0));
+  answer = answer.substr(0, answer.find('\n'));
+  if (answer.empty())
     throw Error(
         "{}: it left no recording: QEMU {}.\n--fast needs a qemu-x86_64 that is linked dynamically "
         "and has plugins. Debian 12's is, and Debian 13's is not.",
         command.front(), status == 0 ? "ended early" : abnormal_end_of(status));
+  if (!answer.starts_with('!')) throw Error("{}", answer);
   return abnormal_end_of(status);
 }
 

@@ -28,6 +28,8 @@ TEST_F(Simulate, FastKeepsACrashAndTheNamesOfThreads) {
   EXPECT_EQ(scratch.run("pt2calls simulate --fast -- printenv | grep -c LD_PRELOAD || true"),
             "0\n");
   expect_refusal("pt2calls simulate --fast -- ./absent", {"no such program"});
+  expect_refusal("mkdir gone; pt2calls simulate --fast -o gone/perf.data -- rmdir gone",
+                 {"gone/perf.data: cannot write"});
 }
 
 TEST_F(Simulate, FastKeepsOutOfTheProgramsDescriptors) {

@@ -108,6 +108,16 @@ TEST_F(WhoseCode, TheFibersOfOneProcessDoNotAffectAnother) {
                                     "      landed  [sample]\n"));
 }
 
+TEST_F(WhoseCode, AParkedFiberOutlivesTheMainThread) {
+  build("orphaned_fiber.c", "-O0 -pthread");
+  scratch.run("pt2calls simulate --fast -- ./sample");
+  std::vector<std::string> enters;
+  for (const json& record : records_in(scratch.run("pt2calls -f jsonl --only pause_fiber"))) {
+    if (record["kind"] == "enter") enters.push_back(record["via"]);
+  }
+  EXPECT_THAT(enters, ::testing::ElementsAre("call", "resumed"));
+}
+
 // Some kernels leave the flag set from another perf session, over a device and an inode.
 TEST_F(WhoseCode, ABuildIdFlagThatNobodyAskedForIsIgnored) {
   record("hello.c");

@@ -3,8 +3,9 @@
 //   qemu-x86_64 -plugin libpt2calls-qemu.so,out=FILE[,SETTING=VALUE...] PROGRAM
 //
 // It also writes FILE.totals, unless `simulate --fast` runs it. That adds name=PROGRAM, and
-// done=FD, to which the plugin writes once the recording is whole. QEMU has no vdso; the plugin
-// follows no fork or exec, and does not see where a signal interrupts a thread.
+// done=FD, to which the plugin writes "!" once the recording is whole, or else why it has failed.
+// QEMU has no vdso; the plugin follows no fork or exec, and does not see where a signal interrupts
+// a thread.
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -18,6 +19,7 @@
 #include <bit>
 #include <cstdio>
 #include <deque>
+#include <exception>
 #include <filesystem>
 #include <mutex>
 #include <optional>
@@ -80,7 +82,7 @@ class Recorder {
   explicit Recorder(Settings settings)
       : settings_(std::move(settings)),
         out_(settings_.path),
-        machine_(parse_encoding(settings_.encoding), {"qemu-x86_64"}, out_) {
+        machine_(parse_encoding(settings_.encoding), {settings_.name}, out_) {
     prctl(PR_SET_NAME, settings_.name.c_str());
   }
 
@@ -169,6 +171,11 @@ class Recorder {
                              machine_.totals().calls));
     totals.commit();
     return true;
+  }
+
+  // The guest shares our standard error, and many programs close that as they exit.
+  void report_failure(const char* cause) const {
+    dprintf(settings_.done.value_or(STDERR_FILENO), "%s\n", cause);
   }
 
  private:
@@ -323,6 +330,16 @@ void on_fatal_signal() {
   recorder->finish();
 }
 
+// An exception cannot pass through QEMU, so one from a callback ends up here.
+[[noreturn]] void exit_with_message() {
+  try {
+    if (const std::exception_ptr thrown = std::current_exception()) std::rethrow_exception(thrown);
+  } catch (const std::exception& error) {
+    if (recorder != nullptr) recorder->report_failure(error.what());
+  }
+  _exit(2);
+}
+
 void install(PluginId id, std::span<char*> arguments) {
   Settings settings;
   for (const std::string_view argument : arguments) {
@@ -345,6 +362,7 @@ void install(PluginId id, std::span<char*> arguments) {
   } while (low_ones.back().is_open() && low_ones.back().fd() + 1 < kFirstOwnDescriptor);
   if (!low_ones.back().is_open()) low_ones.resize(low_ones.size() / 2);
   recorder = new Recorder(std::move(settings));
+  std::set_terminate(exit_with_message);
   pthread_atfork(nullptr, nullptr, [] { recorder = nullptr; });
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
   qemu_plugin_register_vcpu_syscall_cb(id, on_system_call);
