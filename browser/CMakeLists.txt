@@ -8,13 +8,14 @@ foreach(name ${page_files})
   string(APPEND PAGE_FILES "    {\"${name}\", R\"page(${text})page\"sv},\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page/${name})
 endforeach()
-# It is a unit of its own, so that a change to the page compiles nothing else.
+# Compile the embedded page separately, so that editing it rebuilds only this file.
 configure_file(page_files.cc.in ${PROJECT_BINARY_DIR}/generated/browser/page_files.cc @ONLY)
 target_sources(browser PRIVATE ${PROJECT_BINARY_DIR}/generated/browser/page_files.cc)
 set_source_files_properties(${PROJECT_BINARY_DIR}/generated/browser/page_files.cc
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# cpp-httplib brings OpenSSL and Brotli with it. As a module, it slows no other command's start.
+# cpp-httplib links OpenSSL and Brotli, which are slow to load, so it is a module that only `browse`
+# loads.
 add_library(pt2calls-http MODULE http/httplib_server.cc)
 target_link_libraries(pt2calls-http PRIVATE project_options system::cpp-httplib Threads::Threads)
 add_dependencies(browser pt2calls-http)

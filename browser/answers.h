@@ -20,13 +20,13 @@ struct Question {
   [[nodiscard]] Tick tick(const std::string& name) const;
   [[nodiscard]] ThreadId thread(std::string_view number) const;
   [[nodiscard]] FunctionId function() const;
-  // The frame that `call` names, unless this index has none such.
+  // The frame that the `call` parameter names, or nothing if this index lacks it.
   [[nodiscard]] std::optional<LogEntry> frame() const;
   [[nodiscard]] LogEntry required_frame() const;
 };
 
-// The work of an answer, which begins only once the whole request has been checked. The setting and
-// the index outlive it, and the query does not.
+// Computes an answer once the request has been checked. It may refer to the setting and the index,
+// but not to the query, which is gone by then.
 using Work = std::function<Json(Progress&)>;
 
 Json overview(const Setting& setting, const CallIndex& index, const Frames& frames);

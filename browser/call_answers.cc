@@ -169,7 +169,7 @@ Work call_work(const Question& question) {
   };
 }
 
-// It takes the steps of compare_with_typical_call(), with the index in the trace's place.
+// Does what compare_with_typical_call() does, but reads the index and not the trace.
 Work comparison_work(const Question& question) {
   return [&index = question.index, frame = question.required_frame()](Progress& progress) {
     const TraceContext& context = index.context();

@@ -43,7 +43,7 @@ class CallIndex {
   }
 
   [[nodiscard]] bool has_trace() const { return subject_->trace() != nullptr; }
-  // For what only decoding again can answer. One thread at a time gets it.
+  // Lends the trace to answers that must decode it again, one thread at a time.
   void use_trace(Progress& progress, const std::function<void(Trace&)>& use) const;
 
  private:

@@ -152,7 +152,7 @@ class SpanCoder final : public SpanSummarizer {
   const TraceContext& context_;
   bool nests_tail_calls_;
   PerId<FunctionId, std::optional<bool>> stubs_;
-  // These four are longer than is needed.
+  // These four buffers are oversized, so their size() is not the amount in use.
   std::string bytes_;
   std::vector<Frame> frames_;
   std::vector<FunctionId> functions_;

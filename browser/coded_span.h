@@ -29,13 +29,14 @@ struct CodedSpan {
   std::vector<FunctionId> functions;
   std::vector<Slice> long_slices;
   std::vector<Stretch> skyline;
-  std::string_view records;  // In record_code. The first is a step of zero.
+  // Encoded as in record_code.h. The first record's time and instruction deltas are zero.
+  std::string_view records;
 
-  // `records` then points into the note.
+  // Decodes a note. `records` points into it, so the note must outlive this.
   void read(std::string_view note);
 };
 
-// Its notes are coded spans.
+// Makes a summarizer that writes a CodedSpan as each span's note.
 std::unique_ptr<SpanSummarizer> make_span_coder(const TraceContext& context, bool nests_tail_calls);
 
 }  // namespace pt2calls::browser

@@ -58,7 +58,7 @@ class Feeder {
   size_t depth_ = 0;
 };
 
-// Reports a share of the chunks each time that it is called.
+// Reports progress as the share of chunks read so far.
 class ChunkCounter {
  public:
   ChunkCounter(Progress& progress, uint64_t all) : progress_(progress), all_(all) {}

@@ -27,7 +27,7 @@ void Indexes::make_first(std::unique_ptr<Subject> subject, const std::function<v
 
 std::shared_ptr<const CallIndex> Indexes::make(const Frames& frames,
                                                std::unique_ptr<Subject> subject, Progress* client) {
-  // With two, a switch can be turned back at once.
+  // Keep the previous index too, so that undoing a switch needs no second read.
   constexpr size_t kMostIndexes = 2;
   {
     const std::scoped_lock lock(mutex_);

@@ -19,7 +19,8 @@ class Indexes {
   std::shared_ptr<const CallIndex> find(const Frames& frames);
   // Makes it in the calling thread if need be. One is made at a time.
   std::shared_ptr<const CallIndex> get(const Frames& frames, Progress& progress);
-  // Makes the first, which no client can cancel. Those that `on_begin` lets in wait for it.
+  // Builds the first index, which cannot be cancelled. Requests that arrive after `on_begin` wait
+  // for it.
   void make_first(std::unique_ptr<Subject> subject, const std::function<void()>& on_begin);
 
  private:

@@ -56,7 +56,8 @@ std::optional<LogEntry> nearest_in_row(const ThreadLog& log, LogPlace place, uin
 
 }  // namespace
 
-// A frame that is open at a chunk's start entered in the last earlier chunk that went below it.
+// To find the enter of a frame that is open at a chunk's start, go back to the last chunk whose
+// least depth is below that frame.
 std::vector<LogEntry> stack_before(const ThreadLog& log, LogPlace place) {
   const auto& chunks = log.chunks();
   size_t unknown = chunks[place.chunk].depth_before;

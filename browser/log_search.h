@@ -17,7 +17,8 @@ LogEntry exit_of(const ThreadLog& log, const LogEntry& enter);
 // Several frames can have one id: those that were open already, and any in a log. Then the one at
 // `depth` is chosen, or else the first that is a call.
 std::optional<LogEntry> frame_with_id(const CallIndex& index, const CallId& id, uint32_t depth);
-// The frame at a depth that is open at the end of a tick, or else the last before.
+// The frame at `depth` that is open at the end of `tick`, or else the last one that ended before
+// it.
 std::optional<LogEntry> frame_at(const CallIndex& index, ThreadId thread, Tick tick,
                                  uint32_t depth);
 

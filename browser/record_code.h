@@ -50,7 +50,7 @@ inline constexpr char kWide = kWhole | 8;
 inline constexpr unsigned kDeltaBits = 10;
 inline constexpr unsigned kFunctionBits = 18;
 inline constexpr unsigned kSiteBits = 22;
-// Writing touches up to this many bytes, and reading at least a word, however few a record takes.
+// Buffers need slack: a write may touch this many bytes, and a read always loads a whole word.
 inline constexpr size_t kMostBytesOfStep = 1 + sizeof(Step);
 inline constexpr size_t kMostBytes = 1 + sizeof(Record);
 

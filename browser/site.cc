@@ -38,7 +38,7 @@ std::string random_token() {
   return to_hex(bytes);
 }
 
-// Its time does not tell how much of a guess was right.
+// Compares in constant time, so that timing does not reveal the token.
 bool equals_secret(std::string_view guess, std::string_view secret) {
   if (guess.size() != secret.size()) return false;
   unsigned difference = 0;
@@ -47,8 +47,8 @@ bool equals_secret(std::string_view guess, std::string_view secret) {
   return difference == 0;
 }
 
-// Another site's name can be made to resolve to this address, and its requests then carry that
-// name. Any port will do, because a tunnel has its own.
+// Guards against DNS rebinding by refusing other host names. Any port is allowed, because an ssh
+// tunnel may change it.
 bool is_own_host(std::string_view host) {
   const std::string_view name = host.substr(0, host.find(':'));
   return (name == "127.0.0.1" || name == "localhost") &&
@@ -167,7 +167,7 @@ HttpReply Site::answer(std::string_view name, const HttpRequest& request) {
   });
 }
 
-// So that Back and reload do not wait again.
+// Caches slow answers, so that Back and reload are immediate.
 std::string Site::remembered(const std::string& key, const std::function<std::string()>& work_out) {
   constexpr std::chrono::milliseconds kSlow{300};
   constexpr size_t kMostBytes = size_t{32} << 20;

@@ -22,7 +22,7 @@ struct Slice {
 // of up to this length, each with the greatest depth at which a frame enters or exits in it.
 inline constexpr uint64_t kLongSlice = 1024;
 
-// Something that a thread met for a while, or several such things that lie close together.
+// A period on a thread's track, such as a gap or time off the CPU, or several close ones merged.
 struct Stretch {
   Tick start = 0;
   Tick end = 0;

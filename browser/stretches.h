@@ -20,7 +20,7 @@ struct Window {
 // its width and not on how much lies in it.
 class Stretches {
  public:
-  // Merging by less than `finest` is not worth a scale.
+  // No scale is made for merge widths under `finest`.
   Stretches(Spool& spool, uint64_t finest) : spool_(&spool), finest_(finest) {
     scales_.push_back({0, SpooledList<Stretch>(spool)});
   }
@@ -32,7 +32,7 @@ class Stretches {
 
   // Neighbours that fit into one step together become one.
   [[nodiscard]] std::vector<Stretch> in(const Window& window) const;
-  // Merged by no more than a step, and perhaps by less.
+  // Visits the stretches in the window, from a scale whose merge width is at most one step.
   void visit(const Window& window, const std::function<void(const Stretch&)>& take) const;
 
  private:

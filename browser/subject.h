@@ -21,7 +21,8 @@ class Subject {
   [[nodiscard]] virtual const RecordSelection& selection() const = 0;
   // Null for a log.
   [[nodiscard]] virtual Trace* trace() = 0;
-  // Returns the warnings for the user. XRay's overhead must come as marks.
+  // Sends all records to `sink` and returns the warnings. XRay's overhead must be sent as kOverhead
+  // records, not subtracted.
   virtual std::vector<std::string> read(RecordSink& sink) = 0;
   // What --time counts from. Only after a read.
   [[nodiscard]] virtual PerfTime origin() const = 0;
@@ -33,7 +34,7 @@ class Subject {
 struct FrameSwitch {
   std::string name;
   std::string label;
-  std::string obstacle;  // Why it stays as the command line has set it, or else empty.
+  std::string obstacle;  // Why the user cannot change this switch. Empty if they can.
 };
 
 // The names of the switches that are on.

@@ -31,7 +31,7 @@ struct LogEntry {
 // All records of one thread, in chunks that can each be read alone.
 class ThreadLog {
  public:
-  // It says enough of its records that most searches need not read them.
+  // A summary of one chunk, which lets most searches skip its records.
   struct Chunk {
     Spool::Ticket ticket;
     Moment first;
@@ -65,7 +65,7 @@ class ThreadLog {
   }
   // `first` is its first record, `rest` the code of the others, and `end` the moment of the last.
   void add(const CodedSpan& span, const Record& first, std::string_view rest, const Moment& end);
-  // These two come before add().
+  // Call these two before add() for the same record.
   void note_enter(FunctionId function) {
     const uint32_t word = index_of(function) / 64;
     if (word >= is_entered_.size()) [[unlikely]]

@@ -73,7 +73,8 @@ Work graph_work(const Question& question) {
 }
 
 Work table_work(const Question& question) {
-  // A period's edges take their counts from the nearest record, which a filter may leave far away.
+  // Counts at a period's edges come from the nearest record. A filter may drop the near ones, so a
+  // filtered period gets no instruction counts.
   RecordSelection filters = question.index.selection();
   filters.hides_plt = false;
   const bool has_insns = !question.query.has("from") || keeps_all(filters);

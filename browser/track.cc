@@ -6,7 +6,7 @@ namespace pt2calls::browser {
 namespace {
 
 constexpr std::string_view kTriggerProbe = "pt2calls:trigger";
-// Marks that lie closer are still told apart. They only share a scale.
+// The narrowest merged scale. Closer marks stay separate in the unmerged list.
 constexpr uint64_t kFinestMarks = 64;
 
 void raise_skyline(const Window& window, Tick tick, uint32_t depth, TrackPicture& picture) {
@@ -100,7 +100,8 @@ void Track::add(const CodedSpan& span, const Moment& end) {
   }
   calls_ += span.heading.calls;
 
-  // Only the first record says how the span lies to what came before, so it is coded anew.
+  // The first record is relative to the one before the span, which the worker did not know, so it
+  // is encoded again.
   Record enter{.moment = start};
   const char* const code = &span.records.front();
   const size_t size = record_code::read(code, enter) - code;
@@ -109,8 +110,8 @@ void Track::add(const CodedSpan& span, const Moment& end) {
   log_.add(span, enter, span.records.substr(size), last);
 }
 
-// The clocks of two CPUs can differ a little. As in a replay, what would be earlier than the
-// thread's last record happens with that.
+// CPU clocks can differ a little. A record earlier than the thread's last one takes that one's
+// time, as in a replay.
 void Track::add_late_span(const CodedSpan& span, const Moment& start) {
   const std::string padded = std::string(span.records) + std::string(sizeof(uint64_t), '\0');
   const char* in = padded.data();

@@ -33,7 +33,7 @@ require_library(ipt intel-pt.h libipt-dev)
 require_library(lzma lzma.h liblzma-dev)
 require_library(yaml yaml.h libyaml-dev)
 require_library(zstd zstd.h libzstd-dev)
-# Debian builds it so, and the layout of its classes depends on these.
+# Debian builds cpp-httplib with these macros. They change its class layouts, so ours must match.
 target_compile_definitions(system::cpp-httplib INTERFACE
   CPPHTTPLIB_OPENSSL_SUPPORT CPPHTTPLIB_ZLIB_SUPPORT CPPHTTPLIB_BROTLI_SUPPORT)
 

@@ -2,7 +2,7 @@ add_library(project_options INTERFACE)
 target_include_directories(project_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(project_options INTERFACE
   -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
-  # gcc 12 reports overlaps that cannot be in "text" + std::string (its bug 105651).
+  # gcc 12 gives false -Wrestrict warnings for "text" + std::string (gcc bug 105651).
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
   # gcc packs neighbouring stores into vectors, which makes the decoder's loops slower.
   $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>
@@ -21,7 +21,7 @@ if(PT2CALLS_SANITIZE)
   target_link_options(project_options INTERFACE ${sanitizers})
 endif()
 
-# Builds GoogleTest sources into one program, unoptimised: that costs more than it would save.
+# Builds one test program at -O0, because optimising the tests takes longer than it saves.
 function(add_test_program name)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})

@@ -61,7 +61,7 @@ const search = (text) => {
     frame.node.classList.toggle('match', isMatch);
     if (isMatch) matches.push(frame);
   }
-  // A match within a match counts once.
+  // Skip matches nested in another match, so that their time counts once.
   let end = 0;
   let covered = 0;
   for (const {left, total} of matches.sort((a, b) => a.left - b.left || a.y - b.y)) {

@@ -111,7 +111,7 @@ const showDifferences = (comparison) => {
           a.name),
       span(` is the median of ${counted(others, 'other')}: `, 'muted'),
       figures.filter(Boolean).join(', '));
-  // Beside the largest, one of a hundredth of its size is noise.
+  // Hide causes under 1% of the largest.
   const causes = paths.filter(({change}) => 100 * Math.abs(change) >= Math.abs(paths[0].change));
   const rows = causes.map((cause) => {
     const size = Math.abs(cause.change);

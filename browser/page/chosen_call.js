@@ -9,7 +9,7 @@ import {allowedView, LANE_HEIGHT, Layout, RULER_HEIGHT, withToggled} from './tim
 /** @import {State} from './state.js' */
 /** @import {Call, Overview} from './types.js' */
 /**
- * What the timeline does: nothing, no more than it must to show the call, or zoom to it.
+ * How the timeline follows a chosen call: stay, scroll just enough to show it, or zoom to it.
  * @typedef {'stay'|'show'|'zoom'} Move
  */
 
@@ -85,7 +85,7 @@ export const chooseAt = (thread, depth, tick, move) => choose(
     tabForCall());
 
 /**
- * With no call so far, any way leads to the outermost frame in sight.
+ * If no call is chosen, any direction chooses the outermost visible frame.
  * @type {(way: 'caller'|'callee'|'left'|'right') => void}
  */
 export const chooseNeighbour = (way) => choose(() => {

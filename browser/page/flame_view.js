@@ -94,7 +94,7 @@ const draw = () => {
   toDurations.hidden = current() === boxes[0];
 };
 
-/** Long stacks begin with many boxes of nearly full width, which say nothing. */
+/** Scrolls past the outer frames that fill nearly the whole width. */
 const scrollPastTrunk = () => {
   const nearlyAll = 0.95;
   let box = scrolledFor = zoomed();

@@ -29,7 +29,7 @@ export const length = (ticks, isGuess = false) => {
 };
 
 /**
- * For a length that has only one or two digits other than zeros.
+ * Formats a round length, such as 20 ms, without padding digits.
  * @type {(ticks: number) => string}
  */
 export const roundLength = (ticks) => {

@@ -81,7 +81,7 @@ export class BoxPainter {
     if (width > LABEL_MARGINS) this.#labels.push({text, left, right, top, style});
   }
 
-  /** Each has as much of its text as fits. */
+  /** Draws each box's label, cut to fit. */
   drawLabels() {
     const {context} = this;
     const font = context.font = `11px ${theme.mono}`;

@@ -17,7 +17,7 @@ const loader = new Loader('overview', byId('indexing'), 'Indexing the calls', (o
 let wasLoaded = false;
 
 const render = () => {
-  // Turning a switch back while its index is being made ends that work.
+  // If the user undoes a switch while its index is being built, cancel that request.
   if (isLoaded()) loader.cancel();
   if (!isLoaded()) loader.load({});
   const hasJustLoaded = isLoaded() && !wasLoaded;

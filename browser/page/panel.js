@@ -43,7 +43,7 @@ export const renderPanel = () => {
   const text = call ? `${recording.functions[call.function].name}, ${
                           length(call.end - call.start, call.isGuess || call.gaps > 0)}` :
                       '';
-  // Setting it again would have a screen reader say it again.
+  // Write it only if it changed, or screen readers announce it again.
   if (byId('chosen-call').textContent !== text) byId('chosen-call').textContent = text;
 };
 

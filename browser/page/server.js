@@ -59,7 +59,8 @@ export async function ask(name, parameters, options = {}) {
       await ask('overview', {}, options);
       return await ask(name, parameters, options);
     }
-    // A new server on the same port has another token.
+    // 403 means a new server with another token has this port. Treat it like fetch's network error,
+    // a TypeError.
     if (response.status === 403) throw new TypeError();
     if (!response.ok || !response.body) throw new Error(await response.text());
     const answer = await readAnswer(response.body, options);
@@ -95,7 +96,7 @@ export class Loader {
   }
 
   /**
-   * Returns whether that answer is shown already.
+   * Starts loading the answer for these parameters. Returns true if it is already shown.
    * @param {Parameters} parameters
    */
   load(parameters) {
@@ -108,7 +109,7 @@ export class Loader {
     return false;
   }
 
-  /** An answer that has come stays. */
+  /** Aborts a pending request. An answer that is already shown stays. */
   cancel() {
     if (!this.#underWay) return;
     this.#underWay.abort();

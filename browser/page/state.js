@@ -74,7 +74,7 @@ const remember = () => {
 };
 
 /**
- * One step that Back undoes.
+ * Changes the state and adds a history entry.
  * @type {(changes: Partial<State>) => void}
  */
 export const update = (changes) => {
@@ -85,7 +85,7 @@ export const update = (changes) => {
 };
 
 /**
- * A part of a gesture, which becomes one step when it pauses.
+ * Changes the state during a gesture. One history entry is added when the gesture pauses.
  * @type {(changes: Partial<State>) => void}
  */
 export const glide = (changes) => {

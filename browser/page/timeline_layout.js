@@ -75,7 +75,7 @@ export class Layout {
   }
 
   /**
-   * A canvas is inexact far beyond its edges.
+   * The x of a tick, clamped to just outside the canvas, which draws far-off coordinates inexactly.
    * @param {number} tick
    */
   nearXOf(tick) {
@@ -123,7 +123,7 @@ export class Layout {
         (track) => y >= this.topOf(track) && y < this.topOf(track) + track.height);
   }
 
-  /** Those within `margin` of the canvas, each with its first and last row there. */
+  /** The tracks within `margin` of the canvas, each with its first and last visible row. */
   visibleTracks(margin = 0) {
     const [top, bottom] = [RULER_HEIGHT - margin, this.height + margin];
     return this.tracks

@@ -62,7 +62,7 @@ export const toggleTrack = (thread) => {
   update({toggled: withToggled(thread), scroll: Math.min(scroll, top)});
 };
 
-/** That of the chosen call if it is in sight, and otherwise the topmost. */
+/** Opens or closes the chosen call's track if it is visible, or else the top one. */
 export const toggleCurrentTrack = () => {
   const threads = new Layout().visibleTracks().map(({track}) => track.thread.id);
   const thread = threads.find((id) => id === chosenCall()?.thread) ?? threads.at(0);
