@@ -76,7 +76,7 @@ class Join {
     const bool is_system_call = transfer.kind == TransferKind::kStop;
     stop = {moment,
             is_system_call || transfer.kind == TransferKind::kInterrupt ? transfer.to : kNoSite,
-            is_system_call};
+            is_system_call, is_system_call && is_in_signal_return(stacks_)};
   }
 
   const LaterFacts& later_facts(const Transfer& transfer, Verdict verdict) {

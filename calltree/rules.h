@@ -113,6 +113,8 @@ Verdict leave_for_other_stack(StackBuilder& stacks);
 bool may_longjmp_to_fiber(StackBuilder& stacks, const Transfer& jump);
 
 // signals.cc
+// Whether the thread is between a handler's return and its sigreturn.
+bool is_in_signal_return(StackBuilder& stacks);
 void note_kernel_visit(StackBuilder& stacks);
 void on_stop(StackBuilder& stacks, const Transfer& stop);
 Verdict on_resume(StackBuilder& stacks, const Transfer& start);

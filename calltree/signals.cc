@@ -11,10 +11,6 @@
 namespace pt2calls {
 namespace {
 
-bool is_in_signal_return(StackBuilder& stacks) {
-  return !stacks.frames().empty() && stacks.frames().back().kind == Frame::Kind::kSignalReturn;
-}
-
 void enter_handler(StackBuilder& stacks, const Transfer& start) {
   stacks.enter(interrupting_frame(start.function, Frame::Kind::kSignalHandler,
                                   stacks.thread().resumption, stacks.position()),
@@ -22,6 +18,10 @@ void enter_handler(StackBuilder& stacks, const Transfer& start) {
 }
 
 }  // namespace
+
+bool is_in_signal_return(StackBuilder& stacks) {
+  return !stacks.frames().empty() && stacks.frames().back().kind == Frame::Kind::kSignalReturn;
+}
 
 void note_kernel_visit(StackBuilder& stacks) {
   stacks.thread().has_guessed = false;

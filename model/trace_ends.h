@@ -12,6 +12,7 @@ struct FinalStop {
   Moment moment;
   SiteId next = kNoSite;  // The instruction that did not run. None if the thread ends in a gap.
   bool is_system_call = false;
+  bool is_signal_return = false;  // That system call was sigreturn.
   bool has_exited = false;        // If this is false, the recording ended before the thread did.
   bool was_switched_out = false;  // Between the stop and the exit.
 };

@@ -83,7 +83,7 @@ TEST_F(Last, ACallIsIndentedOnlyUnderAListedCaller) {
 
 TEST_F(Last, TheGateOfCompareDoesNotPassARunThatCrashed) {
   scratch.run("pt2calls simulate --start-at main -o well.data -- ./sample well");
-  for (const std::string how : {"load", "abort"}) {
+  for (const std::string how : {"load", "abort", "handled load"}) {
     scratch.run("pt2calls simulate --start-at main -- ./sample " + how);
     const Outcome gate =
         scratch.try_run("pt2calls compare well.data perf.data --root step --fail-above 100000%");

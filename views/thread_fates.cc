@@ -51,12 +51,8 @@ FaultSign sign_of_fault(const ThreadFate& fate, const RecordingFacts& facts) {
                  "runtime.raise"},
                 code))
     return FaultSign::kRaisedSignal;
-  // A signal that a handler raises again arrives in sigreturn, which is in no frame of the stack.
-  const ThreadEnding& ending = fate.ending;
-  if (fate.stop.is_system_call && fate.stop.next != kNoSite && !ending.calls.empty() &&
-      !ending.stack.empty() && ending.calls.back().enter.via == ViaKind::kSignal &&
-      code.sites[fate.stop.next].function != ending.stack.back().function)
-    return FaultSign::kEndedAfterSignalHandler;
+  // A signal that a handler raises again is blocked until its sigreturn.
+  if (fate.stop.is_signal_return) return FaultSign::kEndedAfterSignalHandler;
   return !fate.stop.is_system_call && can_fault(fate.instruction)
              ? FaultSign::kStoppedBeforeRiskyInstruction
              : FaultSign::kNone;
