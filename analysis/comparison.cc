@@ -169,7 +169,7 @@ std::vector<Comparison::Cause> Comparison::causes(Quantity quantity) const {
                                  ? Cause::Kind::kCalls
                                  : Cause::Kind::kOwnCode;
     const int64_t change = change_of(sides, cost, quantity);
-    if (change != 0) found.push_back({index, kind, change});
+    if (change != 0) found.push_back({index, kind, change, is_whole});
     if (!is_whole)
       pending.insert(pending.end(), paths[index].children.begin(), paths[index].children.end());
   }

@@ -52,6 +52,7 @@ struct Comparison {
     size_t path = 0;
     Kind kind = Kind::kOwnCode;
     int64_t change = 0;
+    bool includes_callees = false;  // `change` is that of the total cost, and not the self cost.
   };
 
   std::vector<Pair> functions;  // By name.

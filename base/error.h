@@ -17,6 +17,9 @@ class Error : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
+// Says why a job failed, in the user's terms even if a library threw the exception.
+std::string failure_text(const std::exception& error);
+
 inline std::string errno_text() { return std::generic_category().message(errno); }
 
 }  // namespace pt2calls

@@ -180,6 +180,14 @@ ExitStatus write_sleds(const ReadArguments& arguments, const CallsFormat& format
 
 std::vector<std::string_view> calls_formats() { return names_of(kCallsFormats); }
 
+std::vector<std::string_view> formats_without_instructions() {
+  std::vector<std::string_view> names;
+  for (const CallsFormat& format : kCallsFormats) {
+    if (format.write_counts == nullptr) names.push_back(format.name.name);
+  }
+  return names;
+}
+
 ExitStatus calls_command(const ReadArguments& typed) {
   const CallsFormat& format = choose_format(typed, kCallsFormats);
   ReadArguments arguments = typed;

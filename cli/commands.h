@@ -108,6 +108,8 @@ struct RecordArguments {
 
 // The default comes first.
 std::vector<std::string_view> calls_formats();
+// Those of them that an XRay log has the data for.
+std::vector<std::string_view> formats_without_instructions();
 std::vector<std::string_view> report_formats();
 
 // Each throws Error if it cannot do its job.

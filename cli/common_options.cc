@@ -60,9 +60,8 @@ void add_decoding_options(CLI::App& command, ReadArguments& arguments) {
           "--plt",
           [&](const std::string& mode) { arguments.trace.selection.hides_plt = mode == "hide"; },
           "Whether PLT stubs and the lazy resolver are in the output [show]"));
-  command.add_flag(
-      "--kernel", arguments.trace.shows_kernel,
-      "Give system calls, faults and interrupts frames too; it needs a recording with kcore");
+  command.add_flag("--kernel", arguments.trace.shows_kernel,
+                   "Also show system calls, faults and interrupts; needs a recording with kcore");
   command.add_option("--jobs", arguments.trace.jobs, "How many threads decode [one for each core]")
       ->check(CLI::Range(1U, kMostJobs).description(""))
       ->type_name("N");

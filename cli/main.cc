@@ -1,5 +1,6 @@
 #include <exception>
 
+#include "base/error.h"
 #include "cli/command_line.h"
 #include "cli/messages.h"
 #include "cli/overwritten_files.h"
@@ -11,7 +12,7 @@ int main(int argc, char** argv) {
   try {
     status = pt2calls::run_command_line(argc, argv);
   } catch (const std::exception& error) {
-    pt2calls::tell_failure(error);
+    pt2calls::tell(pt2calls::failure_text(error));
   }
   return static_cast<int>(status);
 }

@@ -41,8 +41,9 @@ void add_columns(const std::string& list, std::vector<std::string>& columns) {
   }
 }
 
-CLI::Option* add_calls_output(CLI::App& command, ReadArguments& arguments) {
-  add_output(command, arguments, calls_formats());
+CLI::Option* add_calls_output(CLI::App& command, ReadArguments& arguments,
+                              const std::vector<std::string_view>& formats) {
+  add_output(command, arguments, formats);
   add_decoding_options(command, arguments);
   add_selection(command, arguments.trace.selection);
   add_view_options(command, arguments.view);
@@ -70,7 +71,7 @@ CLI::Option* add_calls_output(CLI::App& command, ReadArguments& arguments) {
 
 void add_calls_options(CLI::App& command, ReadArguments& arguments) {
   add_input(command, arguments);
-  CLI::Option* map = add_calls_output(command, arguments);
+  CLI::Option* map = add_calls_output(command, arguments, calls_formats());
   add_period(command, arguments.trace.selection.period);
   add_source_options(command, arguments.view.sources);
   CLI::Option* sleds =
@@ -153,7 +154,7 @@ void add_symbolize_options(CLI::App& command, ReadArguments& arguments) {
   command.add_option("--recording", arguments.xray.recording, "A recording of the same build")
       ->type_name("FILE")
       ->excludes(add_program(command, arguments.xray));
-  add_calls_output(command, arguments);
+  add_calls_output(command, arguments, formats_without_instructions());
 }
 
 void add_diff_options(CLI::App& command, ReadArguments& arguments) {

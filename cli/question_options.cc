@@ -54,7 +54,7 @@ void add_graph_options(CLI::App& command, ReadArguments& arguments) {
                "Go from FUNC up through its callers");
   command
       .add_option("--min-percent", arguments.report.min_percent,
-                  "Leave out the paths with less of the time [1]")
+                  "Hide paths that took less than P percent of the time [1]")
       ->type_name("P");
   command.final_callback([&percent = arguments.report.min_percent] {
     if (std::isnan(percent) || percent < 0 || percent > 100)
@@ -118,7 +118,8 @@ void add_compare_options(CLI::App& command, ReadArguments& arguments) {
                            ->type_name("")
                            ->excludes("--call", "--pt");
   limit_to({"insns", "time"},
-           command.add_option("--by", compare.quantity, "Whose change to explain [insns]"));
+           command.add_option("--by", compare.quantity,
+                              "Explain the change in instructions or in time [insns]"));
   add_top(command, arguments.view, "How many paths [up to 10, or in JSON 1000]");
   command
       .add_option_function<std::string>(

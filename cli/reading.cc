@@ -87,7 +87,8 @@ void Reading::guard_inputs_from(OutputFile& out) const {
 
 ExitStatus Reading::conclude() {
   const LossSummary summary = summarize(trace_, shortfall_);
-  for (const std::string& warning : summary.warnings) warn(arguments_, warning_prefix_ + warning);
+  for (const std::string& warning : summary.warnings)
+    warn(arguments_, warning.starts_with(warning_prefix_) ? warning : warning_prefix_ + warning);
   if (const SearchPlan& plan = trace_.symbolizer().plan();
       !arguments_.is_quiet && shortfall_.losses.kernel_stretches > 0 && !plan.kcore_folder.empty())
     tell("the recording also has what the kernel did. Add --kernel to see it.");

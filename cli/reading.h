@@ -64,7 +64,7 @@ class Reading final : public Source {
   }
   ExitStatus conclude() override;
   // For a command that reads two recordings.
-  void name_file_in_warnings() { warning_prefix_ = arguments_.file + ": "; }
+  void name_file_in_warnings() { warning_prefix_ = trace_.recording().file.name() + ": "; }
 
  private:
   const ReadArguments& arguments_;

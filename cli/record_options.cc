@@ -35,7 +35,7 @@ void add_record_options(CLI::App& command, RecordArguments& arguments) {
   CLI::Option* trigger =
       add_patterns(command, "--trigger", request.trigger, "Save the ring when FUNC is called");
   add_duration("--slower-than", request.slower_than_ns,
-               "Only when a call of it has taken this long, as in 1ms")
+               "Only when a call of it has taken at least this long, as in 1ms")
       ->needs(trigger);
   command.add_option("--count", request.count, "How many such calls to catch [1]")
       ->check(CLI::Range(1, 1'000'000).description(""))

@@ -73,16 +73,15 @@ void add_selection(CLI::App& command, RecordSelection& selection) {
         ->type_name("ID")
         ->group(kFilters);
   };
-  command
-      .add_flag("--inline", selection.shows_inlined, "Give inlined calls frames too, from DWARF")
+  command.add_flag("--inline", selection.shows_inlined, "Also show inlined calls, from DWARF")
       ->group(kFilters);
   limit_to({"nested", "sibling"}, command.add_option_function<std::string>(
                                       "--tail-calls",
                                       [&selection](const std::string& place) {
                                         selection.nests_tail_calls = place == "nested";
                                       },
-                                      "Whether a tail callee lies under its jumper or after it "
-                                      "[sibling in the tree and report]"))
+                                      "Show a tail call under the function that made it, or after "
+                                      "it [sibling in the tree and report, nested in graph]"))
       ->group(kFilters);
   command
       .add_option_function<std::string>(
@@ -112,7 +111,7 @@ void add_selection(CLI::App& command, RecordSelection& selection) {
           [&selection](const std::string& text) {
             selection.min_duration_ns = parse_duration(text, "--min-duration");
           },
-          "Only calls that took this long, as in 10us")
+          "Only calls that took at least this long, as in 10us")
       ->type_name("TIME")
       ->group(kFilters);
   add_ids("--pid", selection.pids, "Only these processes");

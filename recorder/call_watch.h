@@ -30,8 +30,9 @@ class CallWatch {
   // The calls that were missed, because no breakpoint was free for their end or the buffer of hits
   // overflowed.
   [[nodiscard]] uint64_t unseen_calls() const {
-    const uint64_t hits_of_a_call = slower_than_ns_ ? 2 : 1;
-    return untimed_calls_ + (breakpoints_.lost_hits() / hits_of_a_call) - excused_calls_;
+    // A timed call makes two hits.
+    const uint64_t lost = breakpoints_.lost_hits();
+    return untimed_calls_ + (slower_than_ns_ ? (lost + 1) / 2 : lost) - excused_calls_;
   }
 
  private:

@@ -203,6 +203,13 @@ TEST_F(Compare, MoreCallsAreNoChangeOfCodeEvenIfTheFirstCallCostMore) {
               ContainsRegex("10 -> 400 calls +get"));
   EXPECT_THAT(scratch.try_run("pt2calls compare 10.data 400.data --root absent").err,
               HasSubstr("warning: 400.data: --root absent"));
+  // `prepare` runs once in both, so the change is in the self cost of `get`.
+  const json paths = run_for_json("pt2calls compare 10.data 400.data --root get -f json")["paths"];
+  EXPECT_EQ(paths[0]["kind"], "calls");
+  EXPECT_EQ(paths[0]["includes_callees"], false);
+  EXPECT_THAT(
+      scratch.try_run("head -c -900 400.data >cut.data; pt2calls compare 10.data cut.data").err,
+      HasSubstr("warning: cut.data: the file is cut short"));
 }
 
 TEST_F(Compare, HoldsOneCallAgainstTheTypicalOne) {
@@ -211,6 +218,7 @@ TEST_F(Compare, HoldsOneCallAgainstTheTypicalOne) {
   const json cause = run_for_json("pt2calls compare -f json --call " + id)["paths"][0];
   EXPECT_EQ(cause["path"], json::parse(R"(["handle_request", "look_up", "rebuild_index"])"));
   EXPECT_EQ(cause["kind"], "new");
+  EXPECT_EQ(cause["includes_callees"], true);
 }
 
 }  // namespace

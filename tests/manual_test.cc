@@ -9,8 +9,9 @@ namespace {
 class Manual : public ProductTest {
  protected:
   // Runs a page's commands, with the simulator in perf's place, and returns all that they print.
-  [[nodiscard]] std::string follow(const std::string& page) const {
-    std::string script = "ln -s $TESTDATA testdata; gcc -O2 testdata/hello.c -o hello -Wl,-z,now\n";
+  [[nodiscard]] std::string follow(const std::string& page, const std::string& setup = "") const {
+    std::string script =
+        setup + "ln -s $TESTDATA testdata; gcc -O2 testdata/hello.c -o hello -Wl,-z,now\n";
     for (const std::string& line : blocks_in(page, "```sh")) {
       // The checks run these themselves.
       if (line.starts_with("scripts/")) {
@@ -76,6 +77,15 @@ TEST_F(Manual, TheWalkThroughFollowsALibraryCall) {
 
 TEST_F(Manual, TheExamplesOfCountsRun) {
   EXPECT_THAT(follow("docs/counts.md"), HasSubstr("165 -> 215 calls"));
+}
+
+TEST_F(Manual, TheExamplesOfXrayRun) {
+  const std::string printed =
+      follow("docs/xray.md", R"(cp $TESTDATA/xray_calls.cc prog.cc; cp $TESTDATA/sample.h .
+    clang++() { clang++-19 "$@"; }
+    llvm-xray() { llvm-xray-19 "$@"; }
+  )");
+  EXPECT_THAT(printed, ::testing::AllOf(HasSubstr("The same"), HasSubstr("digraph")));
 }
 
 TEST_F(Manual, EachCommandHasAnExampleAndIsInTheManPage) {

@@ -220,8 +220,10 @@ Json comparison_json(const ComparisonReport& report) {
   Json paths = Json::array();
   for (const Cause& cause : comparison.causes(report.quantity) |
                                 std::views::take(report.top > 0 ? report.top : kUsualPaths)) {
-    Json entry{
-        {"path", Json::array()}, {"kind", kKinds[index_of(cause.kind)]}, {"change", cause.change}};
+    Json entry{{"path", Json::array()},
+               {"kind", kKinds[index_of(cause.kind)]},
+               {"change", cause.change},
+               {"includes_callees", cause.includes_callees}};
     for (const size_t function : functions_on(cause.path, comparison) | std::views::reverse)
       entry["path"].push_back(comparison.functions[function].name);
     for (const size_t included : comparison.paths[cause.path].includes)

@@ -174,8 +174,8 @@ class Recorder {
   }
 
   // The guest shares our standard error, and many programs close that as they exit.
-  void report_failure(const char* cause) const {
-    dprintf(settings_.done.value_or(STDERR_FILENO), "%s\n", cause);
+  void report_failure(const std::string& cause) const {
+    dprintf(settings_.done.value_or(STDERR_FILENO), "%s\n", cause.c_str());
   }
 
  private:
@@ -335,7 +335,7 @@ void on_fatal_signal() {
   try {
     if (const std::exception_ptr thrown = std::current_exception()) std::rethrow_exception(thrown);
   } catch (const std::exception& error) {
-    if (recorder != nullptr) recorder->report_failure(error.what());
+    if (recorder != nullptr) recorder->report_failure(failure_text(error));
   }
   _exit(2);
 }
@@ -383,7 +383,8 @@ extern "C" {
   try {
     if (pid == getpid()) pt2calls::qemu::on_fatal_signal();
   } catch (const std::exception& error) {
-    static_cast<void>(std::fprintf(stderr, "pt2calls-qemu: %s\n", error.what()));
+    static_cast<void>(
+        std::fprintf(stderr, "pt2calls-qemu: %s\n", pt2calls::failure_text(error).c_str()));
   }
   return static_cast<int>(syscall(SYS_kill, pid, sig));
 }
@@ -394,7 +395,7 @@ extern "C" {
     pt2calls::qemu::install(id, {argv, static_cast<size_t>(argc)});
     return 0;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "pt2calls-qemu: {}\n", error.what());
+    fmt::print(stderr, "pt2calls-qemu: {}\n", pt2calls::failure_text(error));
     return 1;
   }
 }
