@@ -7,10 +7,11 @@ add_test_program(product_test SOURCES ${sources} USES test_support reader)
 add_dependencies(product_test pt2calls pt2calls-qemu measure-run man-reference bash-reference
   zsh-reference)
 
-add_executable(pt2calls-accuracy accuracy.cc)
+# The scripts that measure build these two.
+add_executable(pt2calls-accuracy EXCLUDE_FROM_ALL accuracy.cc)
 target_link_libraries(pt2calls-accuracy PRIVATE test_support)
 
-add_executable(libipt-blocks libipt_blocks.cc)
+add_executable(libipt-blocks EXCLUDE_FROM_ALL libipt_blocks.cc)
 target_link_libraries(libipt-blocks PRIVATE decoder)
 
 add_executable(measure-run measure_run.cc)

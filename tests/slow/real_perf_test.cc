@@ -210,6 +210,8 @@ TEST_P(PartOfService, HasAGapWithItsCauseAtEachHole) {
   const std::string unbroken = steps_of_requests(100'000);
   size_t other_gaps = 0;
   for (const auto& [tid, worker] : workers) {
+    // What ran while perf lost its records belongs to no thread, and may have no known mappings.
+    if (tid == -1 && GetParam().name == "lost-records") continue;
     // A killed perf may have saved the last trace without the records that say whose it is.
     std::vector<std::string> stretches = worker.steps;
     std::erase(stretches, "");
