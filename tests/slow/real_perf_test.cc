@@ -212,10 +212,11 @@ TEST_P(PartOfService, HasAGapWithItsCauseAtEachHole) {
   for (const auto& [tid, worker] : workers) {
     // What ran while perf lost its records belongs to no thread, and may have no known mappings.
     if (tid == -1 && GetParam().name == "lost-records") continue;
-    // A killed perf may have saved the last trace without the records that say whose it is.
+    // The last trace may lack the records that say whose it is: a killed perf has not saved them,
+    // and the kernel reports lost ones only with the next record that it writes.
     std::vector<std::string> stretches = worker.steps;
     std::erase(stretches, "");
-    if (GetParam().name == "killed")
+    if (GetParam().name == "killed" || GetParam().name == "lost-records")
       stretches.resize(stretches.size() - std::min<size_t>(stretches.size(), 2));
     for (const std::string& steps : stretches)
       EXPECT_NE(unbroken.find(steps), std::string::npos) << "a hole in thread " << tid;
