@@ -1,229 +1,212 @@
 // The returns before the next gap show only the inner frames at a start. The outer ones show later,
-// perhaps many gaps on. Going back from the end of the trace hands them to each earlier start.
+// perhaps many gaps on, and are then handed back to the start at which they should be opened.
 //
 //   start in c, return into b, gap       expects main and a, because b is open after the gap too
-//   start in b, return into a, gap       expects main, because a is open after the gap too
+//   start in b, return into a, gap
 //   start in a, return into main
 //
-// In a recursion several fits across a gap are possible, and the call that rules one out may lie
-// many gaps further back. So a few theories of the stack are carried along, and the one that has
-// been the least surprising by the beginning of the thread wins.
+// In a recursion several fits across a gap are possible, and the return that rules one out may lie
+// many gaps further on. So a few theories of the stack are carried along, and the one that has been
+// the least surprising by the end of the thread wins.
 
 #include "calltree/expected_callers.h"
-
-#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <map>
 #include <ranges>
-#include <utility>
 #include <vector>
+
+#include "calltree/stack_alignment.h"
 
 namespace pt2calls {
 namespace {
 
-// The frames at a start, outermost first, each with the node that says where it is.
-struct LaterStack {
-  std::vector<Frame> frames;
-  std::vector<CallerId> nodes;
-  ThreadProgress edge;
-};
-
 constexpr uint32_t kNoChoice = ~uint32_t{0};
 
-// What a theory says of the outermost frame that was seen after a start.
+// One thing that a theory says about a start.
 struct Choice {
   StartId start{};
-  CallerId caller = kNoCaller;
-  std::optional<ThreadProgress> open_until;  // If it stays open beyond the next gap.
-  uint32_t later = kNoChoice;                // The same theory's choice for the next start.
+  uint32_t earlier = kNoChoice;  // The same theory's previous choice.
+  std::optional<RevealedFrames> revealed;
+  Bridge bridge;  // If it reveals none.
 };
 
-struct Theory {
-  double bits = 0;
-  uint32_t choice = kNoChoice;
+// The theories of one stack, best first.
+struct Theories {
+  std::vector<StackTheory> stacks;
+  std::vector<uint32_t> last_choices;
 };
-
-// A theory, taken back across one more gap.
-struct Candidate {
-  double bits = 0;
-  uint32_t shape = 0;
-  Choice choice;
-  // Stands for `choice.caller` if unknown frames may lie between the two.
-  std::optional<ExpectedCaller> distant_caller;
-};
-
-uint32_t shape_with(uint32_t outer_shape, uint32_t number) {
-  constexpr uint64_t kGoldenRatio = 0x9e37'79b9'7f4a'7c15;
-  return static_cast<uint32_t>((uint64_t{outer_shape} << 32 | (number + 1)) * kGoldenRatio >> 32);
-}
-
-uint32_t shape_of(const LaterFacts& facts, CallerId node) {
-  return node == kNoCaller ? 0 : facts.expected_caller(node).shape;
-}
-
-// Returns the node of the innermost frame that may be older than the gap before the start.
-CallerId link_own_frames(LaterFacts& facts, const UnknownStackStart& start, Choice choice,
-                         const CodeTables& code) {
-  const auto link = [&](RevealedCaller caller) {
-    caller.open_until = std::exchange(choice.open_until, std::nullopt).value_or(caller.open_until);
-    choice.caller = facts.add_expected_caller(
-        {.caller = caller,
-         .outer = choice.caller,
-         .shape = shape_with(shape_of(facts, choice.caller), index_of(caller.site))});
-  };
-  std::ranges::for_each(std::views::reverse(start.callers), link);
-  if (!code.sites[start.site].is_entry) link({.site = start.site, .open_until = start.open_until});
-  return choice.caller;
-}
-
-void list_frames(const LaterFacts& facts, CallerId innermost, size_t most, const CodeTables& code,
-                 LaterStack& stack) {
-  stack.frames.clear();
-  stack.nodes.clear();
-  for (CallerId id = innermost; id != kNoCaller && stack.nodes.size() < most;) {
-    const ExpectedCaller node = facts.expected_caller(id);
-    if (!stack.frames.empty() && node.caller.by_return)
-      stack.frames.back().return_site = node.caller.site;
-    stack.frames.push_back({.function = code.sites[node.caller.site].function,
-                            .life_bound = node.caller.open_until,
-                            .last_seen = node.first_seen});
-    stack.nodes.push_back(id);
-    id = node.outer;
-  }
-  std::ranges::reverse(stack.frames);
-  std::ranges::reverse(stack.nodes);
-}
-
-// Gives a start the callers of the outermost frame that its stretch ended with.
-Candidate inherit_callers(Choice choice, StackAlignment fit, const LaterStack& later,
-                          const LaterFacts& facts) {
-  if (fit.kept == 0) return {fit.bits, 0, choice};
-  if (fit.shared > 0 && fit.shared <= fit.kept) {
-    const ExpectedCaller same = facts.expected_caller(later.nodes[fit.kept - fit.shared]);
-    choice.caller = same.outer;
-    choice.open_until = same.caller.open_until;
-    return {fit.bits, shape_of(facts, same.outer), choice};
-  }
-  ExpectedCaller node = facts.expected_caller(later.nodes[fit.kept - 1]);
-  node.caller.by_return = false;
-  node.first_seen = GapSide{later.frames, later.edge}.last_sight_of(fit.kept - 1);
-  node.shape =
-      shape_with(shape_of(facts, node.outer), ~index_of(later.frames[fit.kept - 1].function) - 1);
-  return {fit.bits, node.shape, choice, node};
-}
 
 class TheorySearch {
  public:
-  TheorySearch(LaterFacts& facts, const CodeTables& code, CodeFacts& code_facts, size_t starts)
+  TheorySearch(LaterFacts& facts, const CodeTables& code, const CallHabits& habits, size_t gaps)
       : facts_(facts),
         code_(code),
-        code_facts_(code_facts),
-        most_theories_(std::clamp<size_t>(kTheoriesInAll / (starts + 1), 1, kMostTheories)),
+        habits_(habits),
+        limits_{.fits = std::clamp<size_t>(kTheoriesInAll / (gaps + 1), 1, kMostTheories),
+                .steps = std::clamp<size_t>(kStepsInAll / (gaps + 1), kFewestSteps, kMostSteps)},
+        frames_(facts.pages()),
         choices_(facts.pages()) {}
 
-  // The stretch from `start` has ended as `earlier`, and `next` is the start after that gap.
-  void cross_gap(StartId start, const GapSide& earlier, StartId next) {
-    auto later_theories = theories_.extract(next);
-    candidates_.clear();
-    for (const Theory& theory : later_theories ? later_theories.mapped() : std::vector<Theory>(1))
-      add_candidates(theory, start, earlier, next);
-    std::ranges::stable_sort(candidates_, {}, &Candidate::bits);
-    std::vector<Theory>& theories = theories_[start];
-    absl::flat_hash_set<uint32_t> shapes;
-    for (Candidate& candidate : candidates_) {
-      const double bits = candidate.bits - candidates_.front().bits;
-      if (theories.size() == most_theories_ || bits > kImplausibleBits) break;
-      if (!shapes.insert(candidate.shape).second) continue;
-      if (candidate.distant_caller)
-        candidate.choice.caller = facts_.add_expected_caller(*candidate.distant_caller);
-      theories.push_back({bits, static_cast<uint32_t>(choices_.size())});
-      choices_.push_back(candidate.choice);
+  void cross_gap(const GapBridger::NearSide& before, std::span<const Frame> open, StartId after) {
+    Theories earlier = theories_at_gap(before, open);
+    Theories& later = theories_[after];
+    SearchLimits limits = limits_;
+    limits.steps += kStepsPerCaller * facts_.count_callers(after);
+    const std::vector<StackAlignment> fits =
+        align_stacks(earlier.stacks, frames_, before.at, after, facts_, code_, habits_, limits);
+    for (const StackAlignment& fit : fits) {
+      uint32_t choice = add_choice({.start = after,
+                                    .earlier = earlier.last_choices[fit.theory],
+                                    .bridge = bridge_of(fit, earlier.stacks[fit.theory], after)});
+      for (const RevealedFrames& revealed : fit.revealed)
+        choice = add_choice({.start = after, .earlier = choice, .revealed = revealed});
+      later.stacks.push_back({fit.bits - fits.front().bits, frames_.add(fit.outermost)});
+      later.last_choices.push_back(choice);
     }
   }
 
   void adopt_best_theories() {
-    for (const auto& [first_start, theories] : theories_) {
-      for (uint32_t index = theories.front().choice; index != kNoChoice;) {
+    for (const auto& [last_start, theories] : theories_) {
+      for (uint32_t index = theories.last_choices.front(); index != kNoChoice;) {
         const Choice choice = choices_[index];
-        facts_.set_expected_caller(choice.start, choice.caller);
-        if (choice.open_until) facts_.set_outermost_open_until(choice.start, *choice.open_until);
-        index = choice.later;
+        if (choice.revealed) {
+          hand_back(choice.start, *choice.revealed);
+        } else {
+          facts_.set_bridge(choice.start, choice.bridge);
+        }
+        index = choice.earlier;
       }
     }
   }
 
  private:
-  static constexpr size_t kMostTheories = 32;
-  // This bounds the work: a recording with very many gaps has fewer theories at each.
-  static constexpr size_t kTheoriesInAll = 200'000;
-  static constexpr double kImplausibleBits = 20;
+  // These bound the work: a recording with very many gaps has fewer theories and steps at each.
+  static constexpr size_t kMostTheories = 128;
+  static constexpr size_t kTheoriesInAll = 400'000;
+  static constexpr size_t kStepsInAll = 200'000'000;
+  static constexpr size_t kFewestSteps = 1'000;
+  static constexpr size_t kMostSteps = 1'000'000;
+  static constexpr size_t kStepsPerCaller = 8;
 
-  void add_candidates(const Theory& theory, StartId start, const GapSide& earlier, StartId next) {
-    // The stacks on both sides of a gap can be aligned if at most this many calls began in it.
-    constexpr size_t kMostNewFrames = 32;
-    const Choice later_choice = theory.choice == kNoChoice ? Choice{} : choices_[theory.choice];
-    list_frames(facts_, link_own_frames(facts_, facts_.start(next), later_choice, code_),
-                earlier.frames.size() + kMostNewFrames, code_, later_);
-    later_.edge = facts_.beginning_of(next);
-    const double more_bits = most_theories_ > 1 ? kImplausibleBits - theory.bits : 0;
-    for (const StackAlignment& fit :
-         earlier.frames.empty()
-             ? std::vector<StackAlignment>{{later_.frames.size(), 0}}
-             : likely_alignments({later_.frames, later_.edge}, {earlier}, code_facts_, more_bits)) {
-      candidates_.push_back(
-          inherit_callers({.start = start, .later = theory.choice}, fit, later_, facts_));
-      candidates_.back().bits += theory.bits;
+  uint32_t add_choice(const Choice& choice) {
+    choices_.push_back(choice);
+    return static_cast<uint32_t>(choices_.size() - 1);
+  }
+
+  // Each theory ends with the outermost frame that was seen since the last gap. This adds the calls
+  // that it has made since then.
+  Theories theories_at_gap(const GapBridger::NearSide& before, std::span<const Frame> open) {
+    auto known = before.start ? theories_.extract(*before.start) : decltype(theories_)::node_type();
+    Theories theories = known ? std::move(known.mapped()) : Theories{{{}}, {kNoChoice}};
+    for (StackTheory& theory : theories.stacks) {
+      for (size_t index = 0; index < open.size(); ++index) {
+        const ThreadProgress until =
+            index + 1 < open.size() ? open[index + 1].opened_at : before.at;
+        SupposedFrame frame{.return_site = open[index].return_site,
+                            .outer = theory.innermost,
+                            .found_at = index == 0 ? before.start : std::nullopt,
+                            .is_outermost = open[index].is_outermost,
+                            .since = open[index].opened_at};
+        if (index == 0 && known) {
+          // It has been charged for all instructions up to the gap, and so for those of its
+          // callees.
+          frame = frames_[theory.innermost];
+          theory.bits += grow_older(frame, -static_cast<double>(before.at - until));
+        } else {
+          grow_older(frame, static_cast<double>(until - std::min(until, frame.since)));
+        }
+        frame.function = open[index].function;
+        theory.innermost = frames_.add(frame);
+      }
+    }
+    return theories;
+  }
+
+  Bridge bridge_of(const StackAlignment& fit, const StackTheory& theory, StartId after) const {
+    Bridge bridge{.kept = fit.kept};
+    if (fit.begun <= facts_.count_callers(after)) bridge.begun = fit.begun;
+    SupposedFrameId id = theory.innermost;
+    for (uint32_t left = bridge.kept ? fit.ended : 0; left > 0; --left) {
+      const SupposedFrame ended = frames_[id];
+      if (ended.function == fit.kept->function && ended.since == fit.kept->since)
+        ++bridge.kept->ended_twins;
+      id = ended.outer;
+    }
+    return bridge;
+  }
+
+  // The choices are read from the last to the first, so a start gets its outermost caller first.
+  void hand_back(StartId seen_at, const RevealedFrames& revealed) {
+    const UnknownStackStart& start = facts_.start(seen_at);
+    for (uint32_t index = revealed.last + 1; index-- > revealed.first;) {
+      RevealedCaller caller = index == 0 ? RevealedCaller{start.site} : start.callers[index - 1];
+      if (index == revealed.first && revealed.first_is_distant)
+        caller = {.site = caller.site, .by_return = false, .by_unwinding = true};
+      facts_.add_expected_caller(revealed.found_at, caller,
+                                 index == revealed.last && revealed.last_is_kept);
     }
   }
 
   LaterFacts& facts_;
   const CodeTables& code_;
-  CodeFacts& code_facts_;
-  size_t most_theories_;
+  const CallHabits& habits_;
+  SearchLimits limits_;
+  SupposedFrames frames_;
   PagedVector<Choice> choices_;
-  std::map<StartId, std::vector<Theory>> theories_;  // At each stack's earliest start so far.
-  std::vector<Candidate> candidates_;
-  LaterStack later_;
+  std::map<StartId, Theories> theories_;  // At each stack's latest start so far.
 };
+
+std::vector<CallHabits::SampledFrame> sample_before(ThreadProgress gap,
+                                                    std::span<const Frame> open) {
+  std::vector<CallHabits::SampledFrame> sample;
+  for (const Frame& frame : std::views::reverse(open))
+    sample.push_back({frame.function, static_cast<double>(gap - frame.opened_at)});
+  return sample;
+}
+
+std::vector<CallHabits::SampledFrame> sample_after(const UnknownStackStart& start,
+                                                   const CodeTables& code) {
+  std::vector<CallHabits::SampledFrame> sample;
+  const auto add = [&](const RevealedCaller& frame) {
+    sample.push_back(
+        {code.sites[frame.site].function, static_cast<double>(frame.open_until - start.begins_at)});
+  };
+  add({.site = start.site, .open_until = start.open_until});
+  std::ranges::for_each(start.callers, add);
+  return sample;
+}
 
 }  // namespace
 
-void CallerCarrier::note_gap(StartId start, const GapSide& before) {
-  ends_.grow_to(size_t{index_of(start)} + 1);
-  ends_.set(index_of(start), {calls_.size(), calls_.size() + before.frames.size(), before.edge});
-  for (const Frame& frame : before.frames)
-    calls_.push_back({frame.function, frame.return_site, frame.life_bound});
+GapBridger::NearSide GapBridger::note_frames(std::optional<StartId> start,
+                                             std::span<const Frame> frames, ThreadProgress at) {
+  for (const Frame& frame : frames) frames_.push_back(frame);
+  return {start, frames_.size() - frames.size(), frames_.size(), at};
 }
 
-void CallerCarrier::carry_back(LaterFacts& facts, const CodeTables& code,
-                               CodeFacts& code_facts) const {
-  TheorySearch search(facts, code, code_facts, ends_.size());
-  std::vector<Frame> earlier;
-  for (auto start = static_cast<uint32_t>(ends_.size()); start-- > 0;) {
-    const StretchEnd end = ends_[start];
-    if (!end.next_start) continue;
-    earlier.clear();
-    for (size_t i = end.first_call; i < end.end_call; ++i) {
-      const OpenCall call = calls_[i];
-      earlier.push_back(
-          {.function = call.function, .return_site = call.return_site, .life_bound = call.since});
-    }
-    search.cross_gap(StartId{start}, {earlier, end.at}, *end.next_start);
+void GapBridger::bridge_all(LaterFacts& facts, const CodeTables& code,
+                            CodeFacts& code_facts) const {
+  std::vector<Frame> open;
+  const auto load_frames = [&](const NearSide& side) {
+    open.clear();
+    for (size_t i = side.first_frame; i < side.end_frame; ++i) open.push_back(frames_[i]);
+  };
+  CallHabits habits(code_facts);
+  // With few gaps, the samples would be mostly the very calls that are in question.
+  constexpr size_t kFewestSamples = 32;
+  for (const Gap gap : gaps_) {
+    if (gaps_.size() < kFewestSamples) break;
+    load_frames(gap.before);
+    habits.learn(sample_before(gap.before.at, open));
+    habits.learn(sample_after(facts.start(gap.after), code));
+  }
+  TheorySearch search(facts, code, habits, gaps_.size());
+  for (const Gap gap : gaps_) {
+    load_frames(gap.before);
+    search.cross_gap(gap.before, open, gap.after);
   }
   search.adopt_best_theories();
-}
-
-std::vector<RevealedCaller> LaterFacts::expected_callers_of(const UnknownStackStart& start,
-                                                            size_t most) const {
-  std::vector<RevealedCaller> callers;
-  for (CallerId id = start.expected_caller; id != kNoCaller && callers.size() < most;) {
-    const ExpectedCaller node = expected_caller(id);
-    if (node.first_seen != ThreadProgress::max()) break;
-    callers.push_back(node.caller);
-    id = node.outer;
-  }
-  return callers;
 }
 
 }  // namespace pt2calls

@@ -2,42 +2,40 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "calltree/later_facts.h"
-#include "calltree/stack_alignment.h"
 
 namespace pt2calls {
 
-// Collects how the stretches between gaps end, and then works out the callers that each start
-// can expect from the stretches after it.
-class CallerCarrier {
+// Collects both sides of each gap, and then works out which frames end and begin in it.
+class GapBridger {
  public:
-  explicit CallerCarrier(const std::shared_ptr<PageCache>& pages) : ends_(pages), calls_(pages) {}
+  // What is known of a thread when it enters a gap.
+  struct NearSide {
+    std::optional<StartId> start;  // At which the frames began to be seen.
+    size_t first_frame = 0;
+    size_t end_frame = 0;
+    ThreadProgress at;
+  };
 
-  // The stretch from `start` has ended in a gap, with these frames.
-  void note_gap(StartId start, const GapSide& before);
-  void note_next_start(StartId start, StartId next) {
-    ends_.update(index_of(start), [&](StretchEnd& end) { end.next_start = next; });
-  }
+  explicit GapBridger(const std::shared_ptr<PageCache>& pages) : gaps_(pages), frames_(pages) {}
 
-  // Fills in the expected callers of all starts.
-  void carry_back(LaterFacts& facts, const CodeTables& code, CodeFacts& code_facts) const;
+  NearSide note_frames(std::optional<StartId> start, std::span<const Frame> frames,
+                       ThreadProgress at);
+  void note_gap(const NearSide& before, StartId after) { gaps_.push_back({before, after}); }
+
+  // Fills in the bridges and the expected callers of all starts.
+  void bridge_all(LaterFacts& facts, const CodeTables& code, CodeFacts& code_facts) const;
 
  private:
-  struct OpenCall {
-    FunctionId function{};
-    SiteId return_site = kNoSite;
-    ThreadProgress since;
-  };
-  struct StretchEnd {
-    size_t first_call = 0;
-    size_t end_call = 0;
-    ThreadProgress at;
-    std::optional<StartId> next_start;
+  struct Gap {
+    NearSide before;
+    StartId after{};
   };
 
-  PagedVector<StretchEnd> ends_;  // By start.
-  PagedVector<OpenCall> calls_;
+  PagedVector<Gap> gaps_;
+  PagedVector<Frame> frames_;
 };
 
 }  // namespace pt2calls

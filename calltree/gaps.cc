@@ -8,48 +8,48 @@
 // stack_alignment.cc decides which frames those are.
 
 #include <algorithm>
-#include <limits>
+#include <optional>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "calltree/later_facts.h"
 #include "calltree/rules.h"
-#include "calltree/stack_alignment.h"
 
 namespace pt2calls {
 namespace {
 
-// Fills `fresh` with the frames that are open after the gap.
-StackAlignment fit_sides(StackBuilder& stacks, const LaterFacts& facts, const GapSide& before,
-                         const UnknownStackStart& start, std::vector<Frame>& fresh) {
-  constexpr size_t kUsuallyEnoughGuesses = 24;
-  const bool is_entry = stacks.site(start.site).is_entry;
-  StackAlignment fit;
-  for (const size_t most_guesses : {kUsuallyEnoughGuesses, std::numeric_limits<size_t>::max()}) {
-    const std::vector<RevealedCaller> expected = facts.expected_callers_of(start, most_guesses);
-    fresh = frames_of(stacks, start, expected);
-    const size_t guessed = expected.size();
-    fit = align_stacks(
-        before, {{fresh, start.begins_at}, guessed, is_entry, start.next_gap - start.begins_at},
-        stacks.facts());
-    if (fit.shared > 0 || guessed < most_guesses) break;
+// The index of the frame that fits the description best.
+std::optional<size_t> find_kept_frame(std::span<const Frame> frames, KeptFrame kept) {
+  std::optional<size_t> found;
+  for (size_t index = frames.size(); index-- > 0;) {
+    if (frames[index].function != kept.function) continue;
+    found = index;
+    if (frames[index].opened_at < kept.since) break;
+    if (frames[index].opened_at == kept.since && kept.ended_twins-- == 0) break;
   }
-  return fit;
+  return found;
 }
 
 // Chooses how many frames stay, and the frames to open above them when the trace resumes.
-size_t plan_rejoin(StackBuilder& stacks, const LaterFacts& facts, const UnknownStackStart& start) {
+size_t plan_rejoin(StackBuilder& stacks, const UnknownStackStart& start) {
+  const auto [kept, begun] = start.bridge;
+  if (!kept) return 0;
   std::vector<Frame>& fresh = stacks.thread().frames_after_gap;
-  const GapSide before{stacks.frames(), stacks.progress()};
-  const StackAlignment fit = fit_sides(stacks, facts, before, start, fresh);
-  if (fit.kept > 0) {
-    const bool shares_none = fit.shared == 0;
-    if (shares_none) fresh.front().has_unknown_caller = fresh.front().is_guess = true;
-    stacks.frames()[fit.kept - 1].last_seen =
-        shares_none ? before.last_sight_of(fit.kept - 1) : ThreadProgress::max();
+  fresh = begun ? frames_of(stacks, start.site, std::span(start.callers).first(*begun))
+                : frames_of(stacks, start.site, start.callers, start.expected_callers);
+  if (!begun && !start.expects_kept_frame) {
+    fresh.front().has_unknown_caller = fresh.front().is_guess = true;
+    fresh.insert(fresh.begin(), {.function = kept->function, .since = stacks.position()});
   }
-  fresh.erase(fresh.begin(), fresh.begin() + static_cast<ptrdiff_t>(fit.shared));
-  return fit.kept;
+  const std::vector<Frame>& frames = stacks.frames();
+  if (const std::optional<size_t> index = find_kept_frame(frames, *kept)) {
+    fresh.erase(fresh.begin());
+    return *index + 1;
+  }
+  // The join has closed the frame on evidence of its own. Later gaps will look for it again.
+  fresh.front().has_unknown_caller = fresh.front().is_guess = true;
+  return std::ranges::lower_bound(frames, kept->since, {}, &Frame::opened_at) - frames.begin();
 }
 
 // Estimates how many instructions ran in the gap, in code that could have changed the known frames.
@@ -112,7 +112,7 @@ void close_frames_at_gap(StackBuilder& stacks, const LaterFactsOnDemand& facts) 
   const UnknownStackStart* start = facts().start_after(stacks.position());
   if (start != nullptr && !is_in_kernel(stacks.site(start->site).address))
     stacks.exit_to(count_user_frames(stacks, stacks.frames()), ViaKind::kGap);
-  stacks.exit_to(start == nullptr ? 0 : plan_rejoin(stacks, facts(), *start), ViaKind::kGap);
+  stacks.exit_to(start == nullptr ? 0 : plan_rejoin(stacks, *start), ViaKind::kGap);
   mark_frames_across_gap(stacks);
 }
 

@@ -1,5 +1,7 @@
 #include "calltree/later_facts.h"
 
+#include <ranges>
+
 namespace pt2calls {
 
 StartId LaterFacts::add_start(TracePosition loss, SiteId site, ThreadProgress begins_at) {
@@ -26,32 +28,38 @@ void LaterFacts::set_outermost_open_until(StartId id, ThreadProgress until) {
   }
 }
 
-void LaterFacts::set_next_gap(StartId id, ThreadProgress at) {
-  starts_.update(index_of(id), [&](StoredStart& start) { start.next_gap = at; });
-  set_outermost_open_until(id, at);
+void LaterFacts::add_expected_caller(StartId id, const RevealedCaller& caller, bool is_kept_frame) {
+  starts_.update(index_of(id), [&](StoredStart& start) {
+    callers_.push_back({caller, start.innermost_expected_caller});
+    start.innermost_expected_caller = static_cast<uint32_t>(callers_.size() - 1);
+    ++start.expected_callers;
+    start.expects_kept_frame |= is_kept_frame;
+  });
 }
 
-void LaterFacts::set_expected_caller(StartId id, CallerId caller) {
-  starts_.update(index_of(id), [&](StoredStart& start) { start.expected_caller = caller; });
-}
-
-CallerId LaterFacts::add_expected_caller(const ExpectedCaller& caller) {
-  expected_callers_.push_back(caller);
-  return static_cast<CallerId>(expected_callers_.size() - 1);
+void LaterFacts::set_bridge(StartId id, const Bridge& bridge) {
+  starts_.update(index_of(id), [&](StoredStart& start) { start.bridge = bridge; });
 }
 
 const UnknownStackStart& LaterFacts::start(StartId id) const {
+  const auto load = [&](uint32_t link, auto&& list) {
+    for (RevealedCaller& caller : list) {
+      const StoredCaller node = callers_[link];
+      caller = node.caller;
+      link = node.next;
+    }
+  };
   loaded_after_.reset();
   const StoredStart stored = starts_[index_of(id)];
-  loaded_ = {stored.site,      stored.expected_caller, std::move(loaded_.callers),
-             stored.begins_at, stored.open_until,      stored.next_gap};
+  loaded_.site = stored.site;
   loaded_.callers.resize(stored.callers);
-  uint32_t link = stored.outermost_caller;
-  for (size_t i = stored.callers; i-- > 0;) {
-    const StoredCaller node = callers_[link];
-    loaded_.callers[i] = node.caller;
-    link = node.inner;
-  }
+  load(stored.outermost_caller, std::views::reverse(loaded_.callers));
+  loaded_.expected_callers.resize(stored.expected_callers);
+  load(stored.innermost_expected_caller, loaded_.expected_callers);
+  loaded_.expects_kept_frame = stored.expects_kept_frame;
+  loaded_.bridge = stored.bridge;
+  loaded_.begins_at = stored.begins_at;
+  loaded_.open_until = stored.open_until;
   return loaded_;
 }
 

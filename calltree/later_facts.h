@@ -23,28 +23,33 @@ struct RevealedCaller {
   ThreadProgress open_until = kEndOfThread;  // The frame closes no earlier than this.
 };
 
-enum class CallerId : uint32_t {};
-inline constexpr CallerId kNoCaller{~uint32_t{0}};
+// The innermost frame that outlasts a gap. The join has other frames than the look-ahead where it
+// knows more, so the frame is described and not counted.
+struct KeptFrame {
+  FunctionId function{};
+  ThreadProgress since;
+  uint32_t ended_twins = 0;  // How many frames above it fit that description too.
+};
 
-// A frame that the thread comes back to only after another gap, so that it is a guess. Many starts
-// share each one.
-struct ExpectedCaller {
-  RevealedCaller caller;
-  // When this frame is first seen. It is set only if the link to the frame above was inferred from
-  // the code alone.
-  ThreadProgress first_seen = ThreadProgress::max();
-  CallerId outer = kNoCaller;
-  uint32_t shape = 0;  // A hash of the sites of this frame and its callers.
+// How the frames of a start go on the stack from before its gap.
+struct Bridge {
+  std::optional<KeptFrame> kept;
+  // How many of its frames began in the gap, if the next one is the kept frame. Otherwise they all
+  // did, and so did the expected callers.
+  std::optional<uint32_t> begun;
 };
 
 // A place where a thread appears at `site` on a stack whose frames are not known.
 struct UnknownStackStart {
   SiteId site = kNoSite;
-  CallerId expected_caller = kNoCaller;  // The caller of the outermost frame that was seen.
-  std::vector<RevealedCaller> callers;   // Innermost first.
+  std::vector<RevealedCaller> callers;  // Innermost first.
+  // Further callers, to which the thread comes back only after another gap, so that they are
+  // guesses.
+  std::vector<RevealedCaller> expected_callers;
+  bool expects_kept_frame = false;  // The last of those is the bridge's kept frame.
+  Bridge bridge;
   ThreadProgress begins_at;
   ThreadProgress open_until = kEndOfThread;  // Of the innermost frame.
-  ThreadProgress next_gap = kEndOfThread;    // Any later `open_until` is a guess.
 };
 
 enum class StartId : uint32_t {};
@@ -60,9 +65,9 @@ class LaterFacts {
   // Adds a caller further out than all that the start has so far.
   void add_caller(StartId id, const RevealedCaller& caller);
   void set_outermost_open_until(StartId id, ThreadProgress until);
-  void set_next_gap(StartId id, ThreadProgress at);
-  void set_expected_caller(StartId id, CallerId caller);
-  CallerId add_expected_caller(const ExpectedCaller& caller);
+  // Adds an expected caller further in than all that the start has so far.
+  void add_expected_caller(StartId id, const RevealedCaller& caller, bool is_kept_frame);
+  void set_bridge(StartId id, const Bridge& bridge);
   // Records where later returns show an ambiguous longjmp to have landed: at a checkpoint, or at
   // kInnermost.
   void set_landing(TracePosition longjmp, TracePosition landing) {
@@ -83,12 +88,6 @@ class LaterFacts {
   [[nodiscard]] ThreadProgress beginning_of(StartId id) const {
     return starts_[index_of(id)].begins_at;
   }
-  [[nodiscard]] ExpectedCaller expected_caller(CallerId id) const {
-    return expected_callers_[index_of(id)];
-  }
-  // Innermost first.
-  [[nodiscard]] std::vector<RevealedCaller> expected_callers_of(const UnknownStackStart& start,
-                                                                size_t most) const;
   [[nodiscard]] std::optional<TracePosition> landing_of(TracePosition longjmp) const {
     return landings_.find(longjmp);
   }
@@ -100,22 +99,23 @@ class LaterFacts {
   // The callers of different threads arrive interleaved, so those of one start form a linked list.
   struct StoredCaller {
     RevealedCaller caller;
-    uint32_t inner = 0;
+    uint32_t next = 0;
   };
   struct StoredStart {
     SiteId site = kNoSite;
-    CallerId expected_caller = kNoCaller;
     uint32_t callers = 0;
     uint32_t outermost_caller = 0;
+    uint32_t expected_callers = 0;
+    uint32_t innermost_expected_caller = 0;
+    bool expects_kept_frame = false;
+    Bridge bridge;
     ThreadProgress begins_at;
     ThreadProgress open_until = kEndOfThread;
-    ThreadProgress next_gap = kEndOfThread;
   };
 
   std::shared_ptr<PageCache> pages_ = std::make_shared<PageCache>(kBytesInMemory);
   PagedVector<StoredStart> starts_{pages_};
   PagedVector<StoredCaller> callers_{pages_};
-  PagedVector<ExpectedCaller> expected_callers_{pages_};
   PositionMap<StartId> starts_by_loss_{pages_};
   PositionMap<TracePosition> landings_{pages_};
   ExcursionFates fates_;
@@ -131,7 +131,8 @@ using LaterFactsOnDemand = std::function<const LaterFacts&()>;
 
 // unseen_callers.cc
 // The frames that a start shows, outermost first.
-std::vector<Frame> frames_of(StackBuilder& stacks, const UnknownStackStart& start,
+std::vector<Frame> frames_of(StackBuilder& stacks, SiteId site,
+                             std::span<const RevealedCaller> callers = {},
                              std::span<const RevealedCaller> expected = {});
 void enter_unseen(StackBuilder& stacks, std::span<const Frame> frames, ViaKind innermost);
 // For a thread that has no frames. `lost_at` is the transfer that lost the old ones.

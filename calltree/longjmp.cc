@@ -32,8 +32,23 @@ void mark_guesses(StackBuilder& stacks, size_t above, size_t up_to) {
   }
 }
 
+// A recursion that began before the trace has frames that nothing shows, and the jump may have
+// gone to one of those.
+Verdict unwind_in_recursion(StackBuilder& stacks, size_t index) {
+  std::vector<Frame>& frames = stacks.frames();
+  const FunctionId function = frames[index].function;
+  if (stacks.thread().has_inferred_frames) {
+    const auto outermost = std::ranges::find(frames, function, &Frame::function);
+    if (outermost->is_inferred) {
+      mark_guesses(stacks, outermost - frames.begin(), index);
+      outermost->is_guess = true;
+    }
+  }
+  return unwind_to(stacks, index);
+}
+
 Verdict land_at(StackBuilder& stacks, const Checkpoint& checkpoint) {
-  const Verdict verdict = unwind_to(stacks, checkpoint.frame);
+  const Verdict verdict = unwind_in_recursion(stacks, checkpoint.frame);
   if (checkpoint.wrapper) stacks.enter(*checkpoint.wrapper, ViaKind::kResumed);
   return verdict;
 }
@@ -122,7 +137,7 @@ std::optional<Verdict> land_in_live_function(StackBuilder& stacks, const Transfe
   if (innermost == frames.rend()) return std::nullopt;
   const size_t index = frames.rend() - innermost - 1;
   mark_guesses(stacks, std::ranges::find_if(frames, runs_it) - frames.begin(), index);
-  return unwind_to(stacks, index);
+  return unwind_in_recursion(stacks, index);
 }
 
 }  // namespace pt2calls

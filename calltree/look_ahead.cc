@@ -59,18 +59,17 @@ class FactCollector {
       case Verdict::Kind::kAmbiguousLongjmp:
         notes().longjmps.add(stacks_, transfer, facts_);
         break;
-      case Verdict::Kind::kGapBegan:
-        if (const std::optional<StartId> start = notes().start) {
-          facts_.set_next_gap(*start, stacks_.progress());
-          carrier_.note_gap(*start, {stacks_.frames(), stacks_.progress()});
-        }
+      case Verdict::Kind::kGapBegan: {
+        const std::optional<StartId> start = notes().is_inherited ? std::nullopt : notes().start;
+        if (start) facts_.set_outermost_open_until(*start, stacks_.progress());
+        notes() = {.before_gap = bridger_.note_frames(start, stacks_.frames(), stacks_.progress())};
         stacks_.stack() = {};
-        notes() = {.start_before_gap = notes().start};
         break;
+      }
       case Verdict::Kind::kGapEnded: {
-        const std::optional<StartId> before = notes().start_before_gap;
+        const std::optional<GapBridger::NearSide> before = notes().before_gap;
         const StartId start = start_afresh(transfer.to, stacks_.thread().gap_position);
-        if (before) carrier_.note_next_start(*before, start);
+        if (before) bridger_.note_gap(*before, start);
         break;
       }
       case Verdict::Kind::kResumedElsewhere:
@@ -86,7 +85,7 @@ class FactCollector {
       give_up_all_excursions(stacks_, false);
     }
     facts_.set_fates(std::move(fates_));
-    carrier_.carry_back(facts_, stacks_.code(), stacks_.facts());
+    bridger_.bridge_all(facts_, stacks_.code(), stacks_.facts());
     return std::move(facts_);
   }
 
@@ -94,7 +93,8 @@ class FactCollector {
   struct StackNotes {
     std::optional<StartId> start;  // The start whose callers the thread is revealing.
     size_t callers = 0;            // How many it has revealed.
-    std::optional<StartId> start_before_gap;
+    bool is_inherited = false;     // The start is that of the parent process.
+    std::optional<GapBridger::NearSide> before_gap;
     AmbiguousLongjmps longjmps;
   };
 
@@ -104,7 +104,8 @@ class FactCollector {
     const std::optional<ThreadId> parent = stacks_.identity().parent;
     if (!parent || stacks_.thread().phase != ThreadState::Phase::kUnseen) return;
     StackNotes inherited = notes_[*parent];
-    inherited.start_before_gap.reset();
+    inherited.before_gap.reset();
+    inherited.is_inherited = true;
     if (stacks_.identity_of(*parent).pid != stacks_.identity().pid) notes() = std::move(inherited);
   }
 
@@ -112,7 +113,7 @@ class FactCollector {
     const StartId start = facts_.add_start(lost_at, site, stacks_.progress());
     notes() = {.start = start};
     stacks_.stack() = {};
-    enter_unseen(stacks_, frames_of(stacks_, {site}), ViaKind::kInferred);
+    enter_unseen(stacks_, frames_of(stacks_, site), ViaKind::kInferred);
     return start;
   }
 
@@ -123,7 +124,7 @@ class FactCollector {
     if (own.callers++ != facts_.count_callers(*own.start)) return;
     facts_.set_outermost_open_until(*own.start, stacks_.progress());
     facts_.add_caller(*own.start, caller);
-    stacks_.frames().front().life_bound = facts_.beginning_of(*own.start);
+    stacks_.frames().front().opened_at = facts_.beginning_of(*own.start);
   }
 
   StackBuilder stacks_;
@@ -131,7 +132,7 @@ class FactCollector {
   PerId<ThreadId, StackNotes> notes_;
   LaterFacts facts_;
   ExcursionFates fates_;
-  CallerCarrier carrier_{facts_.pages()};
+  GapBridger bridger_{facts_.pages()};
 };
 
 }  // namespace

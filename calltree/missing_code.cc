@@ -123,7 +123,7 @@ size_t count_likely_callers(StackBuilder& stacks, const Transfer& arrival, ViaKi
     }
     if (!caller.may_have_ended) break;
     const auto age =
-        static_cast<double>(stacks.progress() - std::min(stacks.progress(), caller.life_bound));
+        static_cast<double>(stacks.progress() - std::min(stacks.progress(), caller.opened_at));
     bits_for_ends = (kBitsForReturn * static_cast<double>(frames.size() - count + 1)) +
                     std::log2(1 + (age / kInsnsUnseen));
   }

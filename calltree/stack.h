@@ -30,6 +30,7 @@ struct Frame {
   Kind kind = Kind::kCall;
   bool is_guess : 1 = false;
   bool spans_gap : 1 = false;
+  bool is_inferred : 1 = false;   // Its call was not seen.
   bool began_in_gap : 1 = false;  // It was inferred after one, so its start is not known.
   // Frames that we know nothing of may lie between it and the one below.
   bool has_unknown_caller : 1 = false;
@@ -49,13 +50,8 @@ struct Frame {
   bool is_outermost : 1 = false;        // Its thread or program began in it.
   // A frame that opens with kNoStack takes the stack of the frame below it.
   StackNumber stack = kNoStack;
-  TracePosition since;  // Tells this call from others at the same depth.
-  // When the frame opened or, for a frame that was found after a gap, until when it stays open.
-  // Either way it says how long the frame lives on its side of the gap.
-  ThreadProgress life_bound;
-  // When this frame and its callers were last seen. It is set only if a frame with
-  // `has_unknown_caller` was put on top of it.
-  ThreadProgress last_seen = ThreadProgress::max();
+  TracePosition since;       // Tells this call from others at the same depth.
+  ThreadProgress opened_at;  // When the frame opened. A tail call does not change it.
 
   [[nodiscard]] bool is_hidden() const { return kind >= Kind::kSignalReturn; }
 };

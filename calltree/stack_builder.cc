@@ -15,7 +15,8 @@ void StackBuilder::enter(const Frame& frame, ViaKind via, SiteId from) {
   if (frames().empty()) thread().stack_number = number;
   frames().push_back(frame);
   frames().back().stack = number;
-  if (via != ViaKind::kJump) frames().back().life_bound = progress();
+  if (via != ViaKind::kJump) frames().back().opened_at = progress();
+  if (via == ViaKind::kInferred) frames().back().is_inferred = thread().has_inferred_frames = true;
   if (thread().has_missed_code) [[unlikely]] {
     thread().last_enters[frame.function] = frame.since;
     frames().back().may_be_later_call |= thread().is_guessing;

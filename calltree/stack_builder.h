@@ -36,6 +36,7 @@ struct ThreadState {
   Phase phase = Phase::kUnseen;
   bool is_announced = false;
   bool has_had_gap = false;
+  bool has_inferred_frames = false;
   bool has_returned_to_kernel = false;  // An iret has just returned to kernel code.
   bool is_guessing = false;  // The decoder is guessing, so each frame that opens is a guess.
   bool has_guessed = false;  // The decoder has guessed since the thread was last in the kernel.

@@ -9,7 +9,6 @@
 // frame above that one is therefore a guess.
 
 #include <algorithm>
-#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -20,18 +19,18 @@
 namespace pt2calls {
 namespace {
 
-Frame frame_at(StackBuilder& stacks, SiteId site, ThreadProgress open_until = {}) {
-  return {
-      .function = stacks.site(site).function, .since = stacks.position(), .life_bound = open_until};
+Frame frame_at(StackBuilder& stacks, SiteId site) {
+  return {.function = stacks.site(site).function, .since = stacks.position()};
 }
 
 }  // namespace
 
-std::vector<Frame> frames_of(StackBuilder& stacks, const UnknownStackStart& start,
+std::vector<Frame> frames_of(StackBuilder& stacks, SiteId site,
+                             std::span<const RevealedCaller> callers,
                              std::span<const RevealedCaller> expected) {
   std::vector<Frame> frames;
-  frames.reserve(1 + start.callers.size() + expected.size());
-  frames.push_back(frame_at(stacks, start.site, start.open_until));
+  frames.reserve(1 + callers.size() + expected.size());
+  frames.push_back(frame_at(stacks, site));
   const auto add_caller = [&](const RevealedCaller& caller) {
     Frame& callee = frames.back();
     if (caller.by_return) {
@@ -47,10 +46,10 @@ std::vector<Frame> frames_of(StackBuilder& stacks, const UnknownStackStart& star
     if (untraced)
       frames.push_back(
           {.function = *untraced, .return_site = caller.site, .since = stacks.position()});
-    frames.push_back(frame_at(stacks, caller.site, caller.open_until));
+    frames.push_back(frame_at(stacks, caller.site));
     frames.back().is_guess = is_outside_filter && !untraced;
   };
-  std::ranges::for_each(start.callers, add_caller);
+  std::ranges::for_each(callers, add_caller);
   for (const RevealedCaller& caller : expected) {
     frames.back().has_expected_caller = true;
     add_caller(caller);
@@ -75,10 +74,9 @@ void enter_unseen(StackBuilder& stacks, std::span<const Frame> frames, ViaKind i
 void infer_stack(StackBuilder& stacks, const LaterFacts& facts, SiteId site, TracePosition lost_at,
                  ViaKind innermost) {
   const UnknownStackStart* start = facts.start_after(lost_at);
-  if (start == nullptr) return enter_unseen(stacks, frames_of(stacks, {site}), innermost);
-  const std::vector<RevealedCaller> expected =
-      facts.expected_callers_of(*start, std::numeric_limits<size_t>::max());
-  enter_unseen(stacks, frames_of(stacks, *start, expected), innermost);
+  if (start == nullptr) return enter_unseen(stacks, frames_of(stacks, site), innermost);
+  enter_unseen(stacks, frames_of(stacks, start->site, start->callers, start->expected_callers),
+               innermost);
 }
 
 Verdict come_back_to_unseen(StackBuilder& stacks, const Transfer& transfer, bool by_return) {
@@ -89,10 +87,8 @@ Verdict come_back_to_unseen(StackBuilder& stacks, const Transfer& transfer, bool
     stacks.exit_to(0, ViaKind::kUnwind);
   }
   const bool has_frames = !frames.empty();
-  if (has_frames && frames.back().function == transfer.function) {
-    frames.back().last_seen = ThreadProgress::max();
+  if (has_frames && frames.back().function == transfer.function)
     return {Verdict::Kind::kLeftUnseenFrame};
-  }
 
   // A function's entry is not a caller. It is where a fiber's first function returns to, or where a
   // second signal handler starts.

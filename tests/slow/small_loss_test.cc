@@ -136,7 +136,7 @@ TEST_P(SmallLoss, InOverflowsMovesNoMoreThanATwentiethOfTheRun) {
       Shares lossy = shares_in(scratch.path("lossy.data"));
       EXPECT_GT(lossy.calls, whole.calls / 100 * 99);
       // The goal is that no share misses. About one run of CPython in 14 still has a few that do.
-      expect_close(whole, lossy, 0.1);
+      expect_close(whole, lossy, 0);
       for (const auto& [name, expected] : whole.functions)
         EXPECT_NEAR(lossy.functions[name].time, expected.time, 0.05) << name;
     }
