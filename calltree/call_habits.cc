@@ -45,7 +45,7 @@ double CallHabits::bits_for_call(FunctionId caller, FunctionId callee) const {
 }
 
 std::optional<double> CallHabits::bits_for_chain(FunctionId caller, FunctionId callee) const {
-  const std::optional<uint32_t> between = facts_.frames_between(caller, callee);
+  const std::optional<uint32_t> between = facts_.frames_between(caller, callee, Ways::kCallbacks);
   if (!between) return std::nullopt;
   return bits_for(caller, weights_of(caller, callee).chained,
                   kBitsForUnsampledCall + (*between * kBitsForUnknownFrame));

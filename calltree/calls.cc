@@ -110,7 +110,7 @@ std::optional<Verdict> jump_abruptly(StackBuilder& stacks, const Transfer& jump)
 bool jumps_into_a_caller(StackBuilder& stacks, const Transfer& jump) {
   return !stacks.site(jump.to).is_entry &&
          stacks.code().functions[stacks.frames().back().function].has_symbol &&
-         stacks.facts().frames_between(jump.function, jump.function) &&
+         stacks.facts().frames_between(jump.function, jump.function, Ways::kCallbacks) &&
          innermost_frame_of(stacks.stack(), jump.function);
 }
 

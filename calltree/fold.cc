@@ -158,7 +158,8 @@ bool Folder::is_plain_enter(uint32_t index) {
     const bool is_plain_target =
         code_.sites[enter.to].is_entry
             ? !facts_.is_landing_pad(enter.to)
-            : !is_indirect_jump && !facts_.frames_between(enter.function, enter.function);
+            : !is_indirect_jump &&
+                  !facts_.frames_between(enter.function, enter.function, Ways::kCallbacks);
     if (!is_plain_target) return false;
     if (code_.sites[enter.to].is_entry) known.checked_entry = enter.to;
   }

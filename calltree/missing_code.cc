@@ -104,6 +104,8 @@ std::optional<size_t> frame_of_true_caller(StackBuilder& stacks, FunctionId call
 // frame that has lasted long is unlikely to have ended just now.
 size_t count_likely_callers(StackBuilder& stacks, const Transfer& arrival, ViaKind via) {
   if (const auto caller = frame_of_true_caller(stacks, arrival.function)) return *caller + 1;
+  // The decoder finds its way again at the next indirect branch, so it can miss only direct ones.
+  const Ways ways = via == ViaKind::kCall ? Ways::kPointers : Ways::kDirect;
   constexpr double kInsnsUnseen = 200;
   constexpr double kBitsForReturn = 0.5;
   const std::vector<Frame>& frames = stacks.frames();
@@ -116,7 +118,7 @@ size_t count_likely_callers(StackBuilder& stacks, const Transfer& arrival, ViaKi
         is_missing(stacks, caller) && caller.may_have_ended &&
                 (via != ViaKind::kCall || caller.makes_no_callbacks)
             ? std::nullopt
-            : stacks.facts().frames_between(caller.function, arrival.function);
+            : stacks.facts().frames_between(caller.function, arrival.function, ways);
     if (between && bits_for_ends + *between < fewest_bits) {
       fewest_bits = bits_for_ends + *between;
       kept = count;
@@ -148,7 +150,8 @@ Verdict find_frame_for(StackBuilder& stacks, const Transfer& arrival, bool has_r
       return come_back_to_unseen(stacks, arrival, true);
     // The return may also be that of a frame which we never saw.
     if (frames.size() > 1 && (top.return_site == kNoSite || top.may_be_later_call) &&
-        stacks.facts().frames_between(arrival.function, top.function).value_or(2) < 2)
+        stacks.facts().frames_between(arrival.function, top.function, Ways::kDirect).value_or(2) <
+            2)
       stacks.exit(ViaKind::kGap);
   }
   enter_unseen_callee(stacks, arrival, ViaKind::kInferred);

@@ -209,6 +209,13 @@ struct Unwinding {
   bool by_longjmp = false;
 };
 
+// The ways in which one function may lead to another. Each includes those before it.
+enum class Ways : uint8_t {
+  kDirect,
+  kPointers,   // Indirect calls, and calls into libraries.
+  kCallbacks,  // Calls back from libraries.
+};
+
 // Facts about code that are too expensive to work out for every site, and seldom needed.
 class CodeFacts {
  public:
@@ -234,7 +241,8 @@ class CodeFacts {
   virtual bool may_switch_stacks(FunctionId function) = 0;
   // How many frames are likely to lie between the two when `caller` leads to `callee`. There is no
   // answer if `caller` cannot reach `callee`.
-  virtual std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee) = 0;
+  virtual std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee,
+                                                 Ways ways) = 0;
 };
 
 }  // namespace pt2calls

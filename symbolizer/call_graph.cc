@@ -41,7 +41,7 @@ const CallGraph::Exits& CallGraph::exits_of(LinkAddress entry) {
 }
 
 std::optional<uint32_t> CallGraph::search(LinkAddress caller, std::optional<LinkAddress> callee,
-                                          bool counts_callbacks) {
+                                          Ways ways) {
   if (const Exits& own = exits_of(caller); own.targets.empty() && !own.calls_through_pointer)
     return std::nullopt;
   uint32_t fewest = kFramesForNoKnownWay;
@@ -50,23 +50,45 @@ std::optional<uint32_t> CallGraph::search(LinkAddress caller, std::optional<Link
     std::vector<LinkAddress> next;
     for (const LinkAddress function : reached) {
       const Exits& exits = exits_of(function);
-      if (callee ? std::ranges::binary_search(exits.targets, *callee) : exits.calls_through_plt)
+      if (callee ? std::ranges::binary_search(exits.targets, *callee)
+                 : exits.calls_through_plt && ways != Ways::kDirect)
         return depth;
       // A library can call back.
-      if (exits.calls_through_pointer || (exits.calls_through_plt && counts_callbacks))
+      if ((exits.calls_through_pointer && ways >= Ways::kPointers) ||
+          (exits.calls_through_plt && ways == Ways::kCallbacks))
         fewest = std::min(fewest, depth + kFramesForPointer);
       if (next.size() < kMostFunctionsAtOneDepth)
         next.insert(next.end(), exits.targets.begin(), exits.targets.end());
     }
     reached = std::move(next);
   }
+  if (fewest == kFramesForNoKnownWay && ways == Ways::kDirect && cannot_lead_to(caller, callee))
+    return std::nullopt;
   return fewest;
 }
 
+// Only the few functions that a small one leads to can all be searched.
+bool CallGraph::cannot_lead_to(LinkAddress caller, std::optional<LinkAddress> callee) {
+  const auto [known, is_new] = all_callees_.try_emplace(caller);
+  std::optional<std::vector<LinkAddress>>& reached = known->second;
+  if (is_new) {
+    constexpr size_t kMostFunctions = 300;
+    reached.emplace(1, caller);
+    for (size_t next = 0; next < reached->size() && reached->size() <= kMostFunctions; ++next) {
+      for (const LinkAddress target : exits_of((*reached)[next]).targets) {
+        if (std::ranges::count(*reached, target) == 0) reached->push_back(target);
+      }
+    }
+    if (reached->size() > kMostFunctions) reached.reset();
+  }
+  return reached && (!callee || std::ranges::count(*reached, *callee) == 0);
+}
+
 std::optional<uint32_t> CallGraph::frames_between(LinkAddress caller,
-                                                  std::optional<LinkAddress> callee) {
-  const auto [answer, is_new] = answers_.try_emplace({caller, callee.value_or(LinkAddress::max())});
-  if (is_new) answer->second = search(caller, callee, true);
+                                                  std::optional<LinkAddress> callee, Ways ways) {
+  const auto [answer, is_new] =
+      answers_.try_emplace({caller, callee.value_or(LinkAddress::max()), ways});
+  if (is_new) answer->second = search(caller, callee, ways);
   return answer->second;
 }
 
@@ -98,7 +120,8 @@ bool CallGraph::may_switch_stacks(LinkAddress entry) {
 }
 
 bool CallGraph::may_reach(LinkAddress caller, std::optional<LinkAddress> callee) {
-  return search(caller, callee, false).value_or(kFramesForNoKnownWay) < kFramesForNoKnownWay;
+  return search(caller, callee, Ways::kPointers).value_or(kFramesForNoKnownWay) <
+         kFramesForNoKnownWay;
 }
 
 }  // namespace pt2calls

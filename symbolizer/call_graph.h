@@ -4,7 +4,7 @@
 #include <absl/container/node_hash_map.h>
 
 #include <optional>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "symbolizer/function_map.h"
@@ -18,7 +18,8 @@ class CallGraph {
 
   // Estimates how many frames lie between two functions, given by their entries. Returns nothing if
   // `caller` makes no calls. `callee` is absent if it lies in another file.
-  std::optional<uint32_t> frames_between(LinkAddress caller, std::optional<LinkAddress> callee);
+  std::optional<uint32_t> frames_between(LinkAddress caller, std::optional<LinkAddress> callee,
+                                         Ways ways);
   // Whether direct calls lead from this entry to a function that switches to another fiber. It
   // looks at a limited number of functions, the nearest first.
   bool may_switch_stacks(LinkAddress entry);
@@ -34,14 +35,15 @@ class CallGraph {
   };
 
   const Exits& exits_of(LinkAddress entry);
+  bool cannot_lead_to(LinkAddress caller, std::optional<LinkAddress> callee);
   bool is_stack_switch(LinkAddress entry);
-  std::optional<uint32_t> search(LinkAddress caller, std::optional<LinkAddress> callee,
-                                 bool counts_callbacks);
+  std::optional<uint32_t> search(LinkAddress caller, std::optional<LinkAddress> callee, Ways ways);
 
   const ElfFile& file_;
   FunctionMap& functions_;
   absl::node_hash_map<LinkAddress, Exits> exits_;
-  absl::flat_hash_map<std::pair<LinkAddress, LinkAddress>, std::optional<uint32_t>> answers_;
+  absl::flat_hash_map<std::tuple<LinkAddress, LinkAddress, Ways>, std::optional<uint32_t>> answers_;
+  absl::flat_hash_map<LinkAddress, std::optional<std::vector<LinkAddress>>> all_callees_;
   absl::flat_hash_map<LinkAddress, bool> is_switch_;
   absl::flat_hash_map<LinkAddress, bool> leads_to_switch_;
   std::optional<bool> names_a_switch_;

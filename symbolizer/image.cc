@@ -228,10 +228,10 @@ std::optional<LinkAddress> Image::call_before(LinkAddress address) {
   return found == calls_by_end_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<uint32_t> Image::frames_between(LinkAddress caller,
-                                              std::optional<LinkAddress> callee) {
+std::optional<uint32_t> Image::frames_between(LinkAddress caller, std::optional<LinkAddress> callee,
+                                              Ways ways) {
   const std::scoped_lock lock(mutex_);
-  return calls().frames_between(caller, callee);
+  return calls().frames_between(caller, callee, ways);
 }
 
 CallGraph& Image::calls() { return calls_ ? *calls_ : calls_.emplace(*file_.elf, functions()); }

@@ -88,7 +88,8 @@ class Image {
   // The call instruction that ends at `address`.
   std::optional<LinkAddress> call_before(LinkAddress address);
   // See CallGraph for these two. The caller must have code.
-  std::optional<uint32_t> frames_between(LinkAddress caller, std::optional<LinkAddress> callee);
+  std::optional<uint32_t> frames_between(LinkAddress caller, std::optional<LinkAddress> callee,
+                                         Ways ways);
   bool may_reach(LinkAddress caller, std::optional<LinkAddress> callee);
   // Whether the symbols allow a PLT stub of this file to lead to another place in it.
   bool can_be_bound_to(LinkAddress stub, LinkAddress target);

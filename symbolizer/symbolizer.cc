@@ -203,15 +203,17 @@ bool Symbolizer::may_switch_stacks(FunctionId id) {
   return image(function.module).may_switch_stacks(function.entry);
 }
 
-std::optional<uint32_t> Symbolizer::frames_between(FunctionId caller, FunctionId callee) {
+std::optional<uint32_t> Symbolizer::frames_between(FunctionId caller, FunctionId callee,
+                                                   Ways ways) {
   const Function& from = tables_.functions[caller];
   const Function& to = tables_.functions[callee];
   const ElfFile* const callees_file = image(to.module).file().elf.get();
   if (callees_file != nullptr && to.entry == callees_file->entry()) return std::nullopt;
   if (from.role == Role::kMissing) return 0;
   return image(from.module)
-      .frames_between(from.entry, &image(from.module) == &image(to.module) ? std::optional(to.entry)
-                                                                           : std::nullopt);
+      .frames_between(
+          from.entry,
+          &image(from.module) == &image(to.module) ? std::optional(to.entry) : std::nullopt, ways);
 }
 
 }  // namespace pt2calls

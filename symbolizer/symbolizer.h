@@ -57,7 +57,7 @@ class Symbolizer final : public CodeFacts, public CodeNotes {
   Departure departure_of(FunctionId function) override;
   Unwinding unwinding_around(FunctionId function) override;
   bool may_switch_stacks(FunctionId id) override;
-  std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee) override;
+  std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee, Ways ways) override;
 
   const std::string& probe_at(SiteId site) override;
   std::optional<SourceLine> source_of(FunctionId id) override;

@@ -20,8 +20,9 @@ CallerEvidence::Verdict CallerEvidence::of(FunctionId caller, FunctionId callee)
   Image& image = symbolizer_.image(from.module);
   if (!image.file().elf || !symbolizer_.image(to.module).file().elf) return verdict->second;
   const auto target = from.module == to.module ? std::optional(to.entry) : std::nullopt;
-  return verdict->second = {image.may_reach(from.entry, target),
-                            image.frames_between(from.entry, target).value_or(UINT32_MAX)};
+  return verdict->second = {
+             image.may_reach(from.entry, target),
+             image.frames_between(from.entry, target, Ways::kCallbacks).value_or(UINT32_MAX)};
 }
 
 // Most frames that stay open are those of a thread that was still running or that called exit. So

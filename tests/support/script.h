@@ -180,7 +180,8 @@ class Script : public ::testing::Test, public CodeFacts {
   bool may_switch_stacks(FunctionId function) override {
     return code_.functions[function].name == "yield";
   }
-  std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee) override {
+  std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee,
+                                         Ways /*ways*/) override {
     const std::string& from = code_.functions[caller].name;
     const std::string& to = code_.functions[callee].name;
     if (from == "leaf" || to == "main") return std::nullopt;
