@@ -8,7 +8,7 @@ namespace {
 
 constexpr double kInsnsOfYoungCall = 2000;
 constexpr size_t kLongestChain = 5;
-constexpr double kBitsForUnsampledCall = 6;
+constexpr double kBitsForUnsampledCall = 7;
 constexpr double kBitsForUnknownFrame = 3;
 constexpr double kSamplesLikeTheCode = 1;  // How much the code's estimate weighs.
 

@@ -5,7 +5,7 @@
 //   return into a               because a later returns to the very address
 //   return into main            at which the old frame of a would have
 //
-// stack_alignment.cc decides which frames those are.
+// stack_alignment.cc and expected_callers.cc decide which frames those are.
 
 #include <algorithm>
 #include <optional>
@@ -19,18 +19,6 @@
 namespace pt2calls {
 namespace {
 
-// The index of the frame that fits the description best.
-std::optional<size_t> find_kept_frame(std::span<const Frame> frames, KeptFrame kept) {
-  std::optional<size_t> found;
-  for (size_t index = frames.size(); index-- > 0;) {
-    if (frames[index].function != kept.function) continue;
-    found = index;
-    if (frames[index].opened_at < kept.since) break;
-    if (frames[index].opened_at == kept.since && kept.ended_twins-- == 0) break;
-  }
-  return found;
-}
-
 // Chooses how many frames stay, and the frames to open above them when the trace resumes.
 size_t plan_rejoin(StackBuilder& stacks, const UnknownStackStart& start) {
   const auto [kept, begun] = start.bridge;
@@ -43,7 +31,7 @@ size_t plan_rejoin(StackBuilder& stacks, const UnknownStackStart& start) {
     fresh.insert(fresh.begin(), {.function = kept->function, .since = stacks.position()});
   }
   const std::vector<Frame>& frames = stacks.frames();
-  if (const std::optional<size_t> index = find_kept_frame(frames, *kept)) {
+  if (const std::optional<size_t> index = find_kept_frame(stacks, *kept)) {
     fresh.erase(fresh.begin());
     return *index + 1;
   }
@@ -67,6 +55,18 @@ uint64_t estimate_lost_insns(StackBuilder& stacks, const Transfer& start) {
 }
 
 }  // namespace
+
+std::optional<size_t> find_kept_frame(StackBuilder& stacks, KeptFrame kept) {
+  const std::vector<Frame>& frames = stacks.frames();
+  std::optional<size_t> found;
+  for (size_t index = frames.size(); index-- > 0;) {
+    if (frames[index].function != kept.function) continue;
+    found = index;
+    if (frames[index].opened_at < kept.since) break;
+    if (frames[index].opened_at == kept.since && kept.ended_twins-- == 0) break;
+  }
+  return found;
+}
 
 Verdict on_gap(StackBuilder& stacks, const Transfer& gap) {
   ThreadState& thread = stacks.thread();

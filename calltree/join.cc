@@ -173,6 +173,8 @@ class Join {
         return close_frames_at_gap(stacks_, facts);
       case Verdict::Kind::kGapEnded:
         return open_frames_after_gap(stacks_, facts, transfer);
+      case Verdict::Kind::kUnseenCall:
+        return enter_unseen_call(stacks_, transfer, facts().start_after(stacks_.position()));
       case Verdict::Kind::kResumedElsewhere:
         // This is a gap and its end in one transfer, and looking ahead has to begin with both.
         facts();

@@ -155,7 +155,14 @@ void switch_for_effect(StackBuilder& stacks, const LaterFactsOnDemand& facts, co
 // excursions.cc
 void settle_excursion(StackBuilder& stacks, const LaterFacts& facts);
 
+// missing_code.cc
+// `later` has the callers that the thread will return to, if they are known.
+void enter_unseen_call(StackBuilder& stacks, const Transfer& arrival,
+                       const UnknownStackStart* later);
+
 // gaps.cc
+// The index of the frame that fits the description best.
+std::optional<size_t> find_kept_frame(StackBuilder& stacks, KeptFrame kept);
 void close_frames_at_gap(StackBuilder& stacks, const LaterFactsOnDemand& facts);
 void open_frames_after_gap(StackBuilder& stacks, const LaterFactsOnDemand& facts,
                            const Transfer& start);

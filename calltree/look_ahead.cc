@@ -22,7 +22,17 @@ class FactCollector {
     if (transfer.kind == TransferKind::kReturn)
       notes().longjmps.weigh(stacks_, transfer, notes().start.has_value(), facts_);
     if (transfer.kind == TransferKind::kFork) inherit_notes();
-    learn_from(transfer, apply_rules(stacks_, transfer));
+    const std::optional<StartId> leaving = unseen_call_ended_by(transfer);
+    const Verdict verdict = apply_rules(stacks_, transfer);
+    if (leaving && verdict.kind == Verdict::Kind::kUnseenCall) {
+      facts_.add_caller(*leaving, {transfer.to});
+      return follow_unseen_call(transfer, *leaving);
+    }
+    learn_from(transfer, verdict);
+    if (leaving && verdict.kind == Verdict::Kind::kSettled && !stacks_.frames().empty()) {
+      const Frame& caller = stacks_.frames().back();
+      facts_.set_bridge(*leaving, {.kept = KeptFrame{caller.function, caller.opened_at}});
+    }
   }
 
   void learn_from(const Transfer& transfer, Verdict verdict) {
@@ -72,6 +82,10 @@ class FactCollector {
         if (before) bridger_.note_gap(*before, start);
         break;
       }
+      case Verdict::Kind::kUnseenCall:
+        follow_unseen_call(transfer,
+                           facts_.add_start(stacks_.position(), transfer.to, stacks_.progress()));
+        break;
       case Verdict::Kind::kResumedElsewhere:
         for (const Transfer& step : hole_before(stacks_, transfer, cause_of_holes_))
           learn_from(step, apply_rules(stacks_, step));
@@ -90,12 +104,18 @@ class FactCollector {
   }
 
  private:
+  // A frame whose call was missed after missing code, and the start at which the join opens it.
+  struct UnseenCall {
+    StartId start{};
+    ThreadProgress opened_at;
+  };
   struct StackNotes {
     std::optional<StartId> start;  // The start whose callers the thread is revealing.
     size_t callers = 0;            // How many it has revealed.
     bool is_inherited = false;     // The start is that of the parent process.
     std::optional<GapBridger::NearSide> before_gap;
     AmbiguousLongjmps longjmps;
+    absl::flat_hash_map<size_t, UnseenCall> unseen_calls;  // By the depth of their frames.
   };
 
   StackNotes& notes() { return notes_[stacks_.thread_id()]; }
@@ -105,8 +125,24 @@ class FactCollector {
     if (!parent || stacks_.thread().phase != ThreadState::Phase::kUnseen) return;
     StackNotes inherited = notes_[*parent];
     inherited.before_gap.reset();
+    inherited.unseen_calls.clear();
     inherited.is_inherited = true;
     if (stacks_.identity_of(*parent).pid != stacks_.identity().pid) notes() = std::move(inherited);
+  }
+
+  void follow_unseen_call(const Transfer& arrival, StartId start) {
+    enter_unseen_call(stacks_, arrival, nullptr);
+    notes().unseen_calls[stacks_.frames().size()] = {start, stacks_.progress()};
+  }
+
+  std::optional<StartId> unseen_call_ended_by(const Transfer& transfer) {
+    const std::vector<Frame>& frames = stacks_.frames();
+    if (transfer.kind != TransferKind::kReturn || frames.empty() ||
+        !frames.back().has_unknown_caller)
+      return std::nullopt;
+    const auto call = notes().unseen_calls.extract(frames.size());
+    if (!call || call.mapped().opened_at != frames.back().opened_at) return std::nullopt;
+    return call.mapped().start;
   }
 
   StartId start_afresh(SiteId site, TracePosition lost_at) {

@@ -9,7 +9,8 @@
 // A start anywhere else means that the decoder has missed the return, and that known code has run
 // unseen. Even then most frames are safe. A return can be missed only if it is compressed, and the
 // processor compresses none across a sync point or a visit to the kernel. So only the frames that
-// opened since the last of those may have ended, and the thread is looked for among them.
+// opened since the last of those may have ended, and the thread is looked for among them. If it is
+// in none of them, calls were missed too, and the later returns say which.
 
 #include <algorithm>
 #include <array>
@@ -17,6 +18,7 @@
 #include <limits>
 #include <string_view>
 
+#include "calltree/later_facts.h"
 #include "calltree/rules.h"
 
 namespace pt2calls {
@@ -102,8 +104,8 @@ std::optional<size_t> frame_of_true_caller(StackBuilder& stacks, FunctionId call
 
 // How many frames lie up to the likeliest caller. Each choice is scored in bits of surprise. A
 // frame that has lasted long is unlikely to have ended just now.
-size_t count_likely_callers(StackBuilder& stacks, const Transfer& arrival, ViaKind via) {
-  if (const auto caller = frame_of_true_caller(stacks, arrival.function)) return *caller + 1;
+size_t count_likely_callers(StackBuilder& stacks, FunctionId callee, ViaKind via) {
+  if (const auto caller = frame_of_true_caller(stacks, callee)) return *caller + 1;
   // The decoder finds its way again at the next indirect branch, so it can miss only direct ones.
   const Ways ways = via == ViaKind::kCall ? Ways::kPointers : Ways::kDirect;
   constexpr double kInsnsUnseen = 200;
@@ -118,7 +120,7 @@ size_t count_likely_callers(StackBuilder& stacks, const Transfer& arrival, ViaKi
         is_missing(stacks, caller) && caller.may_have_ended &&
                 (via != ViaKind::kCall || caller.makes_no_callbacks)
             ? std::nullopt
-            : stacks.facts().frames_between(caller.function, arrival.function, ways);
+            : stacks.facts().frames_between(caller.function, callee, ways);
     if (between && bits_for_ends + *between < fewest_bits) {
       fewest_bits = bits_for_ends + *between;
       kept = count;
@@ -130,12 +132,6 @@ size_t count_likely_callers(StackBuilder& stacks, const Transfer& arrival, ViaKi
                     std::log2(1 + (age / kInsnsUnseen));
   }
   return kept;
-}
-
-void enter_unseen_callee(StackBuilder& stacks, const Transfer& arrival, ViaKind via) {
-  stacks.exit_to(count_likely_callers(stacks, arrival, via), ViaKind::kGap);
-  stacks.thread().unseen_callees[stacks.frames().size()] = arrival.function;
-  stacks.enter_with_unknown_caller(arrival.function, via);
 }
 
 // `has_returned` is set if a return that we have not yet matched to a frame led to `arrival`.
@@ -154,11 +150,31 @@ Verdict find_frame_for(StackBuilder& stacks, const Transfer& arrival, bool has_r
             2)
       stacks.exit(ViaKind::kGap);
   }
-  enter_unseen_callee(stacks, arrival, ViaKind::kInferred);
-  return {};
+  return {Verdict::Kind::kUnseenCall};
 }
 
 }  // namespace
+
+void enter_unseen_call(StackBuilder& stacks, const Transfer& arrival,
+                       const UnknownStackStart* later) {
+  const bool is_called = arrival.kind == TransferKind::kStart && stacks.site(arrival.to).is_entry &&
+                         !stacks.facts().is_landing_pad(arrival.to);
+  const ViaKind via = is_called ? ViaKind::kCall : ViaKind::kInferred;
+  std::vector<Frame> fresh =
+      frames_of(stacks, arrival.to, {},
+                later == nullptr ? std::span<const RevealedCaller>() : later->callers);
+  fresh.front().has_unknown_caller = fresh.back().is_guess = true;
+  fresh.back().function = arrival.function;
+  const std::optional<size_t> caller = later != nullptr && later->bridge.kept
+                                           ? find_kept_frame(stacks, *later->bridge.kept)
+                                           : std::nullopt;
+  stacks.exit_to(caller ? *caller + 1
+                        : count_likely_callers(stacks, fresh.front().function,
+                                               fresh.size() == 1 ? via : ViaKind::kInferred),
+                 ViaKind::kGap);
+  stacks.thread().unseen_callees[stacks.frames().size()] = fresh.front().function;
+  enter_unseen(stacks, fresh, via);
+}
 
 bool makes_no_callbacks(const Function& stub) {
   constexpr auto kBeginnings = std::to_array<std::string_view>(
@@ -208,8 +224,7 @@ Verdict come_back_from_missing_code(StackBuilder& stacks, const Transfer& start)
     doubt_young_frames(stacks);
     // If the decoder has missed the return from missing code, it was known code that made this
     // call.
-    enter_unseen_callee(stacks, start, ViaKind::kCall);
-    return {};
+    return {Verdict::Kind::kUnseenCall};
   }
   if (frames.back().return_site == start.to && is_missing(stacks, frames.back()) && !is_pad &&
       frames.size() > 1) {

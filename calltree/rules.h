@@ -33,6 +33,7 @@ struct Verdict {
     kExcursion,           // Code outside the address filter may drop frames unseen.
     kGapBegan,
     kGapEnded,
+    kUnseenCall,  // After missing code, the thread is in a function that has no frame.
     // Since the thread last stopped, it has run code that the trace does not show.
     kResumedElsewhere,
   };

@@ -215,6 +215,59 @@ TEST_F(Script, InARecursionAYoungFrameEndsInAGapAndAnOldOneOutlastsIt) {
   EXPECT_THAT(with_inner_frame_aged(10'000'000), ::testing::HasSubstr("gap +exit"));
 }
 
+TEST_F(Script, AFrameWhoseEndIsLostTooStaysBelowItsCallee) {
+  start("main");
+  call("eval", "main.r");
+  insns += 1'000'000;
+  call("apply", "eval.r");
+  call("eval", "apply.r");
+  for (int i = 0; i < 3; ++i) {
+    insns += 1'000'000;
+    gap();
+    start("eval.x");
+  }
+  ret("apply.r");
+  gap();
+  start("eval.x");
+  ret("main.r");
+  EXPECT_EQ(records(),
+            "+main:start +eval +apply +eval gap gap gap -eval? gap -apply:gap? -eval? -main:end?");
+}
+
+TEST_F(Script, ALongjmpMayLandInAFrameOfARecursionThatWasNeverSeen) {
+  start("f.x");
+  call("longjmp", "f.r1");
+  jump("f.r2");
+  ret("main.r");
+  EXPECT_EQ(records(), "+main:inferred +f:inferred +longjmp -longjmp:unwind -f?");
+}
+
+TEST_F(Script, CallsThatWereMissedAfterMissingCodeOpenWhereTheThreadIsFoundAgain) {
+  start("main");
+  call("a", "main.r");
+  call("b", "a.r1");
+  call("lib", "b.r");
+  gap(GapKind::kMissingCode);
+  start("d.x");
+  call_and_return("work", "d.r");
+  ret("c.r");
+  ret("a.r2");
+  EXPECT_EQ(records(),
+            "+main:start +a +b +lib gap -lib:gap? -b:gap? +c:inferred? +d:inferred? +work -work "
+            "-d? -c? -a:end? -main:end?");
+}
+
+TEST_F(Script, AFrameWhoseCallsCannotLeadToAFunctionIsNotItsCaller) {
+  start("main");
+  call("wrapper", "main.r");
+  call("lib", "wrapper.r");
+  gap(GapKind::kMissingCode);
+  start("loop.x");
+  EXPECT_EQ(records(),
+            "+main:start +wrapper +lib gap -lib:gap? -wrapper:gap? +loop:inferred? -loop:end? "
+            "-main:end?");
+}
+
 TEST_F(Script, AReturnElsewhereAfterASystemCallShowsAPause) {
   start("main");
   call("parse", "main.r1");

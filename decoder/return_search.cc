@@ -159,6 +159,7 @@ class ReturnSearch::Trial {
     using Match = WaysIntoMissingCode::Match;
     const Match match = search_.match_way(block_->from, target);
     if (match == Match::kSeen) return end(true, kForExpectedTarget);
+    if (search_.leads_to_libc(own_function())) return end(false, 0);
     // A return fits any TIP at all, if its call is not known.
     if (match == Match::kUnknown) return end(true, block_->ending == Ending::kReturn ? 0 : kForTip);
     // A stub always leads to the same place, and two stubs of one file seldom do.
@@ -242,6 +243,12 @@ bool ReturnSearch::can_return(FunctionId function) {
   std::optional<bool>& answer = can_return_[function];
   const Function& facts = code_.functions[function];
   if (!answer) answer = symbolizer_.image(facts.module).can_return(facts.entry);
+  return *answer;
+}
+
+bool ReturnSearch::leads_to_libc(FunctionId function) {
+  std::optional<bool>& answer = leads_to_libc_[function];
+  if (!answer) answer = symbolizer_.leads_to_libc(function);
   return *answer;
 }
 

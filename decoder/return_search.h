@@ -56,6 +56,7 @@ class ReturnSearch {
   BlockId linked(const BlockLink& link);
   WaysIntoMissingCode::Match match_way(SiteId branch, SiteId target);
   bool can_return(FunctionId function);
+  bool leads_to_libc(FunctionId function);
   bool can_jump(FunctionId from, FunctionId to);
 
   BlockGraph& graph_;
@@ -67,6 +68,7 @@ class ReturnSearch {
   WaysIntoMissingCode ways_in_segment_;
   absl::flat_hash_map<std::pair<FunctionId, FunctionId>, bool> bindings_;
   PerId<FunctionId, std::optional<bool>> can_return_;
+  PerId<FunctionId, std::optional<bool>> leads_to_libc_;
   std::vector<ReturnStack::Entry> calls_of_trial_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
@@ -41,6 +42,10 @@ class FunctionMap {
   Piece piece_at(LinkAddress address);
   FunctionFacts describe(LinkAddress entry);
   std::set<LinkAddress> declared_entries();
+  [[nodiscard]] bool exports(std::string_view name) const {
+    return std::ranges::any_of(
+        symbols_, [&](const Symbol& symbol) { return symbol.is_exported && symbol.name == name; });
+  }
 
   [[nodiscard]] const UnwindTable& unwind_table() const { return unwind_table_; }
   [[nodiscard]] const GoTable& go_table() const { return go_table_; }

@@ -273,6 +273,11 @@ bool Image::can_be_bound_to(LinkAddress stub, LinkAddress target) {
          functions().describe(target).function.name + "@plt";
 }
 
+bool Image::exports(std::string_view name) {
+  const std::scoped_lock lock(mutex_);
+  return file_.elf && functions().exports(name);
+}
+
 bool Image::can_return(LinkAddress entry) {
   if (code_from(entry).empty()) return true;
   const Piece piece = piece_around(entry);

@@ -93,6 +93,7 @@ class Image {
   bool may_reach(LinkAddress caller, std::optional<LinkAddress> callee);
   // Whether the symbols allow a PLT stub of this file to lead to another place in it.
   bool can_be_bound_to(LinkAddress stub, LinkAddress target);
+  bool exports(std::string_view name);
   // Whether the function that starts there has a return, or a jump that could be a tail call.
   bool can_return(LinkAddress entry);
   FunctionId stand_in_for(FunctionId stub);

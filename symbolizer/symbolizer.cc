@@ -198,6 +198,17 @@ Unwinding Symbolizer::unwinding_around(FunctionId function) {
           own.by_longjmp || unwinding_outside_libc_.by_longjmp};
 }
 
+bool Symbolizer::leads_to_libc(FunctionId stub) {
+  const std::string_view name = tables_.functions[stub].name;
+  if (tables_.functions[stub].role != Role::kPltStub) return false;
+  for (uint32_t id = 0; id < index_of(unmapped_); ++id) {
+    if (is_part_of_libc(tables_.modules[ModuleId{id}]) &&
+        image(ModuleId{id}).exports(name.substr(0, name.rfind('@'))))
+      return true;
+  }
+  return false;
+}
+
 bool Symbolizer::may_switch_stacks(FunctionId id) {
   const Function& function = tables_.functions[id];
   return image(function.module).may_switch_stacks(function.entry);

@@ -1,10 +1,11 @@
 // A small loss must cost a small part of the answer. Each test records a real program whole, and
 // holds the figures from a damaged recording of the same work against that.
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <iostream>
 #include <map>
+#include <utility>
 
 #include "pt2calls/pt2calls.h"
 #include "tests/checks.h"
@@ -26,46 +27,62 @@ void PrintTo(const Program& program, std::ostream* out) { *out << program.name; 
 struct Shares {
   struct OfFunction {
     double time = 0;   // With callees, as a share of the whole run.
+    double insns = 0;  // With callees, as a share of those outside the module.
     double calls = 0;  // The share of all decoded calls that --root would keep.
   };
   std::map<std::string, OfFunction> functions;
   double mean_depth = 0;
   uint64_t calls = 0;
   uint64_t gaps = 0;
+  uint64_t insns = 0;
 };
 
 // For a recording of one thread.
 Shares shares_in(const std::string& path, const std::string& ignored_module = "") {
   struct Tally {
     bool is_ignored = false;
+    bool is_exit = false;
     uint64_t open_frames = 0;
     uint64_t ns = 0;
+    uint64_t insns = 0;
     uint64_t calls = 0;
   };
   // The user's own build-id cache may have the library that is meant to be missing.
   Reader reader(path, {.search = {.build_id_cache = path + ".no-cache"}});
   Shares shares;
   std::vector<Tally> tallies;
+  std::vector<bool> are_frames_ignored;
   uint64_t depth = 0;
   uint64_t depths = 0;
   std::optional<uint64_t> first_ns;
   uint64_t now = 0;
+  uint64_t all_insns = 0;
+  // If the call of exit is missed, no later return can show who made it. So counting ends there.
+  bool has_exited = false;
   reader.read([&](const Event& event) {
     shares.gaps += event.kind == Event::Kind::kGap ? 1 : 0;
     if (event.kind > Event::Kind::kTailExit) return;
     now = event.time_ns.value_or(0);
     first_ns = first_ns.value_or(now);
-    if (event.function == tallies.size())
-      tallies.push_back({reader.function(event.function).module == ignored_module});
+    if (event.function == tallies.size()) {
+      const FunctionInfo& function = reader.function(event.function);
+      tallies.push_back({function.module == ignored_module, function.name == "exit"});
+    }
     Tally& tally = tallies.at(event.function);
-    if (tally.is_ignored) return;
     const bool is_enter = event.kind == Event::Kind::kEnter;
+    const uint64_t insns = event.insns - std::exchange(all_insns, event.insns);
+    if (!are_frames_ignored.empty() && !are_frames_ignored.back() && !has_exited)
+      shares.insns += insns;
+    is_enter ? are_frames_ignored.push_back(tally.is_ignored) : are_frames_ignored.pop_back();
+    if (tally.is_ignored) return;
+    has_exited |= tally.is_exit;
     depth += is_enter ? 1 : -1;
     if (is_enter ? tally.open_frames++ == 0 : --tally.open_frames == 0) {
       tally.ns += is_enter ? -now : now;
+      tally.insns += is_enter ? -shares.insns : shares.insns;
       tally.calls += is_enter ? -shares.calls : shares.calls;
     }
-    if (!is_enter || event.via != Via::kCall) return;
+    if (!is_enter || event.via != Via::kCall || has_exited) return;
     ++shares.calls;
     depths += depth;
   });
@@ -76,7 +93,8 @@ Shares shares_in(const std::string& path, const std::string& ignored_module = ""
   for (uint32_t id = 0; const Tally& tally : tallies) {
     const FunctionInfo& function = reader.function(id++);
     shares.functions[fmt::format("{} {} {:x}", function.name, function.module, function.address)] =
-        {ratio(tally.ns, now - first_ns.value_or(0)), ratio(tally.calls, shares.calls)};
+        {ratio(tally.ns, now - first_ns.value_or(0)), ratio(tally.insns, shares.insns),
+         ratio(tally.calls, shares.calls)};
   }
   return shares;
 }
@@ -94,35 +112,33 @@ class SmallLoss : public ProductTest, public ::testing::WithParamInterface<Progr
         name, settings, GetParam().command));
   }
 
-  static void expect_close(const Shares& whole, Shares damaged, double share_of_misses) {
+  // Each function with 1% of either run has the same share in both, within a twentieth of it.
+  // `unplaced` is a further share of the run, which any function may have been given.
+  static void expect_close(Shares whole, Shares damaged, double Shares::OfFunction::* share,
+                           double unplaced) {
     EXPECT_GT(damaged.gaps, 0);
     EXPECT_NEAR(damaged.mean_depth / whole.mean_depth, 1, 0.1);
     // A function that only waits has so few calls that one loss may take a twentieth of them.
     constexpr double kFewCalls = 1e-4;
+    for (const auto& [name, found] : damaged.functions) whole.functions.try_emplace(name);
     size_t compared = 0;
-    std::vector<std::string> faults;
+    double worst = 0;
     for (const auto& [name, expected] : whole.functions) {
-      if (expected.time < 0.01) continue;
-      ++compared;
       const Shares::OfFunction& found = damaged.functions[name];
-      if (std::abs(found.time - expected.time) > expected.time / 20 ||
-          found.calls < (expected.calls * 0.95) - kFewCalls) {
-        faults.push_back(
-            fmt::format("{:.4f} of the time for {:.4f}, {:.4f} of the calls for {:.4f}: {}",
-                        found.time, expected.time, found.calls, expected.calls, name));
-      }
+      if (std::max(expected.*share, found.*share) < 0.01) continue;
+      ++compared;
+      worst = std::max(worst, std::abs(found.*share - expected.*share));
+      EXPECT_NEAR(found.*share, expected.*share, (expected.*share / 20) + unplaced) << name;
+      EXPECT_GE(found.calls, (expected.calls * 0.95) - kFewCalls - unplaced) << name;
     }
     EXPECT_GT(compared, 20);
-    std::cout << fmt::format("{} of {} shares are close, and the mean depth is {:.1f} for {:.1f}\n",
-                             compared - faults.size(), compared, damaged.mean_depth,
-                             whole.mean_depth);
-    EXPECT_LE(static_cast<double>(faults.size()), share_of_misses * static_cast<double>(compared))
-        << "of " << compared << "\n"
-        << fmt::to_string(fmt::join(faults, "\n"));
+    std::cout << fmt::format(
+        "{} shares are within {:.2f}% of the run, and the mean depth is {:.1f} for {:.1f}\n",
+        compared, worst * 100, damaged.mean_depth, whole.mean_depth);
   }
 };
 
-TEST_P(SmallLoss, InOverflowsMovesNoMoreThanATwentiethOfTheRun) {
+TEST_P(SmallLoss, InOverflowsChangesNoShareByMoreThanATwentieth) {
   // At an even pace, a seed changes only where the losses fall.
   record_run("whole.data", "uneven=0");
   const Shares whole = shares_in(scratch.path("whole.data"));
@@ -133,17 +149,14 @@ TEST_P(SmallLoss, InOverflowsMovesNoMoreThanATwentiethOfTheRun) {
       const std::string settings = fmt::format("uneven=0,{},seed={}", losses, seed);
       SCOPED_TRACE(settings);
       record_run("lossy.data", settings);
-      Shares lossy = shares_in(scratch.path("lossy.data"));
+      const Shares lossy = shares_in(scratch.path("lossy.data"));
       EXPECT_GT(lossy.calls, whole.calls / 100 * 99);
-      // The goal is that no share misses. About one run of CPython in 14 still has a few that do.
-      expect_close(whole, lossy, 0);
-      for (const auto& [name, expected] : whole.functions)
-        EXPECT_NEAR(lossy.functions[name].time, expected.time, 0.05) << name;
+      expect_close(whole, lossy, &Shares::OfFunction::time, 0);
     }
   }
 }
 
-TEST_P(SmallLoss, OfOneLibraryChangesFewSharesByMoreThanATwentieth) {
+TEST_P(SmallLoss, OfOneLibraryLeavesTheOtherCodeUnderItsCallers) {
   for (const std::string& library : GetParam().libraries)
     scratch.run("cp /usr/lib/x86_64-linux-gnu/" + library + " libraries");
   record_run("perf.data", "");
@@ -151,15 +164,19 @@ TEST_P(SmallLoss, OfOneLibraryChangesFewSharesByMoreThanATwentieth) {
     SCOPED_TRACE(library);
     const Shares whole = shares_in(scratch.path("perf.data"), library);
     scratch.run("mv libraries/" + library + " .");
-    Shares damaged = shares_in(scratch.path("perf.data"), library);
+    const Shares damaged = shares_in(scratch.path("perf.data"), library);
     EXPECT_GT(damaged.calls, whole.calls / 100 * 95);
-    // With a gap every few hundred instructions, some of the guesses across them are wrong.
-    // They move time between inner functions, but the outer ones keep theirs.
-    const bool has_many_gaps = damaged.gaps > 10'000;
-    expect_close(whole, damaged, has_many_gaps ? 0.2 : 0);
+    // After a call into the library the decoder may miss the return, and some known code with it.
+    const double lost = 1 - (static_cast<double>(damaged.insns) / static_cast<double>(whole.insns));
+    std::cout << fmt::format("Without {}, {:.2f}% of the other code is lost\n", library,
+                             lost * 100);
+    EXPECT_LT(lost, 0.02);
+    expect_close(whole, damaged, &Shares::OfFunction::insns, std::max(lost, 0.0));
+    // The library's instructions cannot be counted, so between two time stamps its time mixes with
+    // that of its neighbours. That averages out in the longer functions.
     for (const auto& [name, expected] : whole.functions) {
-      if (expected.time < 0.5) continue;
-      EXPECT_NEAR(damaged.functions[name].time, expected.time, expected.time / 20) << name;
+      if (expected.time < 0.1) continue;
+      EXPECT_NEAR(damaged.functions.at(name).time, expected.time, expected.time / 20) << name;
     }
     scratch.run("mv " + library + " libraries");
   }

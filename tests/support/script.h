@@ -65,6 +65,7 @@ class Script : public ::testing::Test, public CodeFacts {
     if (!functions_.contains(function)) {
       const std::map<std::string, Role> roles{{"setjmp", Role::kSavesContext},
                                               {"longjmp", Role::kLoadsStack},
+                                              {"lib", Role::kMissing},
                                               {"swap", Role::kSwapsStack},
                                               {"restorer", Role::kSignalReturn}};
       functions_[function] = code_.functions.add(
@@ -180,11 +181,11 @@ class Script : public ::testing::Test, public CodeFacts {
   bool may_switch_stacks(FunctionId function) override {
     return code_.functions[function].name == "yield";
   }
-  std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee,
-                                         Ways /*ways*/) override {
+  std::optional<uint32_t> frames_between(FunctionId caller, FunctionId callee, Ways ways) override {
     const std::string& from = code_.functions[caller].name;
     const std::string& to = code_.functions[callee].name;
     if (from == "leaf" || to == "main") return std::nullopt;
+    if (from == "wrapper" && ways == Ways::kDirect) return std::nullopt;
     return direct_calls.contains({from, to}) ? 0 : 3;
   }
 
