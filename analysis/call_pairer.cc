@@ -5,6 +5,12 @@
 #include <utility>
 
 namespace pt2calls {
+namespace {
+
+// One transfer may enter a whole chain of inlined calls.
+uint64_t most_calls_in(const SkippedSpan& span) { return uint64_t{span.transfers} << 12; }
+
+}  // namespace
 
 inline Cost CallPairer::cost_until(const Record& record, ThreadState& thread) {
   if (thread.clock) [[unlikely]]
@@ -59,7 +65,7 @@ inline void CallPairer::on_exit(const Record& exit, ThreadState& thread) {
 }
 
 bool CallPairer::skip(SkippedSpan& span) {
-  order_ += span.transfers;
+  order_ += most_calls_in(span);
   Call* const parent = threads_[span.end.thread].stack.top();
   reducer_.skip(span, parent);
   return reducer_.wants_span(span, parent) &&
@@ -72,7 +78,7 @@ CallPairer::Bookmark CallPairer::bookmark(const SkippedSpan& span) {
   for (const Call& call :
        thread.stack.frames().subspan(thread.shared ? thread.shared->call.depth + 1 : 0))
     thread.shared = std::make_shared<const SharedFrame>(call, std::move(thread.shared));
-  return {thread.shared, order_ - span.transfers};
+  return {thread.shared, order_ - most_calls_in(span)};
 }
 
 }  // namespace pt2calls

@@ -27,6 +27,7 @@ class CallPaths final : public Reducer {
   }
   void merge(Reducer& share) override;
   void finish() override;
+  [[nodiscard]] bool needs_durations() const override { return false; }
   void open(Call& call, const Call* parent) override;
   void drop(const Call& borrowed) override;
 

@@ -68,8 +68,10 @@ class PathTree {
   void add(PathId parent, const Step& step, const Figures& calls);
   // If recursion is folded, this takes the calls that lie in no other call of their path.
   void add_outermost(PathId id, const Figures& calls);
-  // Only one thread may call these two.
-  void mark_as_guess(PathId id) { paths_[id].has_guess = true; }
+  void mark_as_guess(PathId id) {
+    std::atomic_ref(paths_[id].has_guess).store(true, std::memory_order_relaxed);
+  }
+  // Only one thread may call this.
   void add_absence(PathId parent, PathId id, uint64_t off_cpu_ns, bool is_outermost);
   // Takes the meters' sums by path, and frees the tables that step_from() needs.
   void finish(MeterSums metered);

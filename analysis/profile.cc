@@ -99,7 +99,7 @@ void Profile::skip(const SkippedSpan& span, Call* parent) {
 }
 
 std::unique_ptr<Reducer> Profile::make_share() {
-  return std::make_unique<ProfileShare>(context_, focus_);
+  return std::make_unique<ProfileShare>(context_, focus_, needs_durations_);
 }
 
 void Profile::merge(Reducer& share) { dynamic_cast<ProfileShare&>(share).add_to(totals_); }

@@ -16,12 +16,15 @@ void ProfileShare::add(const Call& call, const Call* parent) {
   if (call.tag != RowChooser::kNoRow) {
     Row& row = rows_.values()[call.tag];
     const uint64_t if_outermost = -uint64_t{--row.open_calls == 0};
+    row.has_run = true;
+    row.has_guess |= call.is_guess;
+    row.calls += call.enter.via == ViaKind::kResumed ? 0 : 1;
     row.tail_exits += call.exit_via == ViaKind::kJump ? 1 : 0;
     row.total_ns += call.cost.ns & if_outermost;
     row.total_insns += call.cost.insns & if_outermost;
     row.self_ns += call.cost.ns - call.of_callees.ns;
     row.self_insns += call.cost.insns - call.of_callees.insns;
-    row.durations.add(call.cost.ns);
+    if (needs_durations_) row.durations.add(call.cost.ns);
   }
   if (parent == nullptr || parent->is_borrowed) end_outermost_call(call, parent);
 }
@@ -40,8 +43,9 @@ void ProfileShare::add_to(Totals& totals) {
   for (uint32_t id = 0; const Row& row : rows_.values()) {
     FunctionTotals& sums = totals.functions[FunctionId{id}];
     sums.function = FunctionId{id++};
-    sums.has_run |= row.durations.count() > 0;
-    sums.calls += row.durations.count();
+    sums.has_run |= row.has_run;
+    sums.has_guess |= row.has_guess;
+    sums.calls += row.calls;
     sums.tail_exits += row.tail_exits;
     sums.total += {row.total_ns, row.total_insns};
     sums.self += {row.self_ns, row.self_insns};

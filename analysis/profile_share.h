@@ -6,11 +6,12 @@
 
 namespace pt2calls {
 
-// A worker's share of a profile. The calls in spans are whole and certain, and never leave the CPU,
+// A worker's share of a profile. The calls in spans are whole, and never leave the CPU,
 // so they take far less work than the others.
 class ProfileShare final : public Reducer {
  public:
-  ProfileShare(const TraceContext& context, const Focus& focus) : rows_of_(context, focus) {}
+  ProfileShare(const TraceContext& context, const Focus& focus, bool needs_durations)
+      : rows_of_(context, focus), needs_durations_(needs_durations) {}
 
   void open(Call& call, const Call* parent) override;
   void drop(const Call& borrowed) override;
@@ -20,7 +21,10 @@ class ProfileShare final : public Reducer {
 
  private:
   struct alignas(128) Row {
-    uint64_t open_calls = 0;
+    uint32_t open_calls = 0;
+    bool has_run = false;
+    bool has_guess = false;
+    uint64_t calls = 0;
     uint64_t tail_exits = 0;
     uint64_t total_ns = 0;
     uint64_t total_insns = 0;
@@ -32,6 +36,7 @@ class ProfileShare final : public Reducer {
   void end_outermost_call(const Call& call, const Call* parent);
 
   RowChooser rows_of_;
+  bool needs_durations_;
   PerId<FunctionId, Row> rows_;
   Balance balance_;
 };

@@ -38,7 +38,8 @@ class Reducer {
   [[nodiscard]] virtual size_t last_calls_needed() const { return 0; }
   // Not null if the result is only the totals by function. An index has those of the whole trace.
   [[nodiscard]] virtual Totals* plain_totals() { return nullptr; }
-  // If this is false, the index's totals serve for nested tail calls too.
+  // If this is false, the index's totals serve for nested tail calls too, and the pieces of an
+  // inlined call may go to different shares.
   [[nodiscard]] virtual bool needs_durations() const { return true; }
 
   // Whether mark() is to get the records of the visits to the kernel. A share then gets those of

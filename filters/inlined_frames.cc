@@ -1,14 +1,9 @@
 #include "filters/inlined_frames.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace pt2calls {
-
-void InlinedFrames::look_up(SiteId site, Place& place) {
-  const Site& known = context_.code.sites[site];
-  place = {known.function, context_.notes.inlined_call_at(site),
-           uint64_t{1} << (known.address.value * 0x9e3779b97f4a7c15 >> 58)};
-}
 
 Record& InlinedFrames::keep_edge(const InlinedCall& call, ViaKind via, const Moment& moment,
                                  const RealFrame& frame) {
@@ -21,69 +16,92 @@ Record& InlinedFrames::keep_edge(const InlinedCall& call, ViaKind via, const Mom
   return record;
 }
 
-void InlinedFrames::leave_innermost(const Moment& moment, ViaKind via, ThreadState& thread) {
-  RealFrame& frame = thread.frames.back();
-  const InlinedCall& call = calls_[frame.innermost];
-  thread.activations[frame.first_activation + call.number].loops_when_left = frame.loops;
-  frame.innermost = call.caller;
-  keep_edge(call, via, moment, frame).kind = RecordKind::kExit;
-}
-
-void InlinedFrames::enter_inlined(InlinedCallId id, SiteId start, uint64_t address_bit,
-                                  const Moment& moment, ThreadState& thread) {
-  RealFrame& frame = thread.frames.back();
-  const InlinedCall& call = calls_[id];
-  frame.activations_end = std::max(frame.activations_end, frame.first_activation + call.number + 1);
-  if (thread.activations.size() < frame.activations_end) [[unlikely]]
-    thread.activations.resize(frame.activations_end);
-  Activation* const activations = &thread.activations[frame.first_activation];
-  Activation& activation = activations[call.number];
-  const uint64_t callers_serial =
-      call.caller == kNotInlined ? frame.serial : activations[calls_[call.caller].number].serial;
-
-  const bool is_new =
-      activation.callers_serial != callers_serial || activation.first_start == start ||
-      (activation.loops_when_left != frame.loops && (activation.piece_starts & address_bit) != 0);
-  if (is_new)
-    activation = {.serial = ++serials_, .callers_serial = callers_serial, .first_start = start};
-  activation.piece_starts |= address_bit;
-  frame.innermost = id;
+void InlinedFrames::keep_enter(const InlinedCall& call, bool is_new, const Moment& moment,
+                               const RealFrame& frame) {
   const ViaKind via = !counts_as_call(frame.first_via) ? frame.first_via
                       : is_new                         ? ViaKind::kInline
                                                        : ViaKind::kResumed;
   keep_edge(call, via, moment, frame).call_site = call.site;
 }
 
+void InlinedFrames::leave_all(const Moment& moment, ViaKind via, ThreadState& thread) {
+  thread.pieces.leave_to(kNotInlined, scopes_, [&](const InlinedCall& call) {
+    keep_edge(call, via, moment, thread.frames.back()).kind = RecordKind::kExit;
+  });
+}
+
 void InlinedFrames::move_to(SiteId site, bool is_loop, const Moment& moment, ThreadState& thread) {
-  Place& place = places_[site];
-  if (place.address_bit == 0) [[unlikely]]
-    look_up(site, place);
-  // Glue such as a retpoline runs in the frame of another function.
-  if (thread.frames.empty() || thread.frames.back().function != place.function) return;
+  const Scopes::Place place = scopes_.place_of(site);
+  if (!thread.pieces.is_in(place.function)) return;
   RealFrame& frame = thread.frames.back();
-  to_enter_.clear();
-  for (InlinedCallId target = place.call; target != frame.innermost;) {
-    if (depth_of(target) > depth_of(frame.innermost)) {
-      to_enter_.push_back(target);
-      target = calls_[target].caller;
-    } else {
-      leave_innermost(moment, ViaKind::kInline, thread);
-    }
-  }
-  frame.loops += is_loop ? 1 : 0;
-  for (size_t i = to_enter_.size(); i-- > 0;)
-    enter_inlined(to_enter_[i], site, place.address_bit, moment, thread);
+  thread.pieces.move_to(
+      site, place, is_loop, scopes_,
+      [&](const InlinedCall& call) {
+        keep_edge(call, ViaKind::kInline, moment, frame).kind = RecordKind::kExit;
+      },
+      [&](const InlinedCall& call, bool is_new) { keep_enter(call, is_new, moment, frame); });
   frame.first_via = ViaKind::kCall;
 }
 
-// Closes the inlined frames, because we cannot know which ones the skipped code entered or left.
-bool InlinedFrames::narrow(SkippedSpan& span) {
+bool InlinedFrames::skip(SkippedSpan& span) {
   ThreadState& thread = threads_[span.end.thread];
-  if (thread.frames.empty()) return true;
-  while (thread.frames.back().innermost != kNotInlined)
-    leave_innermost(span.end, ViaKind::kEnd, thread);
-  thread.frames.back().first_via = ViaKind::kInferred;
+  if (thread.frames.empty()) return Filter::skip(span);
+  if (span.note.empty()) {
+    // We cannot know which inlined calls the skipped code entered or left.
+    leave_all(span.end, ViaKind::kEnd, thread);
+    thread.frames.back().first_via = ViaKind::kInferred;
+    return Filter::skip(span);
+  }
+  note_.unpack(std::exchange(span.note, {}));
+  if (note_.moves.empty() ||
+      !thread.pieces.is_in(scopes_.place_of(SiteId{note_.moves.front().site}).function))
+    return Filter::skip(span);
+  skip_in_parts(span, thread);
   return true;
+}
+
+[[gnu::flatten]] void InlinedFrames::skip_in_parts(const SkippedSpan& span, ThreadState& thread) {
+  RealFrame& frame = thread.frames.back();
+  SkippedSpan part = span;
+  const auto end_part = [&](uint32_t end, const Moment& moment) {
+    part.transfers = end - part.first_transfer;
+    part.end = moment;
+    const std::optional<SpanSetting::Inlining>& inlining = part.setting.inlining;
+    if (part.transfers > 1 || (inlining && !inlining->are_new.empty())) Filter::skip(part);
+    part = span;
+    part.first_transfer = end;
+    part.start = moment;
+  };
+  uint32_t depth = UINT32_MAX;  // Of the innermost call that has records.
+  auto edge = note_.edges.begin();
+  for (uint32_t number = 0; const ScopeNote::Move move : note_.moves) {
+    const SiteId site{move.site};
+    const Scopes::Place place = scopes_.place_of(site);
+    const uint32_t depth_before = depth;
+    if (edge != note_.edges.end() && edge->move == number) [[unlikely]] {
+      Moment moment = span.start;
+      moment.time = std::max(moment.time, edge->time);
+      moment.insns += edge->insns;
+      end_part(edge->transfer, moment);
+      depth = edge++->depth;
+      InlinedCallId base = place.call;
+      while (scopes_.depth_of(base) > depth) base = scopes_[base].caller;
+      part.setting.inlining = {place.function, base, frame.is_guess};
+    }
+    ++number;
+    thread.pieces.move_to(
+        site, place, move.is_loop != 0, scopes_,
+        [&](const InlinedCall& call) {
+          if (call.depth <= depth_before)
+            keep_edge(call, ViaKind::kInline, part.start, frame).kind = RecordKind::kExit;
+        },
+        [&](const InlinedCall& call, bool is_new) {
+          call.depth <= depth ? keep_enter(call, is_new, part.start, frame)
+                              : part.setting.inlining->are_new.push_back(is_new ? 1 : 0);
+        });
+    frame.first_via = ViaKind::kCall;
+  }
+  end_part(span.transfers, span.end);
 }
 
 void InlinedFrames::on_enter(const Record& enter, ThreadState& thread) {
@@ -91,14 +109,8 @@ void InlinedFrames::on_enter(const Record& enter, ThreadState& thread) {
   // nothing else does.
   if (enter.via != ViaKind::kJump && enter.call_site != kNoSite)
     move_to(enter.call_site, false, enter.moment, thread);
-  const size_t first = thread.frames.empty() ? 0 : thread.frames.back().activations_end;
-  thread.frames.push_back({.function = enter.function,
-                           .stack = enter.stack,
-                           .serial = ++serials_,
-                           .first_activation = first,
-                           .activations_end = first,
-                           .first_via = enter.via,
-                           .is_guess = enter.guess});
+  thread.pieces.push_frame(enter.function);
+  thread.frames.push_back({enter.stack, enter.via, enter.guess});
   keep(enter);
 }
 
@@ -106,8 +118,8 @@ void InlinedFrames::on_exit(const Record& exit, ThreadState& thread) {
   // If the real frame is cut off or unwound, so are the inlined calls in it.
   const bool is_usual = exit.via == ViaKind::kReturn || exit.via == ViaKind::kJump;
   thread.frames.back().is_guess |= exit.guess;
-  while (thread.frames.back().innermost != kNotInlined)
-    leave_innermost(exit.moment, is_usual ? ViaKind::kInline : exit.via, thread);
+  leave_all(exit.moment, is_usual ? ViaKind::kInline : exit.via, thread);
+  thread.pieces.pop_frame();
   thread.frames.pop_back();
   thread.frames_in_gap = std::min(thread.frames_in_gap, thread.frames.size());
   keep(exit);

@@ -31,9 +31,18 @@ struct SpanSetting {
     std::optional<std::pair<ViaKind, SiteId>> hop;
   };
 
+  // The top real frame, if it moves among inlined calls in the span.
+  struct Inlining {
+    FunctionId function{};
+    InlinedCallId innermost = kNotInlined;  // Of those that stay open throughout.
+    bool is_guess = false;
+    std::vector<uint8_t> are_new;  // For each piece that it enters, 1 if that begins a call.
+  };
+
   uint64_t depth = 0;  // How many of those frames are kept.
   bool is_in_root = false;
   std::optional<Resolver> resolver;
+  std::optional<Inlining> inlining;
 };
 
 // Stands for the records of a span that is not replayed. Each filter that it passes takes away what
@@ -42,6 +51,7 @@ struct SkippedSpan {
   SpanId id;
   Moment start;
   Moment end;
+  uint32_t first_transfer = 0;  // It is not zero if this is only a later part of the span.
   uint32_t transfers = 0;
   std::string_view note;
   const LongestCalls* calls_of_range = nullptr;  // Null if they are not known.

@@ -12,8 +12,7 @@ namespace pt2calls {
 // A span is a sequence of whole calls that one frame made, in which no stack rule is needed. Its
 // first transfer is a call, and its last a return. Those between are calls, tail calls and returns
 // of plain functions, or do not move between functions at all. It lasts under 2^32 ns. When inlined
-// frames are shown, a span may also begin or end with a change of scope, but no SpanAnalysis is
-// used then.
+// frames are shown, a span may also begin or end with a change of scope.
 struct Span {
   // A call from its enter to its return or its tail call. `enter` and `exit` index transfers.
   struct Call {

@@ -3,11 +3,10 @@
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
-#include <map>
 #include <mutex>
 #include <utility>
 
-#include "query/span_expander.h"
+#include "filters/selection.h"
 
 namespace pt2calls {
 namespace {
@@ -21,8 +20,10 @@ class Tee final : public RecordSink {
     second_.consume(records);
   }
   bool skip(SkippedSpan& span) override {
-    if (first_ != nullptr) first_->skip(span);
-    span.note = {};
+    if (first_ != nullptr) {
+      first_->skip(span);
+      span.note = {};
+    }
     return second_.skip(span);
   }
   void finish() override {}
@@ -34,16 +35,13 @@ class Tee final : public RecordSink {
 
 }  // namespace
 
-bool can_filter_spans_alone(const RecordSelection& selection) {
-  return !selection.shows_inlined && !selection.call && selection.slowest == 0 &&
-         selection.min_duration_ns == 0;
+bool can_reduce_spans_alone(const RecordSelection& selection, const Reducer& reducer) {
+  // Only the records show which inlined functions have run, and so whether a name fits any.
+  const bool needs_inlined_records =
+      has_names(selection) || selection.period || reducer.needs_durations();
+  return !(selection.shows_inlined && needs_inlined_records) && !selection.call &&
+         selection.slowest == 0 && selection.min_duration_ns == 0;
 }
-
-// The spans of one range that may show.
-struct ParallelReduction::Task {
-  RangeSource::Range range;
-  std::vector<HandedSpan> spans;
-};
 
 // The expanders, which the workers take turns with. A share may hold a figure for each function,
 // so there are only as many as it takes to keep up with the most workers that decode.
@@ -64,10 +62,7 @@ class ParallelReduction::Shares {
     };
     const std::unique_ptr<SpanExpander, decltype(give_back)> expander(
         is_deep(task) ? take_first() : take(), give_back);
-    for (const HandedSpan& span : task.spans) {
-      const SpanBounds& bounds = task.range->residue.spans[span.number];
-      expander->expand(span, transfers.subspan(bounds.begin, bounds.end - bounds.begin));
-    }
+    for (const HandedSpan& span : task.spans) expander->expand(span, transfers);
   }
 
   // No task may be running.
@@ -124,10 +119,19 @@ ParallelReduction::ParallelReduction(const Query& query, Reducer& reducer,
 
 ParallelReduction::~ParallelReduction() = default;
 
+bool ParallelReduction::skip(SkippedSpan& span) {
+  if (!pairer_.skip(span)) return false;
+  Task& task = tasks_[span.id.range];
+  task.range = *range_;
+  const uint32_t begin = task.range->residue.spans[span.id.number].begin + span.first_transfer;
+  task.spans.push_back(
+      {begin, begin + span.transfers, span.start, std::move(span.setting), pairer_.bookmark(span)});
+  return true;
+}
+
 JoinResult ParallelReduction::walk(const Walker& walker, RecordSink& filters,
                                    RecordSink* observer) {
   RangeWorkers& workers = walker.walks.workers();
-  std::map<RangeId, Task> tasks;
   const auto post = [&](auto entry) {
     const RangeSource::Range range = entry.mapped().range;
     workers.post(entry.key(), range,
@@ -137,20 +141,17 @@ JoinResult ParallelReduction::walk(const Walker& walker, RecordSink& filters,
   };
   Tee head(observer, filters);
   const auto on_span = [&](SkippedSpan& span, const RangeSource::Range& range) {
-    if (span.end.time <= query_.until && head.skip(span)) {
-      Task& task = tasks[span.id.range];
-      task.range = range;
-      task.spans.push_back({span.id.number, span.start, span.setting, pairer_.bookmark(span)});
-    }
-    if (span.id.number + 1 == range->residue.spans.size() && tasks.contains(span.id.range))
-      post(tasks.extract(span.id.range));
+    range_ = &range;
+    if (span.end.time <= query_.until) head.skip(span);
+    if (span.id.number + 1 == range->residue.spans.size() && tasks_.contains(span.id.range))
+      post(tasks_.extract(span.id.range));
   };
   const auto is_cut = [this](RangeId, const Residue& residue) {
     return query_.cover_of(residue) == Query::Cover::kPartsOfSpans;
   };
   JoinResult result =
       walker.walks.join({&walker.decoding, is_cut, true}, walker.entered, {head, on_span});
-  while (!tasks.empty()) post(tasks.extract(tasks.begin()));
+  while (!tasks_.empty()) post(tasks_.extract(tasks_.begin()));
   workers.end_walk();
   shares_->merge_all();
   return result;

@@ -52,7 +52,7 @@ JoinResult SelectedBlocks::walk(const Walker& walker, RecordSink& filters) {
     Choice& choice = move_to(span.id.range, span.end, walker);
     if (!filters.skip(span) || choice.is_selected) return;
     const SpanBounds& bounds = range->residue.spans[span.id.number];
-    choice.spans.push_back({{span.id.number, span.start}, bounds, choice.place - bounds.insns});
+    choice.spans.push_back({{bounds.begin, bounds.end, span.start}, choice.place - bounds.insns});
   };
   const auto on_residue = [&](RangeId range, const Moment& moment) {
     SkippedSpan code{.id = {range},
@@ -86,8 +86,8 @@ void SelectedBlocks::count(const Choice& choice, const DecodedRange& range,
   Tools tools = take_tools();
   std::vector<Stretch>& calls = dynamic_cast<RootFinder&>(tools.expander->share()).calls;
   std::vector<Stretch> stretches = choice.stretches;
-  for (const auto& [span, bounds, place] : choice.spans) {
-    tools.expander->expand(span, range.transfers.subspan(bounds.begin, bounds.end - bounds.begin));
+  for (const auto& [span, place] : choice.spans) {
+    tools.expander->expand(span, range.transfers);
     for (const auto& [begin, end] : calls)
       stretches.push_back({place + begin - span.start.insns, place + end - span.start.insns});
     if (!calls.empty()) has_roots_in_spans_ = true;

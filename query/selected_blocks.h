@@ -34,7 +34,6 @@ class SelectedBlocks final : public RecordSink {
   };
   struct SearchedSpan {
     HandedSpan span;
-    SpanBounds bounds;
     uint64_t place = 0;
   };
   // What is selected of one range.

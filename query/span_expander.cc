@@ -14,6 +14,7 @@ SpanExpander::SpanExpander(const Query& query, std::unique_ptr<Reducer> share)
       share_(std::move(share)),
       roots_(selection_.roots),
       is_wanted_(frame_test(selection_, query.context)),
+      scopes_(query.context),
       wants_kernel_visits_(share_->wants_kernel_visits()) {}
 
 [[gnu::noinline]] SpanExpander::Traits SpanExpander::look_up(FunctionId function) {
@@ -38,11 +39,12 @@ inline Cost SpanExpander::cost_until(const Transfer& transfer) const {
 }
 
 // `inherited` has what the new frame takes over from its caller, or from the one that it replaces.
-inline void SpanExpander::enter(const Transfer& transfer, Frame& frame, const Frame& inherited) {
-  const Traits traits = traits_of(transfer.function);
+inline void SpanExpander::enter(const Transfer& transfer, FunctionId function, Frame& frame,
+                                const Frame& inherited, bool is_guess) {
+  const Traits traits = traits_of(function);
   const Reasons reasons = (inherited.reasons & traits.inherits) | traits.own_reasons |
                           (levels_left_ == 0 ? kTooDeep : 0);
-  frame = {transfer.function, inherited.site, reasons, inherited.via, inherited.is_nested};
+  frame = {function, inherited.site, reasons, inherited.via, inherited.is_nested};
   if (reasons != 0) return;
   --levels_left_;
   Call& call = stack_.next();
@@ -52,10 +54,10 @@ inline void SpanExpander::enter(const Transfer& transfer, Frame& frame, const Fr
   call.enter.moment.off_cpu_ns = call.start.off_cpu_ns = now.off_cpu_ns;
   call.enter.moment.thread = base_.thread;
   call.enter.moment.cpu = base_.cpu;
-  call.enter.function = transfer.function;
+  call.enter.function = function;
   call.enter.call_site = inherited.site;
   call.enter.via = inherited.via;
-  call.is_guess = false;
+  call.is_guess = is_guess;
   stack_.open(order_++, *share_);
 }
 
@@ -64,21 +66,61 @@ inline void SpanExpander::exit(const Transfer& transfer, const Frame& frame, Via
   if (frame.reasons != 0) return;
   ++levels_left_;
   const Cost now = cost_until(transfer);
-  stack_.close({.now = now, .insns = now.insns, .via = via, .jumps_back = jumps_back}, *share_);
+  stack_.close({.now = now,
+                .insns = now.insns,
+                .via = via,
+                .is_guess = stack_.frames().back().is_guess,
+                .jumps_back = jumps_back},
+               *share_);
 }
 
 inline void SpanExpander::call(const Transfer& transfer, Frame* top) {
   if ((top->reasons & kInResolver) == 0 || top != frames_.data()) [[likely]]
-    return enter(transfer, top[1], {.site = transfer.from, .reasons = top->reasons});
+    return enter(transfer, transfer.function, top[1],
+                 {.site = transfer.from, .reasons = top->reasons});
   // Under an audit library the resolver calls the target of the hop itself.
   const auto [module, hop] = span_->setting.resolver.value_or(SpanSetting::Resolver{});
   const bool is_target = code_.functions[transfer.function].module != module;
   const auto [via, site] = hop.value_or(std::pair(ViaKind::kCall, transfer.from));
-  enter(transfer, top[1],
+  enter(transfer, transfer.function, top[1],
         {.site = site, .reasons = top->reasons & (is_target ? kOutsideRoots : ~0U), .via = via});
 }
 
+inline void SpanExpander::leave_piece(const Transfer& transfer, Frame* top) {
+  exit(transfer, *top, ViaKind::kInline);
+  top->reasons = outer_reasons_.back();
+  outer_reasons_.pop_back();
+}
+
+inline void SpanExpander::leave_pieces(InlinedCallId outer, const Transfer& transfer, Frame* top) {
+  pieces_.leave_to(outer, scopes_, [&](const InlinedCall&) { leave_piece(transfer, top); });
+}
+
+// By the rules of InlinedFrames. Only that filter knows what the first frame did before the span,
+// and so which of its pieces begin calls.
+inline void SpanExpander::move_to(SiteId site, const Transfer& transfer, Frame* top) {
+  const Scopes::Place place = scopes_.place_of(site);
+  if (!pieces_.is_in(place.function)) return;
+  const bool is_loop =
+      transfer.kind == TransferKind::kScope && record_kind_of_scope(transfer) == RecordKind::kLoop;
+  const SpanSetting::Inlining* const outer =
+      top == frames_.data() ? &*span_->setting.inlining : nullptr;
+  pieces_.move_to(
+      site, place, is_loop, scopes_, [&](const InlinedCall&) { leave_piece(transfer, top); },
+      [&](const InlinedCall& call, bool is_new) {
+        if (outer != nullptr) is_new = outer->are_new[outer_pieces_++] != 0;
+        Frame piece;
+        enter(transfer, call.function, piece,
+              {.site = call.site,
+               .reasons = top->reasons,
+               .via = is_new ? ViaKind::kInline : ViaKind::kResumed},
+              outer != nullptr && outer->is_guess);
+        outer_reasons_.push_back(std::exchange(top->reasons, piece.reasons));
+      });
+}
+
 // By the rules of HopPlacer, TailCallNester and PltFilter. Returns the new top frame.
+template <bool kShowsInlined>
 inline SpanExpander::Frame* SpanExpander::jump(const Transfer& transfer, Frame* top) {
   const bool leaves_stub = traits_of(top->function).is_stub;
   const NestedJump jump = selection_.nests_tail_calls
@@ -86,16 +128,23 @@ inline SpanExpander::Frame* SpanExpander::jump(const Transfer& transfer, Frame* 
                               : NestedJump{.ending_frames = 1};
   const bool ends_hidden_hop = leaves_stub && selection_.hides_plt && !jump.goes_back;
   const bool keeps_site = ends_hidden_hop || (leaves_stub && selection_.places_hops_at_calls);
+  if (kShowsInlined && jump.ending_frames > 0) leave_pieces(kNotInlined, transfer, top);
   const Frame* const below = top - jump.ending_frames;
   const Frame inherited{
       .site = keeps_site ? top->site : transfer.from,
       .reasons = jump.goes_back ? below->reasons : top->reasons | (below->reasons & kInResolver),
       .via = ends_hidden_hop ? top->via : ViaKind::kJump,
       .is_nested = jump.is_nested};
-  for (uint32_t ended = 0; ended < jump.ending_frames; ++ended)
+  for (uint32_t ended = 0; ended < jump.ending_frames; ++ended) {
+    if (kShowsInlined) {
+      leave_pieces(kNotInlined, transfer, top);
+      pieces_.pop_frame();
+    }
     exit(transfer, *top--, jump.goes_back ? ViaKind::kReturn : ViaKind::kJump,
          jump.goes_back && ended == 0);
-  enter(transfer, top[1], inherited);
+  }
+  if (kShowsInlined) pieces_.push_frame(transfer.function);
+  enter(transfer, transfer.function, top[1], inherited);
   return top + 1;
 }
 
@@ -111,34 +160,58 @@ inline SpanExpander::Frame* SpanExpander::jump(const Transfer& transfer, Frame* 
   }
 }
 
-[[gnu::flatten]] void SpanExpander::expand(const HandedSpan& span,
-                                           std::span<const Transfer> transfers) {
-  stack_.borrow(span.bookmark.top.get(), *share_);
-  span_ = &span;
-  base_ = span.start;
-  base_.insns -= transfers.front().insns;
-  if (frames_.size() <= transfers.size()) frames_.resize(transfers.size() + 1);
+template <bool kShowsInlined>
+[[gnu::flatten]] void SpanExpander::expand_transfers(std::span<const Transfer> transfers) {
   Frame* top = frames_.data();
-  top->reasons = (roots_.empty() || span.setting.is_in_root ? 0 : kOutsideRoots) |
-                 (span.setting.resolver ? kInResolver : 0);
-  order_ = span.bookmark.order;
-  levels_left_ = selection_.depth == 0 ? UINT64_MAX : selection_.depth - span.setting.depth;
-
   for (const Transfer& transfer : transfers) {
-    if (transfer.kind == TransferKind::kCall) {
+    if (kShowsInlined && transfer.kind == TransferKind::kScope) {
+      move_to(transfer.to, transfer, top);
+    } else if (transfer.kind == TransferKind::kCall) {
+      if (kShowsInlined && transfer.from != kNoSite) move_to(transfer.from, transfer, top);
+      if (kShowsInlined) pieces_.push_frame(transfer.function);
       call(transfer, top++);
     } else if (transfer.kind == TransferKind::kReturn) {
       for (bool is_nested = true; is_nested; --top) {
         is_nested = top->is_nested;
+        if (kShowsInlined) {
+          leave_pieces(kNotInlined, transfer, top);
+          pieces_.pop_frame();
+        }
         exit(transfer, *top, ViaKind::kReturn);
       }
     } else if (transfer.moves_between_functions()) {
-      top = jump(transfer, top);
+      top = jump<kShowsInlined>(transfer, top);
     } else if (wants_kernel_visits_ && transfer.kind == TransferKind::kStart &&
                transfer.is_uneventful) {
       // No span begins or ends with such a stop or start.
       mark_kernel_visit(*std::prev(&transfer), transfer);
     }
+  }
+}
+
+void SpanExpander::expand(const HandedSpan& span, std::span<const Transfer> of_range) {
+  const std::span<const Transfer> transfers = of_range.subspan(span.begin, span.end - span.begin);
+  stack_.borrow(span.bookmark.top.get(), *share_);
+  span_ = &span;
+  base_ = span.start;
+  base_.insns -= transfers.front().insns;
+  if (frames_.size() <= transfers.size()) frames_.resize(transfers.size() + 1);
+  frames_.front().reasons = (roots_.empty() || span.setting.is_in_root ? 0 : kOutsideRoots) |
+                            (span.setting.resolver ? kInResolver : 0);
+  order_ = span.bookmark.order;
+  levels_left_ = selection_.depth == 0 ? UINT64_MAX : selection_.depth - span.setting.depth;
+  if (selection_.shows_inlined) {
+    const std::optional<SpanSetting::Inlining>& outer = span.setting.inlining;
+    const InlinedCallId innermost = outer ? outer->innermost : kNotInlined;
+    pieces_.push_frame(outer ? outer->function : FunctionId{UINT32_MAX}, innermost);
+    outer_pieces_ = 0;
+    expand_transfers<true>(transfers);
+    // If pieces are still open, the transfer that ends them begins the next part of the span.
+    if (pieces_.innermost() != innermost)
+      leave_pieces(innermost, of_range[span.end], frames_.data());
+    pieces_.pop_frame();
+  } else {
+    expand_transfers<false>(transfers);
   }
   has_had_calls_ |= order_ != span.bookmark.order;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "analysis/call_pairer.h"
+#include "filters/inlined_pieces.h"
 #include "filters/patterns.h"
 #include "query/query.h"
 
@@ -13,7 +14,8 @@ namespace pt2calls {
 
 // A skipped span, with all that a worker needs to know of the frames below it.
 struct HandedSpan {
-  uint32_t number = 0;
+  uint32_t begin = 0;  // These two index the transfers of its range.
+  uint32_t end = 0;
   Moment start;
   SpanSetting setting;
   CallPairer::Bookmark bookmark;
@@ -28,7 +30,7 @@ class SpanExpander {
  public:
   SpanExpander(const Query& query, std::unique_ptr<Reducer> share);
 
-  void expand(const HandedSpan& span, std::span<const Transfer> transfers);
+  void expand(const HandedSpan& span, std::span<const Transfer> of_range);
 
   [[nodiscard]] Reducer& share() const { return *share_; }
   [[nodiscard]] bool has_had_calls() const { return has_had_calls_; }
@@ -56,11 +58,18 @@ class SpanExpander {
     bool is_nested = false;  // It lies on the function that jumped to it, and ends with that.
   };
 
+  template <bool kShowsInlined>
+  void expand_transfers(std::span<const Transfer> transfers);
   Traits traits_of(FunctionId function);
   Traits look_up(FunctionId function);
-  void enter(const Transfer& transfer, Frame& frame, const Frame& inherited);
+  void enter(const Transfer& transfer, FunctionId function, Frame& frame, const Frame& inherited,
+             bool is_guess = false);
   void exit(const Transfer& transfer, const Frame& frame, ViaKind via, bool jumps_back = false);
+  void move_to(SiteId site, const Transfer& transfer, Frame* top);
+  void leave_piece(const Transfer& transfer, Frame* top);
+  void leave_pieces(InlinedCallId outer, const Transfer& transfer, Frame* top);
   void call(const Transfer& transfer, Frame* top);
+  template <bool kShowsInlined>
   Frame* jump(const Transfer& transfer, Frame* top);
   void mark_kernel_visit(const Transfer& stop, const Transfer& start);
   [[nodiscard]] Cost cost_until(const Transfer& transfer) const;
@@ -72,6 +81,7 @@ class SpanExpander {
   std::function<bool(FunctionId)> is_wanted_;
   PerId<FunctionId, Traits> traits_;
   CallStack stack_;
+  Scopes scopes_;
   bool wants_kernel_visits_;
   bool has_had_calls_ = false;
 
@@ -79,6 +89,10 @@ class SpanExpander {
   const HandedSpan* span_ = nullptr;
   Moment base_;  // What its transfers count their instructions from. None is earlier than this.
   std::vector<Frame> frames_;  // The first stands for those below the span.
+  InlinedPieces pieces_;
+  // A frame takes on the reasons of its innermost inlined call. These are the ones that it had.
+  std::vector<Reasons> outer_reasons_;
+  size_t outer_pieces_ = 0;  // How many the first frame has entered.
   uint64_t order_ = 0;
   uint64_t levels_left_ = 0;
 };

@@ -8,6 +8,7 @@
 #include "decoder/cycle_scan.h"
 #include "filters/overhead.h"
 #include "filters/partial_names.h"
+#include "filters/scope_notes.h"
 #include "query/parallel_reduction.h"
 #include "query/plan.h"
 #include "query/trace_bounds.h"
@@ -182,7 +183,7 @@ Shortfall Trace::reduce(Reducer& reducer) {
     if (selection().nests_tail_calls) nest_tail_calls(*totals, index().nested_totals);
     return conclude(index().joined);
   }
-  if (can_filter_spans_alone(selection()) && !is_patched_by_xray()) {
+  if (can_reduce_spans_alone(selection(), reducer) && !is_patched_by_xray()) {
     if (std::unique_ptr<Reducer> share = reducer.make_share())
       return reduce_in_parallel(reducer, std::move(share));
   }
@@ -195,7 +196,10 @@ Shortfall Trace::reduce_in_parallel(Reducer& reducer, std::unique_ptr<Reducer> f
   // Nor does it report visits to the kernel.
   const bool needs_own_walk =
       selection().period || !selection().comms.empty() || reports_kernel_visits_;
-  const Query query = make_query(index_for_query(needs_own_walk));
+  Query query = make_query(index_for_query(needs_own_walk));
+  fit_walk_to_details({}, query);
+  if (selection().shows_inlined)
+    query.walk_options.make_summarizer = [this](unsigned) { return make_scope_noter(context()); };
   ParallelReduction reduction(query, reducer, std::move(first_share));
   JoinResult result;
   Unfiltered source = source_of(query, [&](RecordSink& filters) {
