@@ -17,8 +17,7 @@ constexpr double kSamplesLikeTheCode = 1;  // How much the code's estimate weigh
 void CallHabits::learn(std::span<const SampledFrame> frames) {
   if (!frames.empty()) callers_[frames.front().function] += 1;
   for (size_t caller = 1; caller < frames.size(); ++caller) {
-    // A call that is older would have been this young at only some of the times it could be
-    // sampled.
+    // Long calls are sampled more often than short ones, and this makes up for that.
     const double weight = kInsnsOfYoungCall / std::max(kInsnsOfYoungCall, frames[caller - 1].insns);
     const FunctionId function = frames[caller].function;
     callers_[function] += weight;

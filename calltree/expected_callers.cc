@@ -22,6 +22,20 @@ namespace pt2calls {
 namespace {
 
 constexpr uint32_t kNoChoice = ~uint32_t{0};
+constexpr size_t kStepsForFrame = 4;
+
+// Each theory has to take in every frame that is seen at the edge of a gap. So there are only as
+// many as keep that work small beside the work of decoding.
+SearchLimits limits_for(size_t gaps, uint64_t frames, uint64_t insns) {
+  constexpr uint64_t kInsnsForFrame = 40;
+  constexpr uint64_t kMostTheories = 128;
+  constexpr uint64_t kStepsToMatchInAll = 200'000'000;
+  constexpr uint64_t kFewestSteps = 1'000;
+  const auto work = std::clamp<uint64_t>(insns / kInsnsForFrame, 200'000, 8'000'000);
+  return {.fits = std::clamp<uint64_t>(work / (frames + 1), 1, kMostTheories),
+          .steps = std::max(kFewestSteps, kStepsForFrame * work / (gaps + 1)),
+          .steps_to_match = kStepsToMatchInAll / (gaps + 1)};
+}
 
 // One thing that a theory says about a start.
 struct Choice {
@@ -39,20 +53,21 @@ struct Theories {
 
 class TheorySearch {
  public:
-  TheorySearch(LaterFacts& facts, const CodeTables& code, const CallHabits& habits, size_t gaps)
+  TheorySearch(LaterFacts& facts, const CodeTables& code, const CallHabits& habits,
+               SearchLimits limits)
       : facts_(facts),
         code_(code),
         habits_(habits),
-        limits_{.fits = std::clamp<size_t>(kTheoriesInAll / (gaps + 1), 1, kMostTheories),
-                .steps = std::clamp<size_t>(kStepsInAll / (gaps + 1), kFewestSteps, kMostSteps)},
+        limits_(limits),
         frames_(facts.pages()),
         choices_(facts.pages()) {}
 
-  void cross_gap(const GapBridger::NearSide& before, std::span<const Frame> open, StartId after) {
+  void cross_gap(const GapBridger::NearSide& before, const std::vector<Frame>& open,
+                 StartId after) {
     Theories earlier = theories_at_gap(before, open);
     Theories& later = theories_[after];
     SearchLimits limits = limits_;
-    limits.steps += kStepsPerCaller * facts_.count_callers(after);
+    limits.steps += kStepsForFrame * limits.fits * facts_.count_callers(after);
     const std::vector<StackAlignment> fits =
         align_stacks(earlier.stacks, frames_, before.at, after, facts_, code_, habits_, limits);
     for (const StackAlignment& fit : fits) {
@@ -81,24 +96,42 @@ class TheorySearch {
   }
 
  private:
-  // These bound the work: a recording with very many gaps has fewer theories and steps at each.
-  static constexpr size_t kMostTheories = 128;
-  static constexpr size_t kTheoriesInAll = 400'000;
-  static constexpr size_t kStepsInAll = 200'000'000;
-  static constexpr size_t kFewestSteps = 1'000;
-  static constexpr size_t kMostSteps = 1'000'000;
-  static constexpr size_t kStepsPerCaller = 8;
-
   uint32_t add_choice(const Choice& choice) {
     choices_.push_back(choice);
     return static_cast<uint32_t>(choices_.size() - 1);
   }
 
+  // A forked child may have returned to callers that the thread itself has not come back to. These
+  // are the frames above the outermost of those, down to the thread's own.
+  std::vector<Frame> frames_that_child_left(const GapBridger::NearSide& before) const {
+    const UnknownStackStart& start = facts_.start(*before.start);
+    std::vector<Frame> frames;
+    for (size_t index = start.callers.size(); index-- > before.callers;) {
+      const RevealedCaller& caller = start.callers[index];
+      frames.push_back(
+          {.function =
+               code_.sites[index == 0 ? start.site : start.callers[index - 1].site].function,
+           .return_site = caller.by_return ? caller.site : kNoSite,
+           .opened_at = start.begins_at});
+    }
+    return frames;
+  }
+
   // Each theory ends with the outermost frame that was seen since the last gap. This adds the calls
   // that it has made since then.
-  Theories theories_at_gap(const GapBridger::NearSide& before, std::span<const Frame> open) {
+  Theories theories_at_gap(const GapBridger::NearSide& before, std::vector<Frame> open) {
     auto known = before.start ? theories_.extract(*before.start) : decltype(theories_)::node_type();
     Theories theories = known ? std::move(known.mapped()) : Theories{{{}}, {kNoChoice}};
+
+    if (before.start && !open.empty() && before.callers < facts_.count_callers(*before.start)) {
+      std::vector<Frame> left = frames_that_child_left(before);
+      open.front().return_site = left.back().return_site;
+      left.pop_back();
+      const SiteId outermost = facts_.start(*before.start).callers.back().site;
+      left.insert(left.begin(), {.function = code_.sites[outermost].function,
+                                 .opened_at = open.front().opened_at});
+      open.insert(open.begin(), left.begin(), left.end());
+    }
     for (StackTheory& theory : theories.stacks) {
       for (size_t index = 0; index < open.size(); ++index) {
         const ThreadProgress until =
@@ -109,12 +142,11 @@ class TheorySearch {
                             .is_outermost = open[index].is_outermost,
                             .since = open[index].opened_at};
         if (index == 0 && known) {
-          // It has been charged for all instructions up to the gap, and so for those of its
-          // callees.
+          // The fit took all instructions up to the gap for its own, but the last are its callee's.
           frame = frames_[theory.innermost];
-          theory.bits += grow_older(frame, -static_cast<double>(before.at - until));
+          theory.bits += grow_older(frame, -insns_between(until, before.at));
         } else {
-          grow_older(frame, static_cast<double>(until - std::min(until, frame.since)));
+          grow_older(frame, insns_between(frame.since, until));
         }
         frame.function = open[index].function;
         theory.innermost = frames_.add(frame);
@@ -161,7 +193,7 @@ std::vector<CallHabits::SampledFrame> sample_before(ThreadProgress gap,
                                                     std::span<const Frame> open) {
   std::vector<CallHabits::SampledFrame> sample;
   for (const Frame& frame : std::views::reverse(open))
-    sample.push_back({frame.function, static_cast<double>(gap - frame.opened_at)});
+    sample.push_back({frame.function, insns_between(frame.opened_at, gap)});
   return sample;
 }
 
@@ -170,7 +202,7 @@ std::vector<CallHabits::SampledFrame> sample_after(const UnknownStackStart& star
   std::vector<CallHabits::SampledFrame> sample;
   const auto add = [&](const RevealedCaller& frame) {
     sample.push_back(
-        {code.sites[frame.site].function, static_cast<double>(frame.open_until - start.begins_at)});
+        {code.sites[frame.site].function, insns_between(start.begins_at, frame.open_until)});
   };
   add({.site = start.site, .open_until = start.open_until});
   std::ranges::for_each(start.callers, add);
@@ -179,10 +211,10 @@ std::vector<CallHabits::SampledFrame> sample_after(const UnknownStackStart& star
 
 }  // namespace
 
-GapBridger::NearSide GapBridger::note_frames(std::optional<StartId> start,
+GapBridger::NearSide GapBridger::note_frames(std::optional<StartId> start, size_t callers,
                                              std::span<const Frame> frames, ThreadProgress at) {
   for (const Frame& frame : frames) frames_.push_back(frame);
-  return {start, frames_.size() - frames.size(), frames_.size(), at};
+  return {start, callers, frames_.size() - frames.size(), frames_.size(), at};
 }
 
 void GapBridger::bridge_all(LaterFacts& facts, const CodeTables& code,
@@ -195,13 +227,19 @@ void GapBridger::bridge_all(LaterFacts& facts, const CodeTables& code,
   CallHabits habits(code_facts);
   // With few gaps, the samples would be mostly the very calls that are in question.
   constexpr size_t kFewestSamples = 32;
+  uint64_t frames = frames_.size();
+  double insns = 0;
   for (const Gap gap : gaps_) {
-    if (gaps_.size() < kFewestSamples) break;
+    frames += 1 + facts.count_callers(gap.after);
+    if (gap.before.start)
+      insns += insns_between(facts.beginning_of(*gap.before.start), gap.before.at);
+    if (gaps_.size() < kFewestSamples) continue;
     load_frames(gap.before);
     habits.learn(sample_before(gap.before.at, open));
     habits.learn(sample_after(facts.start(gap.after), code));
   }
-  TheorySearch search(facts, code, habits, gaps_.size());
+  TheorySearch search(facts, code, habits,
+                      limits_for(gaps_.size(), frames, static_cast<uint64_t>(insns)));
   for (const Gap gap : gaps_) {
     load_frames(gap.before);
     search.cross_gap(gap.before, open, gap.after);

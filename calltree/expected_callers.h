@@ -14,6 +14,7 @@ class GapBridger {
   // What is known of a thread when it enters a gap.
   struct NearSide {
     std::optional<StartId> start;  // At which the frames began to be seen.
+    size_t callers = 0;            // How many of its callers the thread has come back to.
     size_t first_frame = 0;
     size_t end_frame = 0;
     ThreadProgress at;
@@ -21,7 +22,7 @@ class GapBridger {
 
   explicit GapBridger(const std::shared_ptr<PageCache>& pages) : gaps_(pages), frames_(pages) {}
 
-  NearSide note_frames(std::optional<StartId> start, std::span<const Frame> frames,
+  NearSide note_frames(std::optional<StartId> start, size_t callers, std::span<const Frame> frames,
                        ThreadProgress at);
   void note_gap(const NearSide& before, StartId after) { gaps_.push_back({before, after}); }
 

@@ -35,9 +35,11 @@ size_t plan_rejoin(StackBuilder& stacks, const UnknownStackStart& start) {
     fresh.erase(fresh.begin());
     return *index + 1;
   }
-  // The join has closed the frame on evidence of its own. Later gaps will look for it again.
+  // The frame is not there, since the join's rules have closed it. It is opened again, because the
+  // bridges of later gaps may name it too.
   fresh.front().has_unknown_caller = fresh.front().is_guess = true;
-  return std::ranges::lower_bound(frames, kept->since, {}, &Frame::opened_at) - frames.begin();
+  const auto is_older = [&](const Frame& frame) { return frame.opened_at < kept->since; };
+  return std::ranges::find_if_not(frames, is_older) - frames.begin();
 }
 
 // Estimates how many instructions ran in the gap, in code that could have changed the known frames.

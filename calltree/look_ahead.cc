@@ -72,7 +72,8 @@ class FactCollector {
       case Verdict::Kind::kGapBegan: {
         const std::optional<StartId> start = notes().is_inherited ? std::nullopt : notes().start;
         if (start) facts_.set_outermost_open_until(*start, stacks_.progress());
-        notes() = {.before_gap = bridger_.note_frames(start, stacks_.frames(), stacks_.progress())};
+        notes() = {.before_gap = bridger_.note_frames(start, notes().callers, stacks_.frames(),
+                                                      stacks_.progress())};
         stacks_.stack() = {};
         break;
       }

@@ -85,7 +85,9 @@ void learn_true_caller(StackBuilder& stacks, const Transfer& ret) {
   if (!callee || !top.has_unknown_caller || top.return_site != kNoSite) return;
   if (stacks.role_of(ret.function) == Role::kMissing) {
     thread.true_callers.erase(callee.mapped());
+    thread.callbacks.insert(callee.mapped());
   } else {
+    thread.callbacks.erase(callee.mapped());
     thread.true_callers[callee.mapped()] = ret.function;
   }
 }
@@ -223,8 +225,10 @@ Verdict come_back_from_missing_code(StackBuilder& stacks, const Transfer& start)
   if (stacks.site(start.to).is_entry && !is_pad) {
     doubt_young_frames(stacks);
     // If the decoder has missed the return from missing code, it was known code that made this
-    // call.
-    return {Verdict::Kind::kUnseenCall};
+    // call. That is not asked again of a function that has proved to be a callback.
+    if (!stacks.thread().callbacks.contains(start.function)) return {Verdict::Kind::kUnseenCall};
+    enter_unseen_call(stacks, start, nullptr);
+    return {};
   }
   if (frames.back().return_site == start.to && is_missing(stacks, frames.back()) && !is_pad &&
       frames.size() > 1) {

@@ -234,6 +234,31 @@ TEST_F(Script, AFrameWhoseEndIsLostTooStaysBelowItsCallee) {
             "+main:start +eval +apply +eval gap gap gap -eval? gap -apply:gap? -eval? -main:end?");
 }
 
+TEST_F(Script, ADeepRecursionDoesNotGrowDeeperWithEachGap) {
+  constexpr int kDepth = 300;
+  start("main");
+  // Of every 101 steps down or up, the first three are lost.
+  for (int step = 3; step < 40 * kDepth + 3; ++step) {
+    const int place = (step - 3) % (2 * kDepth);
+    insns += 40;
+    if (step % 101 == 0) gap();
+    if (step % 101 == 3 && step > 3) start(place == 0 ? "main.x" : "f.x");
+    if (step % 101 < 3) continue;
+    place < kDepth ? call("f", place == 0 ? "main.r" : "f.r")
+                   : ret(place == (2 * kDepth) - 1 ? "main.r" : "f.r");
+  }
+  int depth = 0;
+  int deepest = 0;
+  int left_open = 0;
+  play([&](const Record& record) {
+    if (record.kind == RecordKind::kEnter) deepest = std::max(deepest, ++depth);
+    depth -= record.is_exit() ? 1 : 0;
+    left_open += record.is_exit() && record.via == ViaKind::kEnd ? 1 : 0;
+  });
+  EXPECT_EQ(left_open, 1);
+  EXPECT_NEAR(deepest, kDepth + 1, 12);
+}
+
 TEST_F(Script, ALongjmpMayLandInAFrameOfARecursionThatWasNeverSeen) {
   start("f.x");
   call("longjmp", "f.r1");

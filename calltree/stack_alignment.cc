@@ -1,17 +1,10 @@
 // In a gap some calls return and others begin. The return addresses rule out most ways to fit the
-// two sides together, but in a recursion several remain.
+// two sides together, but in a recursion several remain. This searches for the least surprising.
+// A fit cuts some frames off a theory of the stack, takes some of the start's frames for new, and
+// then follows the thread's returns through the rest.
 //
-//   before     main > eval > call > eval > add
-//   after             eval > print               and this eval goes on for a long time
-//
-// If the inner eval had only just begun, it has probably returned, because most calls are short. If
-// it had been running for long, it is unlikely to have ended within a short gap. So each fit is
-// scored by how surprising it is, in bits, when a call's remaining length is taken to be like its
-// age. Only a frame's own instructions make it older: a wrapper returns right after its callee,
-// however long that took.
-//
-// The calls that a fit hides in the gap add their own surprise, which call_habits.cc estimates.
-// Some of them show only when the thread returns to them, perhaps many gaps later.
+// A call that a gap has hidden may show only many gaps later, when the thread returns to it. So a
+// frame with no return site may have any callers between it and the next frame of the theory.
 
 #include "calltree/stack_alignment.h"
 
@@ -19,31 +12,39 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <queue>
+#include <tuple>
 #include <utility>
 
 namespace pt2calls {
 namespace {
 
-constexpr double kInsnsOfShortCall = 50;
-// The bits for each doubling of a frame's age: as it lasts, and when it ends. Most are charged
-// early, or a theory could avoid them by burying old frames under new ones for good.
-constexpr double kBitsForLasting = 1.25;
-constexpr double kBitsForEnding = 0.25;
-constexpr double kBitsForReturn = 0.5;
-constexpr double kInsnsOfLongGap = 10'000;  // A longer gap has room for any number of returns.
-constexpr double kShareOfGapInOneFrame = 0.25;
+constexpr double kBitsForOtherDepth = 1.5;  // For each doubling of the difference.
 constexpr double kBitsForPassingFrame = 2;
 constexpr double kBitsForNoFit = 100;
 constexpr double kImplausibleBits = 30;
-// What is assumed of a frame that neither returns nor meets another gap.
-constexpr double kInsnsOfLastFrame = 1e7;
 
-struct SeenFrame {
-  FunctionId function{};
-  RevealedCaller arrival;
-  double insns = 0;  // From the thread's arrival in it until it ends or the next gap begins.
-  double bits_if_inner_frames_are_new = 0;
+// The frames above `id` have ended in the gap, and the start's innermost frames have begun in it.
+struct Cut {
+  double bits = 0;              // Of the theory, and of the ends.
+  double bits_for_changes = 0;  // With the calls too.
+  size_t theory = 0;
+  SupposedFrameId id{};
+  uint32_t ended = 0;
+  uint32_t begun = 0;
+
+  friend bool operator>(const Cut& a, const Cut& b) {
+    return std::tie(a.bits_for_changes, a.theory, a.ended, a.begun) >
+           std::tie(b.bits_for_changes, b.theory, b.ended, b.begun);
+  }
+};
+
+// A frame that would return to another place than frame `index` of the start.
+struct Misfit {
+  SupposedFrame frame;
+  uint32_t index = 0;
 };
 
 // A fit that has been followed as far as frame `index` of the start, which is `outermost`.
@@ -61,28 +62,11 @@ class Aligner {
         code_(code),
         habits_(habits),
         limits_(limits),
-        gap_(1 + static_cast<double>(start.begins_at - std::min(start.begins_at, gap_begin))),
+        seen_(start, gap_begin, code, habits),
         fewest_begun_(code.sites[start.site].is_entry ? 1 : 0),
         is_in_kernel_(is_in_kernel(code.sites[start.site].address)) {
-    ThreadProgress arrival = start.begins_at;
-    double bits = 0;
-    const auto add = [&](const RevealedCaller& caller) {
-      const double insns =
-          caller.open_until == kEndOfThread
-              ? kInsnsOfLastFrame
-              : static_cast<double>(std::max(caller.open_until, arrival) - arrival);
-      const FunctionId function = code.sites[caller.site].function;
-      if (!seen_.empty()) bits += habits.bits_for_call(function, seen_.back().function);
-      seen_.push_back({function, caller, insns, bits});
-      arrival = caller.open_until;
-      SupposedFrame frame = new_frame(seen_.back().function);
-      bits += grow_older(frame, insns);
-      bits += bits_for_seen_end(frame, seen_.back());
-    };
-    add({.site = start.site, .open_until = start.open_until});
-    std::ranges::for_each(start.callers, add);
     all_new_.begun = static_cast<uint32_t>(seen_.size());
-    all_new_.outermost = new_frame(seen_.back().function);
+    all_new_.outermost = seen_.new_frame(seen_.back());
     all_new_.outermost.found_at = id;
     all_new_.outermost.since = start.begins_at;
     all_new_.bits = seen_.back().bits_if_inner_frames_are_new +
@@ -92,19 +76,29 @@ class Aligner {
     offer(std::move(unrelated));
   }
 
-  void add_fits(const StackTheory& theory, size_t number) {
-    StackAlignment fit{.bits = theory.bits, .theory = number};
-    for (SupposedFrameId id = theory.innermost; id != kNoSupposedFrame && can_go_on(fit.bits);) {
-      const SupposedFrame frame = frames_[id];
-      if (is_in_kernel_ || !is_in_kernel(code_.functions[frame.function].entry)) {
-        go_on_above(fit, id, frame);
-        fit.bits += bits_for_unseen_end(frame);
-        ++fit.ended;
-        go_on_in_caller_of(fit, frame);
-      } else {
-        ++fit.ended;
+  // The fewest changes are tried first, so that the steps are not all spent on one kind.
+  void add_fits(std::span<const StackTheory> theories) {
+    for (size_t number = 0; number < theories.size(); ++number)
+      add_cut({.bits = theories[number].bits, .theory = number, .id = theories[number].innermost});
+    std::vector<bool> has_tried_other_depth(theories.size());
+    while (!cuts_.empty() && take_step()) {
+      Cut cut = cuts_.top();
+      cuts_.pop();
+      const SupposedFrame frame = frames_[cut.id];
+      misfit_.reset();
+      try_cut(cut, frame);
+      if (misfit_ && seen_[cut.begun].is_recursive && !has_tried_other_depth[cut.theory]) {
+        has_tried_other_depth[cut.theory] = true;
+        try_other_depth(cut, *misfit_);
       }
-      id = frame.outer;
+      if (cut.begun == fewest_begun_)
+        add_cut({cut.bits + seen_.bits_for_unseen_end(frame), 0, cut.theory, frame.outer,
+                 cut.ended + 1});
+      if (++cut.begun < seen_.size() &&
+          cut.bits + seen_[cut.begun].bits_if_inner_frames_are_new < most_bits_) {
+        cut.bits_for_changes = cut.bits + seen_[cut.begun].bits_for_inner_calls;
+        cuts_.push(cut);
+      }
     }
   }
 
@@ -114,68 +108,90 @@ class Aligner {
   }
 
  private:
-  [[nodiscard]] SupposedFrame new_frame(FunctionId function) const {
-    return {.function = function, .own_insns = kInsnsOfShortCall + (gap_ * kShareOfGapInOneFrame)};
+  // Until some frame has matched, stopping would pile the start's frames on the old ones.
+  bool take_step() {
+    return ++steps_ <= limits_.steps || (!has_matched_ && steps_ <= limits_.steps_to_match);
   }
-  [[nodiscard]] double bits_for_unseen_end(const SupposedFrame& frame) const {
-    return (kBitsForEnding * std::log2(1 + (frame.own_insns / gap_))) +
-           (kBitsForReturn * std::min(1.0, kInsnsOfLongGap / gap_));
-  }
-  // The longer a fit makes a frame's life, the more surprising it is that it ends just here.
-  static double bits_for_seen_end(const SupposedFrame& frame, const SeenFrame& seen) {
-    return kBitsForEnding * std::log2(frame.own_insns / (seen.insns + kInsnsOfShortCall));
-  }
-  bool can_go_on(double bits) {
-    if (limits_.steps == 0) return false;
-    --limits_.steps;
-    return bits < most_bits_;
+  bool can_go_on(double bits) { return take_step() && bits < most_bits_; }
+
+  void add_cut(Cut cut) {
+    const auto is_kernels = [&] {
+      return is_in_kernel(code_.functions[frames_[cut.id].function].entry);
+    };
+    for (; cut.id != kNoSupposedFrame && !is_in_kernel_ && is_kernels(); ++cut.ended)
+      cut.id = frames_[cut.id].outer;
+    if (cut.id == kNoSupposedFrame || cut.bits >= most_bits_) return;
+    cut.bits_for_changes = cut.bits;
+    cut.begun = fewest_begun_;
+    cuts_.push(cut);
   }
 
-  // The thread goes on in `frame`, or in calls that it has made.
-  void go_on_above(StackAlignment base, SupposedFrameId id, SupposedFrame frame) {
-    base.bits += grow_older(frame, gap_ * kShareOfGapInOneFrame);
-    base.kept = {frame.function, frame.since};
-    for_each_frame_after_calls(base.bits, [&](uint32_t index, double all_bits) {
-      if (seen_[index].function != frame.function) return;
-      PartialFit partial{base, index};
-      partial.fit.bits = all_bits;
-      partial.fit.begun = index;
-      partial.fit.outermost = frame;
-      follow(std::move(partial));
-    });
-    // All frames of the start may have begun in the gap.
-    if (base.bits + all_new_.bits >= most_bits_) return;
-    const std::optional<double> chain =
-        habits_.bits_for_chain(frame.function, seen_.back().function);
-    if (!chain) return;
-    base.bits += all_new_.bits + *chain;
-    base.begun = all_new_.begun;
-    base.outermost = all_new_.outermost;
-    base.outermost.outer = id;
-    base.outermost.bits_for_unseen_callers = *chain;
-    offer(std::move(base));
-  }
-
-  // `callee` has ended, and the thread goes on in a caller of it that had not been seen.
-  void go_on_in_caller_of(const StackAlignment& base, const SupposedFrame& callee) {
-    if (!has_unseen_callers(callee)) return;
-    for_each_frame_after_calls(base.bits, [&](uint32_t index, double all_bits) {
-      PartialFit partial{base, index};
-      partial.fit.bits = all_bits;
-      partial.fit.begun = index;
-      partial.fit.kept = {seen_[index].function, callee.since};
-      partial.fit.outermost = callee;
-      if (reveal_caller(partial, true)) follow(std::move(partial));
-    });
-  }
-
-  template <typename Try>
-  void for_each_frame_after_calls(double bits, const Try& try_frame) {
-    for (uint32_t index = fewest_begun_; index < seen_.size(); ++index) {
-      const double all_bits = bits + seen_[index].bits_if_inner_frames_are_new;
-      if (!can_go_on(all_bits)) break;
-      try_frame(index, all_bits);
+  void try_cut(const Cut& cut, const SupposedFrame& frame) {
+    StackAlignment fit{.bits = cut.bits,
+                       .theory = cut.theory,
+                       .ended = cut.ended,
+                       .begun = cut.begun,
+                       .kept = KeptFrame{frame.function, frame.since},
+                       .outermost = frame};
+    const bool matches = cut.begun < seen_.size() && seen_[cut.begun].function == frame.function;
+    if (matches || cut.begun == fewest_begun_) fit.bits += seen_.outlast_gap(fit.outermost);
+    if (cut.begun == fewest_begun_) put_all_above(fit, cut.id);
+    if (cut.begun == seen_.size()) return;
+    const SeenFrame& seen = seen_[cut.begun];
+    if (matches) {
+      fit.bits += seen.bits_if_inner_frames_are_new;
+      follow({fit, cut.begun});
     }
+    if (!has_unseen_callers(frame)) return;
+    // The frame may have ended too, and the thread go on in a caller of it that had not been seen.
+    fit.bits = cut.bits + seen_.bits_for_unseen_end(frame) + seen.bits_if_inner_frames_are_new;
+    ++fit.ended;
+    fit.kept = KeptFrame{seen.function, frame.since};
+    PartialFit partial{std::move(fit), cut.begun};
+    if (partial.fit.bits < most_bits_ && reveal_caller(partial, true)) follow(std::move(partial));
+  }
+
+  // Earlier gaps may have left a recursion far too deep or too shallow, which shows only when the
+  // thread leaves it. This ends the spare frames in this gap, or begins the lacking ones.
+  void try_other_depth(Cut cut, Misfit misfit) {
+    const SiteId expected = misfit.frame.return_site;
+    const SiteId seen = seen_[misfit.index].arrival.site;
+    uint32_t spare = 0;
+    SupposedFrame frame = misfit.frame;
+    for (; frame.return_site != seen && frame.outer != kNoSupposedFrame && take_step(); ++spare)
+      frame = frames_[frame.outer];
+    uint32_t lacking = 0;
+    while (misfit.index + lacking < seen_.size() &&
+           seen_[misfit.index + lacking].arrival.site != expected)
+      ++lacking;
+    const auto bits_for = [](uint32_t frames) {
+      return kBitsForOtherDepth * std::log2(1 + frames);
+    };
+    if (misfit.index + lacking < seen_.size()) {
+      Cut deeper = cut;
+      deeper.begun += lacking;
+      deeper.bits += bits_for(lacking) + seen_[cut.begun].bits_for_inner_calls -
+                     seen_[deeper.begun].bits_for_inner_calls;
+      if (seen_[deeper.begun].is_recursive) try_cut(deeper, frames_[cut.id]);
+    }
+    if (frame.return_site != seen) return;
+    cut.bits += bits_for(spare);
+    for (cut.ended += spare; spare > 0; --spare) cut.id = frames_[cut.id].outer;
+    try_cut(cut, frames_[cut.id]);
+  }
+
+  // All frames of the start have begun in the gap.
+  void put_all_above(StackAlignment fit, SupposedFrameId id) {
+    if (fit.bits + all_new_.bits >= most_bits_) return;
+    const std::optional<double> chain =
+        habits_.bits_for_chain(fit.outermost.function, seen_.back().function);
+    if (!chain) return;
+    fit.bits += all_new_.bits + *chain;
+    fit.begun = all_new_.begun;
+    fit.outermost = all_new_.outermost;
+    fit.outermost.outer = id;
+    fit.outermost.bits_for_unseen_callers = *chain;
+    offer(std::move(fit));
   }
 
   static bool has_unseen_callers(const SupposedFrame& frame) {
@@ -196,8 +212,9 @@ class Aligner {
     note_revealed(partial, frame);
     if (is_distant && frame.found_at) partial.fit.revealed.back().first_is_distant = true;
     const FunctionId caller = seen_[partial.index].function;
-    const std::optional<double> inner = is_distant ? habits_.bits_for_chain(caller, frame.function)
-                                                   : habits_.bits_for_call(caller, frame.function);
+    const std::optional<double> inner =
+        is_distant ? habits_.bits_for_chain(caller, frame.function)
+                   : seen_.bits_for_call(seen_[partial.index], frame.function);
     const std::optional<double> outer =
         frame.outer == kNoSupposedFrame
             ? 0
@@ -206,7 +223,7 @@ class Aligner {
     partial.fit.bits += *inner + *outer - std::exchange(frame.bits_for_unseen_callers, *outer);
     frame.function = caller;
     frame.return_site = kNoSite;
-    frame.own_insns = new_frame(caller).own_insns;
+    frame.own_insns = seen_.new_frame(seen_[partial.index]).own_insns;
     return true;
   }
 
@@ -226,10 +243,11 @@ class Aligner {
     SupposedFrame& frame = fit.outermost;
     fit.bits += grow_older(frame, seen_[partial.index].insns);
     if (partial.index + 1 == seen_.size()) {
+      has_matched_ |= fit.revealed.empty() || fit.revealed.back().last_is_kept;
       offer(std::move(fit));
       return false;
     }
-    fit.bits += bits_for_seen_end(frame, seen_[partial.index]);
+    fit.bits += FarSide::bits_for_seen_end(frame, seen_[partial.index]);
     const SeenFrame& next = seen_[++partial.index];
     if (!can_go_on(fit.bits - frame.bits_for_unseen_callers)) return false;
     if (!next.arrival.by_return) {
@@ -238,7 +256,10 @@ class Aligner {
     }
     const bool has_outer = frame.outer != kNoSupposedFrame;
     if (frame.return_site != kNoSite) {
-      if (frame.return_site != next.arrival.site) return false;
+      if (frame.return_site != next.arrival.site) {
+        misfit_ = {frame, partial.index};
+        return false;
+      }
       if (!has_outer) return reveal_caller(partial);
       frame = frames_[frame.outer];
       return true;
@@ -294,11 +315,14 @@ class Aligner {
   const CodeTables& code_;
   const CallHabits& habits_;
   SearchLimits limits_;
-  double gap_;
+  FarSide seen_;
   uint32_t fewest_begun_;
   bool is_in_kernel_;
-  std::vector<SeenFrame> seen_;
   StackAlignment all_new_;  // The start's frames by themselves.
+  size_t steps_ = 0;
+  bool has_matched_ = false;
+  std::optional<Misfit> misfit_;  // Of the present cut.
+  std::priority_queue<Cut, std::vector<Cut>, std::greater<>> cuts_;
   std::vector<PartialFit> pending_;
   std::vector<StackAlignment> fits_;
   double most_bits_ = std::numeric_limits<double>::infinity();
@@ -312,15 +336,8 @@ std::vector<StackAlignment> align_stacks(std::span<const StackTheory> theories,
                                          const CodeTables& code, const CallHabits& habits,
                                          SearchLimits limits) {
   Aligner aligner(frames, start, facts.start(start), gap_begin, code, habits, limits);
-  for (size_t number = 0; number < theories.size(); ++number)
-    aligner.add_fits(theories[number], number);
+  aligner.add_fits(theories);
   return std::move(aligner).best_fits();
-}
-
-double grow_older(SupposedFrame& frame, double insns) {
-  const double before = std::max(frame.own_insns, kInsnsOfShortCall);
-  frame.own_insns = std::max(before + insns, kInsnsOfShortCall);
-  return kBitsForLasting * std::log2(frame.own_insns / before);
 }
 
 }  // namespace pt2calls

@@ -49,10 +49,11 @@ struct ThreadState {
   PerfTime gap_time;  // Zero if it is not known.
   uint64_t off_cpu_ns_before_gap = 0;
   bool has_missed_code = false;
-  // These four are kept only once it has.
+  // These five are kept only once it has.
   absl::flat_hash_map<size_t, FunctionId> unseen_callees;  // By the index of their frames.
   // For a function that has seemed to be a callback, the known function that it then returned to.
   absl::flat_hash_map<FunctionId, FunctionId> true_callers;
+  absl::flat_hash_set<FunctionId> callbacks;  // Those that last returned into missing code.
   absl::flat_hash_map<FunctionId, TracePosition> last_enters;
   absl::flat_hash_set<FunctionId> recursive_functions;
   uint64_t lost_insns = 0;  // An estimate, over all its gaps.

@@ -67,8 +67,10 @@ bool wait_until_ready(PerfProcess& perf) {
   // perf quotes a filter that the kernel has refused.
   const bool is_filter_refused =
       filter != options.end() && failure.find(filter[1]) != std::string::npos;
+  const bool has_range_without_file =
+      is_filter_refused && std::ranges::count(filter[1], '@') <= std::ranges::count(filter[1], ',');
   throw Error("{}{}", failure,
-              is_filter_refused ? "\nA range without a file's name needs Linux 5.18." : "");
+              has_range_without_file ? "\nA range without a file's name needs Linux 5.18." : "");
 }
 
 // perf lists the threads and then opens its events. It misses a thread that is made in between, and

@@ -67,7 +67,7 @@ std::optional<uint32_t> CallGraph::search(LinkAddress caller, std::optional<Link
   return fewest;
 }
 
-// Only the few functions that a small one leads to can all be searched.
+// This lists all functions that direct calls lead to. If they are too many, it cannot tell.
 bool CallGraph::cannot_lead_to(LinkAddress caller, std::optional<LinkAddress> callee) {
   const auto [known, is_new] = all_callees_.try_emplace(caller);
   std::optional<std::vector<LinkAddress>>& reached = known->second;

@@ -17,7 +17,8 @@ class CallGraph {
   CallGraph(const ElfFile& file, FunctionMap& functions) : file_(file), functions_(functions) {}
 
   // Estimates how many frames lie between two functions, given by their entries. Returns nothing if
-  // `caller` makes no calls. `callee` is absent if it lies in another file.
+  // `caller` makes no calls, or if `ways` is kDirect and no chain of its calls leads there.
+  // `callee` is absent if it lies in another file.
   std::optional<uint32_t> frames_between(LinkAddress caller, std::optional<LinkAddress> callee,
                                          Ways ways);
   // Whether direct calls lead from this entry to a function that switches to another fiber. It

@@ -200,7 +200,7 @@ Unwinding Symbolizer::unwinding_around(FunctionId function) {
 
 bool Symbolizer::leads_to_libc(FunctionId stub) {
   const std::string_view name = tables_.functions[stub].name;
-  if (tables_.functions[stub].role != Role::kPltStub) return false;
+  if (tables_.functions[stub].role != Role::kPltStub || !name.starts_with("__")) return false;
   for (uint32_t id = 0; id < index_of(unmapped_); ++id) {
     if (is_part_of_libc(tables_.modules[ModuleId{id}]) &&
         image(ModuleId{id}).exports(name.substr(0, name.rfind('@'))))

@@ -46,7 +46,8 @@ class Symbolizer final : public CodeFacts, public CodeNotes {
   Image& unmapped() { return image(unmapped_); }
   // A trigger shows as a probe at this made-up place.
   SiteId trigger_site();
-  // Whether this is a PLT stub for a function of a libc whose file we have.
+  // Whether this is a PLT stub for a function of a libc whose file we have. Only reserved names
+  // count, since another library may replace one such as malloc.
   bool leads_to_libc(FunctionId stub);
 
   bool is_landing_pad(SiteId site) override;

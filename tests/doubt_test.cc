@@ -57,6 +57,18 @@ TEST_F(Doubt, FiguresThatAGapTouchesAreMarkedInEveryFormat) {
   EXPECT_THAT(scratch.run("pt2calls -f flame | grep '<title>before'"), Not(HasSubstr("~")));
 }
 
+TEST_F(Doubt, AParentKeepsItsFramesAcrossGapsThoughItsChildReturnsFromThem) {
+  record("forked_in_loop.c", "-O2 -Wl,-z,now", "overflow_every=5000,loss_length=20");
+  // Each of the two processes has one frame of each.
+  for (const std::string function : {"main", "outer", "inner"}) {
+    EXPECT_EQ(
+        scratch.run("pt2calls -f jsonl | jq -s 'map(select(.kind == \"enter\" and .function == \"" +
+                    function + "\")) | length'"),
+        "2\n")
+        << function;
+  }
+}
+
 TEST_F(Doubt, AWholeRecordingHasNoMark) {
   record("requests.c");
   EXPECT_THAT(scratch.run("pt2calls report"), Not(HasSubstr("~")));

@@ -48,6 +48,22 @@ INSTANTIATE_TEST_SUITE_P(
 
 using Inlined = ProductTest;
 
+// A name in the selection makes one thread pair all records, as it does for the tree.
+TEST_F(Inlined, TheWorkersAddUpWhatTheRecordsShow) {
+  build("workloads/containers.cc", "-std=c++20 -O2 -g -DROUNDS=2");
+  for (const std::string losses : {"", "overflow_every=50000,loss_length=100"}) {
+    scratch.run("pt2calls simulate --start-at main --encoding '" + losses + "' -- ./sample");
+    for (const std::string question :
+         {"report --top 9999", "report --top 9999 --tail-calls sibling --plt hide --depth 9",
+          "graph -f json", "-f folded"}) {
+      const std::string command = "pt2calls " + question + " --inline --quiet";
+      const std::string answer = scratch.run(command);
+      EXPECT_THAT(answer, ::testing::HasSubstr("operator[]"));
+      EXPECT_EQ(answer, scratch.run(command + " --exclude absent")) << question << " " << losses;
+    }
+  }
+}
+
 TEST_F(Inlined, CallsAreWholeInEveryViewAndFilter) {
   record("inlined.cc", "-O2 -g -Wl,-z,now", "cyc");
   const json calls = run_for_json("pt2calls list add --inline -f json")["calls"];

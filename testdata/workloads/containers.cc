@@ -5,9 +5,13 @@
 #include <unordered_map>
 #include <vector>
 
+#ifndef ROUNDS
+#define ROUNDS 200
+#endif
+
 int main() {
   size_t total = 0;
-  for (size_t round = 0; round < 200; ++round) {
+  for (size_t round = 0; round < ROUNDS; ++round) {
     std::unordered_map<std::string, size_t> counts;
     for (size_t word = 0; word < 2000; ++word)
       ++counts["word number " + std::to_string(((word * 7919) + round) % 500)];

@@ -170,13 +170,15 @@ TEST_P(SmallLoss, OfOneLibraryLeavesTheOtherCodeUnderItsCallers) {
     const double lost = 1 - (static_cast<double>(damaged.insns) / static_cast<double>(whole.insns));
     std::cout << fmt::format("Without {}, {:.2f}% of the other code is lost\n", library,
                              lost * 100);
-    EXPECT_LT(lost, 0.02);
+    EXPECT_LT(lost, 0.01);
     expect_close(whole, damaged, &Shares::OfFunction::insns, std::max(lost, 0.0));
     // The library's instructions cannot be counted, so between two time stamps its time mixes with
-    // that of its neighbours. That averages out in the longer functions.
+    // that of its neighbours.
+    constexpr double kMixedTime = 0.004;
     for (const auto& [name, expected] : whole.functions) {
-      if (expected.time < 0.1) continue;
-      EXPECT_NEAR(damaged.functions.at(name).time, expected.time, expected.time / 20) << name;
+      if (expected.time < 0.01) continue;
+      EXPECT_NEAR(damaged.functions.at(name).time, expected.time, (expected.time / 20) + kMixedTime)
+          << name;
     }
     scratch.run("mv " + library + " libraries");
   }
