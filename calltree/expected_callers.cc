@@ -31,7 +31,10 @@ SearchLimits limits_for(size_t gaps, uint64_t frames, uint64_t insns) {
   constexpr uint64_t kMostTheories = 128;
   constexpr uint64_t kStepsToMatchInAll = 200'000'000;
   constexpr uint64_t kFewestSteps = 1'000;
-  const auto work = std::clamp<uint64_t>(insns / kInsnsForFrame, 200'000, 8'000'000);
+  // The search runs on one thread, so with more gaps than this it has to do with less.
+  constexpr uint64_t kGapsWithMostWork = 3'000;
+  const uint64_t most_work = 8'000'000 * kGapsWithMostWork / std::max(gaps, kGapsWithMostWork);
+  const uint64_t work = std::max<uint64_t>(std::min(insns / kInsnsForFrame, most_work), 200'000);
   return {.fits = std::clamp<uint64_t>(work / (frames + 1), 1, kMostTheories),
           .steps = std::max(kFewestSteps, kStepsForFrame * work / (gaps + 1)),
           .steps_to_match = kStepsToMatchInAll / (gaps + 1)};

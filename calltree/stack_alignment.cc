@@ -84,6 +84,7 @@ class Aligner {
     while (!cuts_.empty() && take_step()) {
       Cut cut = cuts_.top();
       cuts_.pop();
+      if (cut.bits_for_changes >= most_bits_) break;
       const SupposedFrame frame = frames_[cut.id];
       misfit_.reset();
       try_cut(cut, frame);
@@ -94,11 +95,7 @@ class Aligner {
       if (cut.begun == fewest_begun_)
         add_cut({cut.bits + seen_.bits_for_unseen_end(frame), 0, cut.theory, frame.outer,
                  cut.ended + 1});
-      if (++cut.begun < seen_.size() &&
-          cut.bits + seen_[cut.begun].bits_if_inner_frames_are_new < most_bits_) {
-        cut.bits_for_changes = cut.bits + seen_[cut.begun].bits_for_inner_calls;
-        cuts_.push(cut);
-      }
+      add_cut_with_more_calls(cut, frame);
     }
   }
 
@@ -124,6 +121,15 @@ class Aligner {
     cut.bits_for_changes = cut.bits;
     cut.begun = fewest_begun_;
     cuts_.push(cut);
+  }
+
+  void add_cut_with_more_calls(Cut cut, const SupposedFrame& frame) {
+    while (++cut.begun < seen_.size() &&
+           cut.bits + seen_[cut.begun].bits_if_inner_frames_are_new < most_bits_) {
+      if (seen_[cut.begun].function != frame.function && !has_unseen_callers(frame)) continue;
+      cut.bits_for_changes = cut.bits + seen_[cut.begun].bits_for_inner_calls;
+      return cuts_.push(cut);
+    }
   }
 
   void try_cut(const Cut& cut, const SupposedFrame& frame) {
