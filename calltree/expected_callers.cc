@@ -104,20 +104,22 @@ class TheorySearch {
     return static_cast<uint32_t>(choices_.size() - 1);
   }
 
-  // A forked child may have returned to callers that the thread itself has not come back to. These
-  // are the frames above the outermost of those, down to the thread's own.
-  std::vector<Frame> frames_that_child_left(const GapBridger::NearSide& before) const {
+  // A forked child may have returned to more of the start's callers than the thread itself has.
+  // They are still open in the thread, so this puts them below its own frames.
+  void add_callers_from_child(const GapBridger::NearSide& before, std::vector<Frame>& open) const {
     const UnknownStackStart& start = facts_.start(*before.start);
-    std::vector<Frame> frames;
+    std::vector<Frame> callers;
+    SiteId return_site = kNoSite;
     for (size_t index = start.callers.size(); index-- > before.callers;) {
       const RevealedCaller& caller = start.callers[index];
-      frames.push_back(
-          {.function =
-               code_.sites[index == 0 ? start.site : start.callers[index - 1].site].function,
-           .return_site = caller.by_return ? caller.site : kNoSite,
-           .opened_at = start.begins_at});
+      callers.push_back({.function = code_.sites[caller.site].function,
+                         .return_site = return_site,
+                         .opened_at = start.begins_at});
+      return_site = caller.by_return ? caller.site : kNoSite;
     }
-    return frames;
+    if (callers.empty()) return;
+    open.front().return_site = return_site;
+    open.insert(open.begin(), callers.begin(), callers.end());
   }
 
   // Each theory ends with the outermost frame that was seen since the last gap. This adds the calls
@@ -126,15 +128,7 @@ class TheorySearch {
     auto known = before.start ? theories_.extract(*before.start) : decltype(theories_)::node_type();
     Theories theories = known ? std::move(known.mapped()) : Theories{{{}}, {kNoChoice}};
 
-    if (before.start && !open.empty() && before.callers < facts_.count_callers(*before.start)) {
-      std::vector<Frame> left = frames_that_child_left(before);
-      open.front().return_site = left.back().return_site;
-      left.pop_back();
-      const SiteId outermost = facts_.start(*before.start).callers.back().site;
-      left.insert(left.begin(), {.function = code_.sites[outermost].function,
-                                 .opened_at = open.front().opened_at});
-      open.insert(open.begin(), left.begin(), left.end());
-    }
+    if (before.start && !open.empty()) add_callers_from_child(before, open);
     for (StackTheory& theory : theories.stacks) {
       for (size_t index = 0; index < open.size(); ++index) {
         const ThreadProgress until =

@@ -235,28 +235,37 @@ TEST_F(Script, AFrameWhoseEndIsLostTooStaysBelowItsCallee) {
 }
 
 TEST_F(Script, ADeepRecursionDoesNotGrowDeeperWithEachGap) {
-  constexpr int kDepth = 300;
-  start("main");
-  // Of every 101 steps down or up, the first three are lost.
-  for (int step = 3; step < 40 * kDepth + 3; ++step) {
-    const int place = (step - 3) % (2 * kDepth);
-    insns += 40;
-    if (step % 101 == 0) gap();
-    if (step % 101 == 3 && step > 3) start(place == 0 ? "main.x" : "f.x");
-    if (step % 101 < 3) continue;
-    place < kDepth ? call("f", place == 0 ? "main.r" : "f.r")
-                   : ret(place == (2 * kDepth) - 1 ? "main.r" : "f.r");
+  constexpr int kDepth = 1500;
+  for (const std::string cycle : {"f", "ffg"}) {
+    SCOPED_TRACE(cycle);
+    const auto at = [&](int depth) {
+      return depth == 0 ? "main" : cycle.substr(depth % cycle.size(), 1);
+    };
+    transfers.clear();
+    insns = 0;
+    start("main");
+    // Of every 401 steps down or up, the last two are lost.
+    for (int step = 0, depth = 0; step < 40 * kDepth; ++step) {
+      const bool descends = step % (2 * kDepth) < kDepth;
+      const int caller = descends ? depth++ : --depth;
+      const std::string return_site = at(caller) + ".r" + at(caller + 1);
+      insns += 40;
+      if (step % 401 < 399) descends ? call(at(depth), return_site) : ret(return_site);
+      if (step % 401 == 399) gap();
+      if (step % 401 == 400) start(at(depth) + ".x");
+    }
+    int depth = 0;
+    int deepest = 0;
+    int left_open = 0;
+    play([&](const Record& record) {
+      if (record.kind == RecordKind::kEnter) deepest = std::max(deepest, ++depth);
+      depth -= record.is_exit() ? 1 : 0;
+      left_open += record.is_exit() && record.via == ViaKind::kEnd ? 1 : 0;
+    });
+    EXPECT_EQ(left_open, 1);
+    // A mutual recursion may gain frames within a round, but none may stay for the next round.
+    EXPECT_NEAR(deepest, kDepth + 1, cycle.size() == 1 ? kDepth / 50.0 : kDepth / 2.0);
   }
-  int depth = 0;
-  int deepest = 0;
-  int left_open = 0;
-  play([&](const Record& record) {
-    if (record.kind == RecordKind::kEnter) deepest = std::max(deepest, ++depth);
-    depth -= record.is_exit() ? 1 : 0;
-    left_open += record.is_exit() && record.via == ViaKind::kEnd ? 1 : 0;
-  });
-  EXPECT_EQ(left_open, 1);
-  EXPECT_NEAR(deepest, kDepth + 1, 12);
 }
 
 TEST_F(Script, ALongjmpMayLandInAFrameOfARecursionThatWasNeverSeen) {

@@ -51,7 +51,7 @@ struct Frame {
   // A frame that opens with kNoStack takes the stack of the frame below it.
   StackNumber stack = kNoStack;
   TracePosition since;       // Tells this call from others at the same depth.
-  ThreadProgress opened_at;  // Or from when it is known to be open. A tail call keeps it.
+  ThreadProgress opened_at;  // A tail call keeps it.
 
   [[nodiscard]] bool is_hidden() const { return kind >= Kind::kSignalReturn; }
 };

@@ -22,6 +22,7 @@ namespace pt2calls {
 namespace {
 
 constexpr double kBitsForOtherDepth = 1.5;  // For each doubling of the difference.
+constexpr double kBitsForFlaw = 6;
 constexpr double kBitsForPassingFrame = 2;
 constexpr double kBitsForNoFit = 100;
 constexpr double kImplausibleBits = 30;
@@ -34,6 +35,7 @@ struct Cut {
   SupposedFrameId id{};
   uint32_t ended = 0;
   uint32_t begun = 0;
+  uint32_t first_begun = 0;  // At which the search of its neighbours starts.
 
   friend bool operator>(const Cut& a, const Cut& b) {
     return std::tie(a.bits_for_changes, a.theory, a.ended, a.begun) >
@@ -79,8 +81,11 @@ class Aligner {
   // The fewest changes are tried first, so that the steps are not all spent on one kind.
   void add_fits(std::span<const StackTheory> theories) {
     for (size_t number = 0; number < theories.size(); ++number)
-      add_cut({.bits = theories[number].bits, .theory = number, .id = theories[number].innermost});
-    std::vector<bool> has_tried_other_depth(theories.size());
+      add_cut({.bits = theories[number].bits,
+               .theory = number,
+               .id = theories[number].innermost,
+               .first_begun = fewest_begun_});
+    std::vector<uint32_t> furthest_misfits(theories.size());
     while (!cuts_.empty() && take_step()) {
       Cut cut = cuts_.top();
       cuts_.pop();
@@ -88,13 +93,19 @@ class Aligner {
       const SupposedFrame frame = frames_[cut.id];
       misfit_.reset();
       try_cut(cut, frame);
-      if (misfit_ && seen_[cut.begun].is_recursive && !has_tried_other_depth[cut.theory]) {
-        has_tried_other_depth[cut.theory] = true;
-        try_other_depth(cut, *misfit_);
+      if (uint32_t& furthest = furthest_misfits[cut.theory];
+          misfit_ && seen_[cut.begun].is_recursive && misfit_->index > furthest) {
+        const Misfit misfit = *misfit_;
+        furthest = misfit.index;
+        add_cut_at(misfit, cut);
+        try_other_depth(cut, misfit);
       }
-      if (cut.begun == fewest_begun_)
-        add_cut({cut.bits + seen_.bits_for_unseen_end(frame), 0, cut.theory, frame.outer,
-                 cut.ended + 1});
+      if (cut.begun == cut.first_begun)
+        add_cut({.bits = cut.bits + seen_.bits_for_unseen_end(frame),
+                 .theory = cut.theory,
+                 .id = frame.outer,
+                 .ended = cut.ended + 1,
+                 .first_begun = cut.first_begun});
       add_cut_with_more_calls(cut, frame);
     }
   }
@@ -117,10 +128,23 @@ class Aligner {
     };
     for (; cut.id != kNoSupposedFrame && !is_in_kernel_ && is_kernels(); ++cut.ended)
       cut.id = frames_[cut.id].outer;
-    if (cut.id == kNoSupposedFrame || cut.bits >= most_bits_) return;
-    cut.bits_for_changes = cut.bits;
-    cut.begun = fewest_begun_;
-    cuts_.push(cut);
+    cut.begun = cut.first_begun;
+    cut.bits_for_changes =
+        cut.bits + (cut.begun < seen_.size() ? seen_[cut.begun].bits_for_inner_calls : 0);
+    if (cut.id != kNoSupposedFrame && cut.bits_for_changes < most_bits_) cuts_.push(cut);
+  }
+
+  // A wrong guess at an earlier gap leaves a flaw in the middle of a recursion. This replaces the
+  // frames above the flaw by the start's own, which keeps the depth.
+  void add_cut_at(const Misfit& misfit, Cut cut) {
+    constexpr uint32_t kFewestReplaced = 8;
+    cut.first_begun = misfit.index - 1;
+    if (cut.first_begun < cut.begun + kFewestReplaced) return;
+    cut.bits += kBitsForFlaw + seen_[cut.begun].bits_for_inner_calls -
+                seen_[cut.first_begun].bits_for_inner_calls;
+    for (; cut.begun < cut.first_begun && cut.id != kNoSupposedFrame; ++cut.begun, ++cut.ended)
+      cut.id = frames_[cut.id].outer;
+    add_cut(cut);
   }
 
   void add_cut_with_more_calls(Cut cut, const SupposedFrame& frame) {

@@ -37,7 +37,7 @@ struct StackTheory {
 struct SearchLimits {
   size_t fits = 0;
   size_t steps = 0;  // Deep recursion has a great many fits. After this the best so far are taken.
-  // A higher limit, for as long as no fit has a frame from before the gap.
+  // A higher limit, for as long as no fit has matched a frame of the start with an old one.
   size_t steps_to_match = 0;
 };
 

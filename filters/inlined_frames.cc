@@ -45,14 +45,15 @@ void InlinedFrames::move_to(SiteId site, bool is_loop, const Moment& moment, Thr
 
 bool InlinedFrames::skip(SkippedSpan& span) {
   ThreadState& thread = threads_[span.end.thread];
+  const std::string_view note = std::exchange(span.note, {});
   if (thread.frames.empty()) return Filter::skip(span);
-  if (span.note.empty()) {
+  if (note.empty()) {
     // We cannot know which inlined calls the skipped code entered or left.
     leave_all(span.end, ViaKind::kEnd, thread);
     thread.frames.back().first_via = ViaKind::kInferred;
     return Filter::skip(span);
   }
-  note_.unpack(std::exchange(span.note, {}));
+  note_.unpack(note);
   if (note_.moves.empty() ||
       !thread.pieces.is_in(scopes_.place_of(SiteId{note_.moves.front().site}).function))
     return Filter::skip(span);

@@ -69,7 +69,6 @@ class InlinedPieces {
   }
   void pop_frame() { frames_.pop_back(); }
 
-  [[nodiscard]] size_t frames() const { return frames_.size(); }
   [[nodiscard]] InlinedCallId innermost() const { return frames_.back().innermost; }
   // Glue such as a retpoline runs in the frame of another function, and does not move it.
   [[nodiscard]] bool is_in(FunctionId function) const {

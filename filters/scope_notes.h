@@ -13,8 +13,8 @@ namespace pt2calls {
 // The calls that lie wholly in the span are left to a worker. Those that reach beyond it have
 // records, and where they begin or end the span is cut into parts.
 //
-//   a a a . b b . c c . b b b     a ends at the first edge, and the last b begins at the second
-//         ^             ^         the first b and c lie in the part between the two
+//   a a a f b b f c c f b b b     a, b and c are inlined calls, and f is the frame's own code
+//   ^     ^             ^         a and the last b have records; the first b and c lie in one part
 struct ScopeNote {
   // A change of scope.
   struct Move {

@@ -128,6 +128,7 @@ inline SpanExpander::Frame* SpanExpander::jump(const Transfer& transfer, Frame* 
                               : NestedJump{.ending_frames = 1};
   const bool ends_hidden_hop = leaves_stub && selection_.hides_plt && !jump.goes_back;
   const bool keeps_site = ends_hidden_hop || (leaves_stub && selection_.places_hops_at_calls);
+  // This gives the top frame its own reasons back, for the new frame to inherit.
   if (kShowsInlined && jump.ending_frames > 0) leave_pieces(kNotInlined, transfer, top);
   const Frame* const below = top - jump.ending_frames;
   const Frame inherited{
