@@ -106,11 +106,11 @@ class TheorySearch {
 
   // A forked child may have returned to more of the start's callers than the thread itself has.
   // They are still open in the thread, so this puts them below its own frames.
-  void add_callers_from_child(const GapBridger::NearSide& before, std::vector<Frame>& open) const {
-    const UnknownStackStart& start = facts_.start(*before.start);
+  void add_callers_from_child(StartId id, size_t own_callers, std::vector<Frame>& open) const {
+    const UnknownStackStart& start = facts_.start(id);
     std::vector<Frame> callers;
     SiteId return_site = kNoSite;
-    for (size_t index = start.callers.size(); index-- > before.callers;) {
+    for (size_t index = start.callers.size(); index-- > own_callers;) {
       const RevealedCaller& caller = start.callers[index];
       callers.push_back({.function = code_.sites[caller.site].function,
                          .return_site = return_site,
@@ -127,8 +127,7 @@ class TheorySearch {
   Theories theories_at_gap(const GapBridger::NearSide& before, std::vector<Frame> open) {
     auto known = before.start ? theories_.extract(*before.start) : decltype(theories_)::node_type();
     Theories theories = known ? std::move(known.mapped()) : Theories{{{}}, {kNoChoice}};
-
-    if (before.start && !open.empty()) add_callers_from_child(before, open);
+    if (before.start && !open.empty()) add_callers_from_child(*before.start, before.callers, open);
     for (StackTheory& theory : theories.stacks) {
       for (size_t index = 0; index < open.size(); ++index) {
         const ThreadProgress until =
@@ -152,14 +151,16 @@ class TheorySearch {
     return theories;
   }
 
-  Bridge bridge_of(const StackAlignment& fit, const StackTheory& theory, StartId after) const {
-    Bridge bridge{.kept = fit.kept};
+  [[nodiscard]] Bridge bridge_of(const StackAlignment& fit, const StackTheory& theory,
+                                 StartId after) const {
+    Bridge bridge;
     if (fit.begun <= facts_.count_callers(after)) bridge.begun = fit.begun;
+    if (!fit.kept) return bridge;
+    KeptFrame& kept = bridge.kept.emplace(*fit.kept);
     SupposedFrameId id = theory.innermost;
-    for (uint32_t left = bridge.kept ? fit.ended : 0; left > 0; --left) {
+    for (uint32_t left = fit.ended; left > 0; --left) {
       const SupposedFrame ended = frames_[id];
-      if (ended.function == fit.kept->function && ended.since == fit.kept->since)
-        ++bridge.kept->ended_twins;
+      if (ended.function == kept.function && ended.since == kept.since) ++kept.ended_twins;
       id = ended.outer;
     }
     return bridge;

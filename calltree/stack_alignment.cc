@@ -118,7 +118,8 @@ class Aligner {
  private:
   // Until some frame has matched, stopping would pile the start's frames on the old ones.
   bool take_step() {
-    return ++steps_ <= limits_.steps || (!has_matched_ && steps_ <= limits_.steps_to_match);
+    ++steps_;
+    return steps_ <= limits_.steps || (!has_matched_ && steps_ <= limits_.steps_to_match);
   }
   bool can_go_on(double bits) { return take_step() && bits < most_bits_; }
 
@@ -148,8 +149,8 @@ class Aligner {
   }
 
   void add_cut_with_more_calls(Cut cut, const SupposedFrame& frame) {
-    while (++cut.begun < seen_.size() &&
-           cut.bits + seen_[cut.begun].bits_if_inner_frames_are_new < most_bits_) {
+    for (++cut.begun; cut.begun < seen_.size(); ++cut.begun) {
+      if (cut.bits + seen_[cut.begun].bits_if_inner_frames_are_new >= most_bits_) return;
       if (seen_[cut.begun].function != frame.function && !has_unseen_callers(frame)) continue;
       cut.bits_for_changes = cut.bits + seen_[cut.begun].bits_for_inner_calls;
       return cuts_.push(cut);

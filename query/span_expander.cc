@@ -103,8 +103,9 @@ inline void SpanExpander::move_to(SiteId site, const Transfer& transfer, Frame* 
   if (!pieces_.is_in(place.function)) return;
   const bool is_loop =
       transfer.kind == TransferKind::kScope && record_kind_of_scope(transfer) == RecordKind::kLoop;
+  const std::optional<SpanSetting::Inlining>& inlining = span_->setting.inlining;
   const SpanSetting::Inlining* const outer =
-      top == frames_.data() ? &*span_->setting.inlining : nullptr;
+      top == frames_.data() && inlining ? &*inlining : nullptr;
   pieces_.move_to(
       site, place, is_loop, scopes_, [&](const InlinedCall&) { leave_piece(transfer, top); },
       [&](const InlinedCall& call, bool is_new) {
