@@ -66,7 +66,8 @@ Shares shares_in(const std::string& path, const std::string& ignored_module = ""
     first_ns = first_ns.value_or(now);
     if (event.function == tallies.size()) {
       const FunctionInfo& function = reader.function(event.function);
-      tallies.push_back({function.module == ignored_module, function.name == "exit"});
+      tallies.push_back(
+          {function.module == ignored_module, !ignored_module.empty() && function.name == "exit"});
     }
     Tally& tally = tallies.at(event.function);
     const bool is_enter = event.kind == Event::Kind::kEnter;
@@ -173,11 +174,12 @@ TEST_P(SmallLoss, OfOneLibraryLeavesTheOtherCodeUnderItsCallers) {
     EXPECT_LT(lost, 0.01);
     expect_close(whole, damaged, &Shares::OfFunction::insns, std::max(lost, 0.0));
     // The library's instructions cannot be counted, so between two time stamps its time mixes with
-    // that of its neighbours.
+    // that of its neighbours. That shows only in inner functions, and only if it is called often.
     constexpr double kMixedTime = 0.004;
     for (const auto& [name, expected] : whole.functions) {
       if (expected.time < 0.01) continue;
-      EXPECT_NEAR(damaged.functions.at(name).time, expected.time, (expected.time / 20) + kMixedTime)
+      const double mixed = damaged.gaps > 10'000 && expected.time < 0.5 ? kMixedTime : 0;
+      EXPECT_NEAR(damaged.functions.at(name).time, expected.time, (expected.time / 20) + mixed)
           << name;
     }
     scratch.run("mv " + library + " libraries");
