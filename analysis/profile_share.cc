@@ -18,7 +18,7 @@ void ProfileShare::add(const Call& call, const Call* parent) {
     const uint64_t if_outermost = -uint64_t{--row.open_calls == 0};
     row.has_run = true;
     row.has_guess |= call.is_guess;
-    row.calls += call.enter.via == ViaKind::kResumed ? 0 : 1;
+    row.calls += call.counts() ? 1 : 0;
     row.tail_exits += call.exit_via == ViaKind::kJump ? 1 : 0;
     row.total_ns += call.cost.ns & if_outermost;
     row.total_insns += call.cost.insns & if_outermost;
