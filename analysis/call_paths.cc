@@ -15,13 +15,17 @@ inline CallPaths::Recent& CallPaths::recent_step_of(const Call& call, const Call
       recent_[((key * 0x9e3779b97f4a7c15 >> 48) ^ (is_reentry ? 1 : 0)) & (recent_.size() - 1)];
   if (recent.parent != from || recent.function != call.function() || recent.site != site ||
       recent.is_reentry != is_reentry) [[unlikely]]
-    replace(recent, {from, call.function(), site, is_reentry});
+    replace(recent, {from, call.function(), site, is_reentry}, call.depth);
   return recent;
 }
 
-[[gnu::noinline]] void CallPaths::replace(Recent& recent, const Recent& key) {
+[[gnu::noinline]] void CallPaths::replace(Recent& recent, const Recent& key, uint32_t depth) {
+  // The evicted paths have left the cache. They come back while the new one is looked up.
+  __builtin_prefetch(&(*tree_)[recent.step.path], 1);
+  __builtin_prefetch(&(*tree_)[recent.parent], 1);
+  const PathTree::Step step = tree_->step_from(key.parent, key.function, key.site, depth);
   hand_in(std::exchange(recent, key));
-  recent.step = tree_->step_from(key.parent, key.function, key.site);
+  recent.step = step;
 }
 
 void CallPaths::open(Call& call, const Call* parent) {

@@ -46,7 +46,7 @@ class CallPaths final : public Reducer {
   };
 
   Recent& recent_step_of(const Call& call, const Call* parent, bool is_reentry);
-  void replace(Recent& recent, const Recent& key);
+  void replace(Recent& recent, const Recent& key, uint32_t depth);
   void hand_in(const Recent& recent);
   void hand_in_all();
 

@@ -1,8 +1,10 @@
 #include "analysis/path_tree.h"
 
+#include <absl/hash/hash.h>
 #include <malloc.h>
 
-#include <algorithm>
+#include <bit>
+#include <mutex>
 #include <utility>
 
 namespace pt2calls {
@@ -10,8 +12,7 @@ namespace pt2calls {
 PathTree::PathTree(PathShape shape) : shape_(std::move(shape)) {
   paths_.add({});
   outermost_.add({});
-  for (Shard& shard : shards_)
-    shard.children = decltype(shard.children)(0, ByKey{&paths_}, ByKey{&paths_});
+  links_->add({});
 }
 
 PathId PathTree::ancestor_with(FunctionId function, PathId from) const {
@@ -19,37 +20,51 @@ PathId PathTree::ancestor_with(FunctionId function, PathId from) const {
   return from;
 }
 
-PathTree::Step PathTree::step_from(PathId parent, FunctionId function, SiteId site) {
+inline std::atomic_ref<PathId> PathTree::link_to_child(const Path& child, uint32_t hash,
+                                                       PathId& found) {
+  PathId* link = &(*links_)[child.parent].child;
+  for (uint32_t bits = hash;; bits = std::rotr(bits, 1)) {
+    found = std::atomic_ref(*link).load(std::memory_order_acquire);
+    if (found == kEmptyPath) break;
+    Links& links = (*links_)[found];
+    if (links.hash == hash && paths_[found].function == child.function &&
+        paths_[found].site == child.site)
+      break;
+    link = &links.siblings[bits & 1];
+  }
+  return std::atomic_ref(*link);
+}
+
+PathTree::Step PathTree::step_from(PathId parent, FunctionId function, SiteId site,
+                                   uint32_t depth) {
+  constexpr auto kRelaxed = std::memory_order_relaxed;
   Path& from = paths_[parent];
-  if (from.is_leaf) return {parent, from.function == function};
-  if (!shape_.folds_recursion && from.depth == kDeepestPath) {
-    was_too_deep_.store(true, std::memory_order_relaxed);
+  if (shape_.is_leaf && from.is_leaf) return {parent, from.function == function};
+  if (!shape_.folds_recursion && depth >= kDeepestPath) {
+    was_too_deep_.store(true, kRelaxed);
     return {parent};
   }
-  Shard& shard = shards_[index_of(parent) % shards_.size()];
-  const std::scoped_lock lock(shard.mutex);
-  const Key key(parent, function, site);
-  if (const auto known = shard.children.find(key); known != shard.children.end())
-    return {*known, true};
-  if (const auto known = shard.recursions.find(key); known != shard.recursions.end())
-    return {known->second, true};
-  PathId path = shape_.folds_recursion ? ancestor_with(function, parent) : kEmptyPath;
-  if (path == kEmptyPath) {
-    if (shape_.folds_recursion) outermost_.add({});
-    path = paths_.add({.function = function,
-                       .site = site,
-                       .parent = parent,
-                       .depth = static_cast<uint16_t>(std::min(from.depth + 1U, kDeepestPath)),
-                       .is_leaf = shape_.is_leaf && shape_.is_leaf(function)});
-    shard.children.insert(path);
-    return {path, true};
+  Path child{.function = function, .site = site, .parent = parent};
+  const auto hash = static_cast<uint32_t>(absl::HashOf(function, site));
+  PathId id = kEmptyPath;
+  link_to_child(child, hash, id);
+  if (id != kEmptyPath) return {id, true};
+  if (shape_.folds_recursion) id = ancestor_with(function, parent);
+  if (id != kEmptyPath && id != parent) {
+    std::atomic_ref(from.recurses).store(true, kRelaxed);
+    std::atomic_ref(paths_[id].is_reentered).store(true, kRelaxed);
   }
-  shard.recursions.emplace(key, path);
-  if (path != parent) {
-    from.recurses = true;
-    std::atomic_ref(paths_[path].is_reentered).store(true, std::memory_order_relaxed);
-  }
-  return {path, true};
+  if (id != kEmptyPath) return {id, true};
+
+  child.is_leaf = shape_.is_leaf && shape_.is_leaf(function);
+  const std::scoped_lock lock(adding_);
+  const std::atomic_ref<PathId> link = link_to_child(child, hash, id);
+  if (id != kEmptyPath) return {id, true};
+  if (shape_.folds_recursion) outermost_.append({});
+  links_->append({hash});
+  id = paths_.append(child);
+  link.store(id, std::memory_order_release);
+  return {id, true};
 }
 
 // A path's own cost is below zero for a while, if its callees are added first.
@@ -87,10 +102,7 @@ Cost PathTree::own_cost_of(PathId id) const {
 
 void PathTree::finish(MeterSums metered) {
   metered_ = std::move(metered);
-  for (Shard& shard : shards_) {
-    shard.children.clear();
-    shard.recursions.clear();
-  }
+  links_.reset();
   // A view needs megabytes too, and cannot reuse what was freed in the workers' heaps.
   malloc_trim(0);
 }

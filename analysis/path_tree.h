@@ -1,16 +1,15 @@
 #pragma once
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 
 #include <array>
 #include <atomic>
 #include <functional>
-#include <mutex>
-#include <tuple>
+#include <memory>
 #include <vector>
 
 #include "analysis/meter_sums.h"
+#include "base/spinning_mutex.h"
 #include "model/table.h"
 
 namespace pt2calls {
@@ -49,7 +48,6 @@ class PathTree {
     FunctionId function{};
     SiteId site = kNoSite;  // In the parent, if the shape tells sites apart.
     PathId parent = kEmptyPath;
-    uint16_t depth = 0;  // It is not counted beyond kDeepestPath.
     bool is_leaf = false;
     bool has_guess = false;
     bool recurses = false;      // It made a recursive call, which is counted in an ancestor.
@@ -63,7 +61,8 @@ class PathTree {
 
   explicit PathTree(PathShape shape);
 
-  Step step_from(PathId parent, FunctionId function, SiteId site);
+  // `depth` is the number of frames below the call.
+  Step step_from(PathId parent, FunctionId function, SiteId site, uint32_t depth);
   // Adds calls that were made from `parent`, with the cost of all that they called.
   void add(PathId parent, const Step& step, const Figures& calls);
   // If recursion is folded, this takes the calls that lie in no other call of their path.
@@ -88,28 +87,17 @@ class PathTree {
 
  private:
   friend class Subtrees;
-  using Key = std::tuple<PathId, FunctionId, SiteId>;
-  // Hashes and compares a path as the step that leads to it, so that a table needs only its id.
-  struct ByKey {
-    using is_transparent = void;
-
-    [[nodiscard]] static Key key_of(const Key& key) { return key; }
-    [[nodiscard]] Key key_of(PathId id) const {
-      const Path& path = (*paths)[id];
-      return {path.parent, path.function, path.site};
-    }
-    size_t operator()(const auto& step) const { return absl::HashOf(key_of(step)); }
-    bool operator()(const auto& a, const auto& b) const { return key_of(a) == key_of(b); }
-
-    const Table<PathId, Path>* paths = nullptr;
-  };
-  // Sharded by parent.
-  struct alignas(64) Shard {
-    std::mutex mutex;
-    absl::flat_hash_set<PathId, ByKey, ByKey> children;
-    absl::flat_hash_map<Key, PathId> recursions;  // The steps that lead back to an ancestor.
+  // The children of a path form a digital search tree: at each one that is not the one sought, the
+  // next bit of the hash says where to go on. Links are set only once, so a search takes no lock.
+  // Unlike a hash table, this never grows by copying, and related paths lie near each other.
+  struct Links {
+    uint32_t hash = 0;
+    PathId child = kEmptyPath;  // The empty path stands for none.
+    std::array<PathId, 2> siblings{};
   };
 
+  // Returns the link that leads to the child, or that is to lead to it.
+  std::atomic_ref<PathId> link_to_child(const Path& child, uint32_t hash, PathId& found);
   [[nodiscard]] PathId ancestor_with(FunctionId function, PathId from) const;
 
   PathShape shape_;
@@ -117,7 +105,8 @@ class PathTree {
   Table<PathId, Cost> outermost_;                   // Only if recursion is folded.
   absl::flat_hash_map<PathId, uint64_t> absences_;  // Few paths leave the CPU in their own code.
   MeterSums metered_;
-  std::array<Shard, 251> shards_;
+  std::unique_ptr<Table<PathId, Links>> links_ = std::make_unique<Table<PathId, Links>>();
+  SpinningMutex adding_;
   std::atomic<bool> was_too_deep_ = false;
 };
 

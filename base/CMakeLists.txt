@@ -1,1 +1,1 @@
-add_folder(base USES fmt::fmt system::xxhash)
+add_folder(base USES fmt::fmt system::xxhash Threads::Threads)

@@ -62,8 +62,8 @@ void warn_of_changed_sources(const ReadArguments& arguments, const SourceVersion
 
 void write_callgrind_file(Reading& reading, const ReadArguments& arguments, OutputFile& out) {
   CallSites calls;
-  reading.reduce(calls);
-  write_callgrind({reading.facts(), count_all(reading), arguments.view.sources}, calls,
+  const CodeCounts counts = reading.count_and_reduce(calls);
+  write_callgrind({reading.facts(), counts, arguments.view.sources}, calls,
                   reading.selection().shows_inlined, out);
 }
 

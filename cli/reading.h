@@ -60,6 +60,12 @@ class Reading final : public Source {
     warn_if_patched();
     return counts;
   }
+  CodeCounts count_and_reduce(Reducer& reducer) {
+    CodeCounts counts;
+    shortfall_ = trace_.count_and_reduce(counts, reducer);
+    warn_if_patched();
+    return counts;
+  }
   CountedFunctions count_functions(const std::function<bool(FunctionId)>& is_wanted,
                                    bool needs_times) {
     CountedFunctions counted = pt2calls::count_functions(trace_, is_wanted, needs_times);

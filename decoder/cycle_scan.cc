@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <future>
 #include <utility>
 
+#include "base/worker_pool.h"
 #include "decoder/packet_clock.h"
 #include "decoder/packet_scanner.h"
 #include "decoder/run_placer.h"
@@ -76,19 +76,14 @@ CycleLog scan_cycles(const Recording& recording, unsigned jobs, std::span<const 
   for (const TraceStream& stream : recording.streams)
     std::ranges::copy(cut_into_ranges(stream, kRangeBytes, [](Tsc) { return false; }),
                       std::back_inserter(ranges));
-  std::vector<std::future<CycleScanner>> scans;
-  for (size_t first = 0; first < std::min<size_t>(jobs, ranges.size()); ++first) {
-    scans.push_back(std::async([&, first] {
-      CycleScanner scanner(recording);
-      for (size_t index = first; index < ranges.size(); index += jobs)
-        scanner.scan(ranges[index], only_at);
-      return scanner;
-    }));
-  }
+  std::vector scanners(std::min<size_t>(jobs, ranges.size()), CycleScanner(recording));
+  for_each_in_parallel(scanners.size(), jobs, [&](size_t first) {
+    for (size_t index = first; index < ranges.size(); index += jobs)
+      scanners[first].scan(ranges[index], only_at);
+  });
   CycleLog::Stretches stretches;
   uint64_t time_stamps = 0;
-  for (std::future<CycleScanner>& scan : scans) {
-    const CycleScanner scanner = scan.get();
+  for (const CycleScanner& scanner : scanners) {
     time_stamps += scanner.time_stamps;
     for (uint32_t thread = 0; const auto& own : scanner.stretches.values())
       std::ranges::copy(own, std::back_inserter(stretches[ThreadId{thread++}]));

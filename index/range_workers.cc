@@ -1,7 +1,6 @@
 #include "index/range_workers.h"
 
 #include <algorithm>
-#include <system_error>
 #include <utility>
 
 namespace pt2calls {
@@ -42,12 +41,9 @@ RangeWorkers::RangeWorkers(DecodeContext& decoding, WalkOptions options)
           static_cast<unsigned>(std::min({size_t{options_.jobs}, store_.size(), kMostWorkers}))),
       trace_size_(decoding.recording.trace_size()),
       own_tools_(make_tools()) {
-  try {
-    while (worker_count_ > 1 && workers_.size() < worker_count_)
-      workers_.emplace_back([this] { work(); });
-  } catch (const std::system_error&) {
-    return;  // The result is the same with fewer threads.
-  }
+  if (worker_count_ <= 1) return;
+  pool_.emplace(worker_count_);
+  for (; workers_ < pool_->size(); ++workers_) pool_->run([this] { work(); });
 }
 
 RangeStore::Tools RangeWorkers::make_tools() const {
@@ -127,10 +123,9 @@ void RangeWorkers::wait_for_posted(size_t most_left, std::unique_lock<std::mutex
 
 void RangeWorkers::post(RangeId id, Range range, Work use) {
   Posted posted{id, std::move(range), std::move(use)};
-  if (workers_.empty()) return run(posted, own_tools_);
+  if (workers_ == 0) return run(posted, own_tools_);
   std::unique_lock lock(mutex_);
-  if (unfinished_posted_ >= 2 * workers_.size() + kPostedForWaking)
-    wait_for_posted(2 * workers_.size(), lock);
+  if (unfinished_posted_ >= (2 * workers_) + kPostedForWaking) wait_for_posted(2 * workers_, lock);
   posted_.push_back(std::move(posted));
   ++unfinished_posted_;
   has_work_.notify_one();
@@ -139,7 +134,7 @@ void RangeWorkers::post(RangeId id, Range range, Work use) {
 void RangeWorkers::wait_for(size_t stream, std::unique_lock<std::mutex>& lock) {
   const RangeId id = read_ahead_.next_to_read(stream);
   if (ready_.contains(id)) return;
-  if (workers_.empty()) {
+  if (workers_ == 0) {
     if (const auto task = read_ahead_.take_task(stream)) run(*task, own_tools_, lock);
     return;
   }
@@ -266,8 +261,8 @@ void RangeWorkers::stop() {
     is_stopping_ = true;
   }
   has_work_.notify_all();
-  for (std::thread& worker : workers_) worker.join();
-  workers_.clear();
+  pool_.reset();
+  workers_ = 0;
 }
 
 void RangeWorkers::finish() {

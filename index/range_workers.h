@@ -6,8 +6,8 @@
 #include <exception>
 #include <map>
 #include <mutex>
-#include <thread>
 
+#include "base/worker_pool.h"
 #include "index/range_store.h"
 #include "index/read_ahead.h"
 
@@ -98,7 +98,8 @@ class RangeWorkers final : public RangeSource {
   bool is_stopping_ = false;
   bool wants_results_ = false;
   std::exception_ptr error_;
-  std::vector<std::thread> workers_;
+  std::optional<WorkerPool> pool_;
+  size_t workers_ = 0;  // How many are running.
 };
 
 }  // namespace pt2calls

@@ -17,11 +17,15 @@ class Table {
  public:
   Id add(Row row) {
     const std::scoped_lock lock(mutex_);
-    if (size_ % kPageRows == 0) pages_.at(size_ / kPageRows) = std::make_unique<Page>();
-    const Id id{size_.load()};
-    (*this)[id] = std::move(row);
-    ++size_;
-    return id;
+    return append(std::move(row));
+  }
+  // For a caller that holds a lock of its own around all additions.
+  Id append(Row row) {
+    const uint32_t size = size_.load(std::memory_order_relaxed);
+    if (size % kPageRows == 0) pages_.at(size / kPageRows) = std::make_unique<Page>();
+    (*this)[Id{size}] = std::move(row);
+    size_.store(size + 1, std::memory_order_release);
+    return Id{size};
   }
 
   [[nodiscard]] size_t size() const { return size_; }

@@ -10,6 +10,7 @@
 #include "filters/frame_filter.h"
 #include "filters/selection.h"
 #include "index/trace_walks.h"
+#include "query/parallel_reduction.h"
 #include "query/selected_blocks.h"
 #include "query/trace.h"
 
@@ -51,17 +52,35 @@ Shortfall Trace::count_instructions(const CountRequest& request, CodeCounts& cou
   return shortfall;
 }
 
-Shortfall Trace::count_all_blocks(DecodeContext& decoding, BlockCounts& blocks) {
-  WalkOptions options = walk_options();
-  options.make_summarizer = [&](unsigned) { return blocks.make_summarizer(); };
-  TraceWalks walks(decoding, std::move(options));
+Shortfall Trace::count_and_reduce(CodeCounts& counts, Reducer& reducer) {
+  const CountRequest all{[](FunctionId) { return true; }};
+  settle_selection();
+  if (options().engine == EngineChoice::kCached && keeps_all(selection()) &&
+      !selection().shows_inlined && !is_patched_by_xray())
+    return count_blocks(all, counts, &reducer);
+  reduce(reducer);
+  return count_instructions(all, counts);
+}
+
+// `reducer` may be null.
+Shortfall Trace::count_all_blocks(DecodeContext& decoding, BlockCounts& blocks, Reducer* reducer) {
+  Query query = make_query(nullptr);
+  query.walk_options.make_summarizer = [&](unsigned) { return blocks.make_summarizer(); };
+  std::optional<ParallelReduction> reduction;
+  if (reducer != nullptr) reduction.emplace(query, *reducer, reducer->make_share());
+  TraceWalks walks(decoding, query.walk_options);
   NoSink nowhere;
-  JoinResult result = walks.join({}, entered(), {nowhere});
+  FilterChain chain(reduction ? reduction->sink() : nowhere);
+  chain.prepend_frame_makers(selection(), context());
+  JoinResult result = reduction
+                          ? reduction->walk({walks, decoding, entered()}, chain.head(), nullptr)
+                          : walks.join({}, entered(), {nowhere});
+  chain.head().finish();
   walks.workers().finish();
   return conclude(std::move(result));
 }
 
-Shortfall Trace::count_blocks(const CountRequest& request, CodeCounts& counts) {
+Shortfall Trace::count_blocks(const CountRequest& request, CodeCounts& counts, Reducer* reducer) {
   const RecordSelection by_stack = without_function_lists(selection());
   const Query query{by_stack, context(), keeps_all(by_stack) ? nullptr : &index(), walk_options()};
   DecodeOptions decode = decode_options_of_selection();
@@ -72,7 +91,7 @@ Shortfall Trace::count_blocks(const CountRequest& request, CodeCounts& counts) {
   Shortfall shortfall;
   bool is_partial = false;
   if (query.index == nullptr) {
-    shortfall = count_all_blocks(decoding, blocks);
+    shortfall = count_all_blocks(decoding, blocks, reducer);
     is_partial = shortfall.all_gaps() > 0;
   } else {
     SelectedBlocks selected(query, blocks);

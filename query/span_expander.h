@@ -26,7 +26,9 @@ struct HandedSpan {
 // A span has only plain calls, tail calls and returns, and the period and the windows keep or drop
 // it as a whole. So what the other filters would do to its records comes down to a test on each
 // call and its caller. That is several times as fast as making records and filtering them.
-class SpanExpander {
+//
+// Each call changes its state, so it must not have a cache line in common with another worker's.
+class alignas(128) SpanExpander {
  public:
   SpanExpander(const Query& query, std::unique_ptr<Reducer> share);
 

@@ -42,6 +42,9 @@ class Trace : public IndexedTrace {
   // How often each selected instruction ran.
   Shortfall count_instructions(const CountRequest& request, CodeCounts& counts);
 
+  // Does the same for all functions, and reduce() too. With no filter, one decode serves both.
+  Shortfall count_and_reduce(CodeCounts& counts, Reducer& reducer);
+
   // Replaces these two options, for the reads that follow.
   void select(RecordSelection selection, OverheadChoice xray_overhead);
   // Gives every probe a record, without turning on any filter. A selection of threads or probes
@@ -81,8 +84,9 @@ class Trace : public IndexedTrace {
   Shortfall reduce_in_parallel(Reducer& reducer, std::unique_ptr<Reducer> first_share);
   Shortfall replay(RecordSink& sink, const Listing& lists);
   Shortfall summarize_spans(RecordSink& sink, SpanAnalysis& analysis);
-  Shortfall count_all_blocks(DecodeContext& decoding, BlockCounts& blocks);
-  Shortfall count_blocks(const CountRequest& request, CodeCounts& counts);
+  Shortfall count_all_blocks(DecodeContext& decoding, BlockCounts& blocks, Reducer* reducer);
+  Shortfall count_blocks(const CountRequest& request, CodeCounts& counts,
+                         Reducer* reducer = nullptr);
   Shortfall conclude(JoinResult result, std::vector<std::string> unmatched = {});
 
   bool is_selection_settled_ = false;

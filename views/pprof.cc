@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -194,14 +195,34 @@ class PprofView {
     return {static_cast<uint32_t>(entry->second), id};
   }
 
+  // Returns the packed locations of a stack, innermost first. Samples in a row have most of their
+  // callers in common, so the text is built from its end, and what the last one had there stays.
+  std::string_view locations_from(const Place& innermost) {
+    new_frames_.clear();
+    for (PathId id = innermost.caller;; id = places_[index_of(id)].caller) {
+      while (packed_frames_.back().first > id) packed_frames_.pop_back();
+      if (packed_frames_.back().first == id) break;
+      new_frames_.push_back(id);
+    }
+    size_t size = packed_frames_.back().second;
+    const auto prepend = [&](uint32_t location) {
+      size += protozero::length_of_varint(location);
+      protozero::add_varint_to_buffer(&stack_[stack_.size() - size], location);
+    };
+    for (const PathId id : std::views::reverse(new_frames_)) {
+      if (const uint32_t location = places_[index_of(id)].location; location != 0)
+        prepend(location);
+      packed_frames_.emplace_back(id, size);
+    }
+    prepend(innermost.location);
+    return std::string_view(stack_).substr(stack_.size() - size);
+  }
+
   void write_sample(PathId id) {
     const PathTree::Path& path = at(id);
     if (path.parent != kEmptyPath) places_[index_of(id)] = locate_in(path.parent, path.site);
-    stack_.clear();
-    for (Place place = locate_in(id, kNoSite); place.location != 0;
-         place = places_[index_of(place.caller)])
-      stack_.push_back(place.location);
-    std::vector<uint64_t> values{path.calls};
+    const std::string_view stack = locations_from(locate_in(id, kNoSite));
+    std::vector<uint64_t>& values = values_ = {path.calls};
     if (!context_.is_log()) values.push_back(path.insns);
     if (context_.has_time) values.push_back(path.ns);
     const Amounts& metered = paths_.metered(id).self;
@@ -212,7 +233,7 @@ class PprofView {
     const uint64_t text = has_guess ? string_number("true") : 0;
     write([&](PprofProfile& profile) {
       protozero::pbf_builder<SampleField> sample(profile, ProfileField::kSample);
-      sample.add_packed_uint64(SampleField::kLocations, stack_.begin(), stack_.end());
+      sample.add_bytes(SampleField::kLocations, stack.data(), stack.size());
       sample.add_packed_uint64(SampleField::kValues, values.begin(), values.end());
       if (!has_guess) return;
       protozero::pbf_builder<LabelField> label(sample, SampleField::kLabel);
@@ -237,8 +258,12 @@ class PprofView {
   std::map<std::pair<FunctionId, SiteId>, Lines::value_type> lines_;
   std::map<Lines, uint64_t> locations_;
   absl::flat_hash_map<std::pair<FunctionId, SiteId>, uint32_t> locations_in_real_frames_;
-  // Millions of samples share these two buffers.
-  std::vector<uint32_t> stack_;
+  // The real frames of the last sample, outermost first, each with the size of its callers' text.
+  std::vector<std::pair<PathId, size_t>> packed_frames_{{kEmptyPath, 0}};
+  // Millions of samples share these buffers.
+  std::string stack_ = std::string(PathTree::kDeepestPath * protozero::max_varint_length, '\0');
+  std::vector<PathId> new_frames_;
+  std::vector<uint64_t> values_;
   std::string bytes_;
 };
 

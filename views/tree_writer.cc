@@ -1,5 +1,7 @@
 #include "views/tree_writer.h"
 
+#include <absl/cleanup/cleanup.h>
+
 #include <algorithm>
 
 namespace pt2calls {
@@ -16,28 +18,15 @@ constexpr size_t kMostHeldBytes = size_t{1} << 22;
 }  // namespace
 
 TreeWriter::TreeWriter(const TreePrinter& printer, unsigned jobs, OutputFile& out)
-    : printer_(printer), out_(out), helpers_(std::clamp(jobs, 1U, kMostHelpers + 1) - 1) {}
-
-TreeWriter::~TreeWriter() {
-  {
-    const std::scoped_lock lock(mutex_);
-    is_stopping_ = true;
-  }
-  changed_.notify_all();
-  for (Helper& helper : helpers_) {
-    if (helper.thread.joinable()) helper.thread.join();
-  }
-}
+    : printer_(printer), out_(out), slots_(std::clamp(jobs, 1U, kMostHelpers + 1) - 1) {}
 
 void TreeWriter::add(std::span<const FoldedLine> lines) {
-  if (helpers_.empty() && filling_.empty() && lines.size() >= kLinesInBatch) {
-    write_batch(lines, batches_, own_text_);
-    return;
-  }
+  if (slots_.empty() && filling_.empty() && lines.size() >= kLinesInBatch)
+    return write_batch(lines, batches_++, own_text_);
   filling_.insert(filling_.end(), lines.begin(), lines.end());
   if (filling_.size() < kLinesInBatch) return;
-  if (helpers_.empty()) {
-    write_batch(filling_, batches_, own_text_);
+  if (slots_.empty()) {
+    write_batch(filling_, batches_++, own_text_);
   } else {
     hand_over();
   }
@@ -45,57 +34,37 @@ void TreeWriter::add(std::span<const FoldedLine> lines) {
 }
 
 void TreeWriter::finish() {
-  write_batch(filling_, batches_, own_text_);
-  const std::scoped_lock lock(mutex_);
-  if (error_) std::rethrow_exception(error_);
+  write_batch(filling_, batches_++, own_text_);
+  for (Slot& slot : slots_) {
+    if (slot.is_written.valid()) slot.is_written.get();
+  }
 }
 
 void TreeWriter::hand_over() {
-  Helper& helper = helpers_[batches_ % helpers_.size()];
-  if (!helper.thread.joinable())
-    helper.thread = std::thread([this, &helper, first = batches_] { help(helper, first); });
-  {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return !helper.is_busy || error_; });
-    if (error_) std::rethrow_exception(error_);
-    std::swap(filling_, helper.batch);
-    helper.is_busy = true;
-    ++batches_;
-  }
-  changed_.notify_all();
-}
-
-void TreeWriter::help(Helper& helper, uint64_t first_batch) {
-  std::vector<char> text;
-  for (uint64_t number = first_batch;; number += helpers_.size()) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return helper.is_busy || is_stopping_; });
-    if (is_stopping_) return;
-    lock.unlock();
-    std::exception_ptr error;
-    try {
-      write_batch(helper.batch, number, text);
-    } catch (...) {
-      error = std::current_exception();
-    }
-    lock.lock();
-    if (error) error_ = error;
-    if (!error_ && !is_stopping_) ++turn_;
-    helper.is_busy = false;
-    lock.unlock();
-    changed_.notify_all();
-  }
+  if (!pool_) pool_.emplace(slots_.size());
+  Slot& slot = slots_[batches_ % slots_.size()];
+  if (slot.is_written.valid()) slot.is_written.get();
+  std::swap(filling_, slot.batch);
+  slot.is_written = pool_->run(
+      [this, &slot, number = batches_++] { write_batch(slot.batch, number, slot.text); });
 }
 
 // Returns false if the turn will never come.
 bool TreeWriter::wait_for_turn(uint64_t number) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return turn_ == number || error_ || is_stopping_; });
-  return !error_ && !is_stopping_;
+  changed_.wait(lock, [&] { return turn_ == number || have_turns_ended_; });
+  return !have_turns_ended_;
+}
+
+void TreeWriter::end_turns() {
+  const std::scoped_lock lock(mutex_);
+  have_turns_ended_ = true;
+  changed_.notify_all();
 }
 
 void TreeWriter::write_batch(std::span<const FoldedLine> lines, uint64_t number,
                              std::vector<char>& text) {
+  absl::Cleanup on_throw = [this] { end_turns(); };
   const size_t piece_room = kTextPieceBytes + printer_.room_for_line();
   size_t used = 0;
   do {
@@ -105,6 +74,10 @@ void TreeWriter::write_batch(std::span<const FoldedLine> lines, uint64_t number,
     if (!wait_for_turn(number)) return;
     out_.write({text.data(), std::exchange(used, 0)});
   } while (!lines.empty());
+  std::move(on_throw).Cancel();
+  const std::scoped_lock lock(mutex_);
+  ++turn_;
+  changed_.notify_all();
 }
 
 }  // namespace pt2calls
