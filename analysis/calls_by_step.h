@@ -22,6 +22,16 @@ class CallsByStep final : public CallTimer {
                   Verdicts<FunctionId>([function](FunctionId id) { return id == function; })),
         most_kept_(most_kept) {}
 
+  void merge(Reducer& share) override {
+    const auto& other = dynamic_cast<CallsByStep&>(share);
+    lengths_.add(other.lengths_);
+    for (const Step& more : other.steps_) {
+      Step& step = step_of(more.from);
+      step.calls += more.calls;
+      for (const TimedCall& call : more.slowest) keep_if_slow(call, step.slowest);
+    }
+  }
+
   // The steps from zero up to the last one that has a call.
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
   [[nodiscard]] const Histogram& lengths() const { return lengths_; }
@@ -35,13 +45,18 @@ class CallsByStep final : public CallTimer {
     constexpr uint64_t kLongest = 1'000'000'000'000'000'000;
     const uint64_t length = std::min(context().has_time ? call.ns : call.insns, kLongest);
     lengths_.add(length);
-    while (next_step_ <= length) {
-      steps_.push_back({next_step_});
-      next_step_ = CallList::step_after(next_step_);
-    }
-    Step& step = *std::prev(std::ranges::upper_bound(steps_, length, {}, &Step::from));
+    Step& step = step_of(length);
     ++step.calls;
-    std::vector<TimedCall>& slowest = step.slowest;
+    keep_if_slow(call, step.slowest);
+  }
+
+  Step& step_of(uint64_t length) {
+    for (; next_step_ <= length; next_step_ = CallList::step_after(next_step_))
+      steps_.push_back({next_step_});
+    return *std::prev(std::ranges::upper_bound(steps_, length, {}, &Step::from));
+  }
+
+  void keep_if_slow(const TimedCall& call, std::vector<TimedCall>& slowest) const {
     if (slowest.size() == most_kept_) {
       if (!is_slower(call, slowest.back())) return;
       slowest.pop_back();

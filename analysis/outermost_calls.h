@@ -18,12 +18,15 @@ class OutermostCalls {
     OpenCallCounts<Id>& counts = counts_of(call);
     const bool is_outermost = counts.close(id);
     if (call.depth == 0 && call.exit_via == ViaKind::kEnd && !is_of_share_) [[unlikely]]
-      std::exchange(counts, {}).give_back(allowance_);
+      forget(counts);
     return is_outermost;
   }
   [[nodiscard]] bool is_open(ThreadId thread, Id id) { return threads_[thread].is_open(id); }
 
  private:
+  [[gnu::noinline]] void forget(OpenCallCounts<Id>& counts) {
+    std::exchange(counts, {}).give_back(allowance_);
+  }
   OpenCallCounts<Id>& counts_of(const Call& call) {
     return threads_[is_of_share_ ? ThreadId{} : call.thread()];
   }

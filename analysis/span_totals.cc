@@ -17,15 +17,18 @@ constexpr size_t kHistogramBytes = size_t{64} << 20;
 
 class SpanAdder final : public SpanSummarizer {
  public:
-  SpanAdder(SpanTotals& totals, unsigned workers, const TraceContext& context)
+  SpanAdder(SpanTotals& totals, unsigned workers, const TraceContext& context, Outlines outlines)
       : totals_(totals),
         has_time_(context.has_time),
         nested_(context.code),
-        most_buckets_(kHistogramBytes / sizeof(uint16_t) / std::max(workers, 1U)) {}
+        most_buckets_(kHistogramBytes / sizeof(uint16_t) / std::max(workers, 1U)) {
+    if (outlines != Outlines::kNone) outliner_.emplace(context, outlines);
+  }
 
   void add(const Span& span, std::string& notes) override {
     SpanHeading heading = add_calls(span);
     const std::span<const FunctionId> functions = std::span(touched_).first(heading.functions);
+    if (outliner_) outliner_->add(span, functions);
     const bool nests = std::ranges::any_of(functions, [&](FunctionId function) {
       return rows_[index_of(function)].tail_exits > 0 && !nested_.is_stub(function);
     });
@@ -56,14 +59,15 @@ class SpanAdder final : public SpanSummarizer {
     pack_all<SpanCost>(nested_costs_, notes);
   }
 
-  std::optional<LongestCalls> end_range() override {
+  std::optional<RangeSummary> end_range() override {
     for (LongestCall& call : of_range_) {
       const SpanCost longest = std::exchange(rows_[index_of(call.function)].longest, {});
       call.length = static_cast<uint32_t>(has_time_ ? longest.ns() : longest.insns());
       sums_[call.function].is_in_range = false;
     }
     if (buckets_held_ > most_buckets_) finish();
-    return std::exchange(of_range_, {});
+    return RangeSummary{std::exchange(of_range_, {}),
+                        outliner_ ? outliner_->end_range() : SpanNotes{}};
   }
 
   void finish() override {
@@ -187,6 +191,7 @@ class SpanAdder final : public SpanSummarizer {
   SpanTotals& totals_;
   bool has_time_;
   NestedSpanCosts nested_;
+  std::optional<SpanOutliner> outliner_;
   size_t most_buckets_;
   size_t buckets_held_ = 0;
   std::vector<Row> rows_;  // By function.
@@ -201,8 +206,9 @@ class SpanAdder final : public SpanSummarizer {
 }  // namespace
 
 std::unique_ptr<SpanSummarizer> SpanTotals::make_summarizer(unsigned workers,
-                                                            const TraceContext& context) {
-  return std::make_unique<SpanAdder>(*this, workers, context);
+                                                            const TraceContext& context,
+                                                            Outlines outlines) {
+  return std::make_unique<SpanAdder>(*this, workers, context, outlines);
 }
 
 }  // namespace pt2calls

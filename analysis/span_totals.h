@@ -9,6 +9,7 @@
 
 #include "analysis/call.h"
 #include "analysis/histogram.h"
+#include "analysis/span_outline.h"
 #include "base/packed_values.h"
 #include "model/span_analysis.h"
 
@@ -90,7 +91,8 @@ class SpanTotals {
     Histogram durations;  // Of all its calls.
   };
 
-  std::unique_ptr<SpanSummarizer> make_summarizer(unsigned workers, const TraceContext& context);
+  std::unique_ptr<SpanSummarizer> make_summarizer(unsigned workers, const TraceContext& context,
+                                                  Outlines outlines);
 
   // Workers may call this at the same time.
   template <typename Change>

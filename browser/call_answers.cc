@@ -190,8 +190,7 @@ Work comparison_work(const Question& question) {
     const TraceContext& context = index.context();
     const FunctionId function = frame.record.function;
     TypicalCall finder(context, function, context.id_of(frame.record));
-    CallPairer pairer(finder);
-    read_function(index, function, pairer, progress);
+    reduce_function(index, function, finder, progress);
     const std::optional<TimedCall> median = finder.median();
     if (!median) return Json();
     const CallId typical = context.id_of(median->enter);

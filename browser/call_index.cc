@@ -18,7 +18,7 @@ void watch(Trace& trace, Progress& progress) {
 }  // namespace
 
 // Gives each record and each span to its thread's track.
-class CallIndex::Sorter final : public RecordSink, private SpanAnalysis {
+class CallIndex::Sorter final : public RecordSink {
  public:
   Sorter(CallIndex& index, Progress& progress) : index_(index), progress_(progress) {}
 
@@ -33,37 +33,37 @@ class CallIndex::Sorter final : public RecordSink, private SpanAnalysis {
     }
   }
 
-  // A span has no note if it is skipped because the selection drops it.
+  // A span has no outline if it is skipped because the selection drops it.
   bool skip(SkippedSpan& span) override {
-    if (span.note.empty()) return true;
-    span_.read(span.note);
-    track_of(span.end.thread).add(span_, span.end);
+    if (span.outline.empty()) return true;
+    if (!index_.ranges_) index_.ranges_ = index_.subject_->trace()->make_decoded_ranges();
+    outline_.unpack(span.outline);
+    track_of(span.end.thread).add(span, outline_);
     return true;
   }
 
   void finish() override { index_.tracks_ = std::move(tracks_.values()); }
   [[nodiscard]] bool needs_order_between_threads() const override { return false; }
-  SpanAnalysis* span_analysis() override { return this; }
+  [[nodiscard]] bool takes_outlines() const override { return true; }
 
  private:
-  std::unique_ptr<SpanSummarizer> make_summarizer(unsigned /*workers*/) override {
-    return make_span_coder(index_.context(), index_.subject_->selection().nests_tail_calls);
-  }
-
   Track& track_of(ThreadId thread) {
     std::unique_ptr<Track>& track = tracks_[thread];
-    if (!track) track = std::make_unique<Track>(index_.spool_, index_.context());
+    if (!track) track = std::make_unique<Track>(index_.store_);
     return *track;
   }
 
   CallIndex& index_;
   Progress& progress_;
   PerId<ThreadId, std::unique_ptr<Track>> tracks_;
-  CodedSpan span_;
+  SpanOutline outline_;
 };
 
 CallIndex::CallIndex(std::unique_ptr<Subject> subject, Progress& progress)
-    : subject_(std::move(subject)), context_(subject_->context()), spool_(kIndexBytesInMemory) {
+    : subject_(std::move(subject)),
+      context_(subject_->context()),
+      store_{Spool(kIndexBytesInMemory), context_, subject_->selection().nests_tail_calls,
+             [this](RangeId range) { return ranges_->transfers_of(range); }} {
   Trace* const trace = subject_->trace();
   if (trace != nullptr) watch(*trace, progress);
   Sorter sorter(*this, progress);

@@ -47,6 +47,9 @@ class CallIndex {
     return context().reading_at(entry.record.moment);
   }
 
+  // Whether the trace has an index of just these frames, and the logs refer to its spans.
+  [[nodiscard]] bool is_outlined() const { return ranges_ != nullptr; }
+  [[nodiscard]] unsigned jobs() const { return has_trace() ? subject_->trace()->jobs() : 1; }
   [[nodiscard]] bool has_trace() const { return subject_->trace() != nullptr; }
   // Lends the trace to answers that must decode it again, one thread at a time.
   void use_trace(Progress& progress, const std::function<void(Trace&)>& use) const;
@@ -59,7 +62,8 @@ class CallIndex {
   std::unique_ptr<Subject> subject_;
   const TraceContext& context_;
   mutable std::timed_mutex trace_mutex_;
-  Spool spool_;
+  std::unique_ptr<DecodedRanges> ranges_;  // Null unless the logs refer to spans.
+  LogStore store_;
   std::vector<std::unique_ptr<Track>> tracks_;  // By thread.
   std::vector<ThreadId> threads_;
   FunctionTable functions_;

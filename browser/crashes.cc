@@ -18,7 +18,7 @@ LastFrames last_frames_of(const ThreadLog& log) {
   LastFrames last;
   std::optional<LogPlace> end;
   for (auto chunk = static_cast<uint32_t>(log.chunks().size()); !end && chunk-- > 0;) {
-    log.scan_chunk(chunk, [&](const LogEntry& entry) {
+    log.scan_chunk(chunk, kNoSpan, [&](const LogEntry& entry) {
       const Record& record = entry.record;
       if (!record.is_exit() || record.via != ViaKind::kEnd) end = entry.place.next();
       if (record.kind == RecordKind::kEnter && record.via == ViaKind::kSignal)

@@ -1,7 +1,6 @@
 #include "browser/excerpts.h"
 
-#include <limits>
-
+#include "analysis/call_pairer.h"
 #include "browser/log_search.h"
 #include "calltree/record_writer.h"
 #include "filters/overhead.h"
@@ -103,7 +102,7 @@ void give_period(const CallIndex& index, const ThreadLog& log, Tick from, Tick t
   LogPlace begin{chunk_before_tick(index, log, from)};
   Moment last = log.chunks()[begin.chunk].first;
   uint64_t gaps = log.chunks()[begin.chunk].gaps_before;
-  log.scan_chunk(begin.chunk, [&](const LogEntry& entry) {
+  log.scan_chunk(begin.chunk, kAnyPart, [&](const LogEntry& entry) {
     if (index.tick_of(entry) >= from) return false;
     last = entry.record.moment;
     gaps = entry.gaps;
@@ -117,7 +116,7 @@ void give_period(const CallIndex& index, const ThreadLog& log, Tick from, Tick t
   // Only the last chunk can go beyond the period.
   const uint32_t last_chunk = chunk_before_tick(index, log, to);
   std::optional<LogEntry> next;
-  log.scan(begin, counter.wanting_all(), [&](const LogEntry& entry) {
+  log.scan(begin, counter.wanting_all(), kAnyPart, [&](const LogEntry& entry) {
     if (entry.place.chunk >= last_chunk) [[unlikely]] {
       if (entry.place.chunk > last_chunk || index.tick_of(entry) >= to) {
         next = entry;
@@ -131,17 +130,17 @@ void give_period(const CallIndex& index, const ThreadLog& log, Tick from, Tick t
   if (!next) return;
   // Often only its exit says that a frame is a guess. A gap after the period is no reason here.
   gaps = next->gaps - (next->record.kind == RecordKind::kGap ? 1 : 0);
-  const auto may_close = [&](const ThreadLog::Chunk& chunk) {
-    return chunk.least_depth < feeder.depth();
-  };
-  log.scan(next->place, may_close, [&](const LogEntry& entry) {
+  const auto may_close = [&](const Depths& part) { return part.least_depth < feeder.depth(); };
+  log.scan(next->place, may_close, may_close, [&](const LogEntry& entry) {
     if (entry.record.is_exit() && entry.depth == feeder.depth())
       feeder.cut_short_innermost(moved_to(last, to), entry.record.guess && entry.gaps == gaps);
     return feeder.depth() > 0;
   });
 }
 
-void give_all(const CallIndex& index, Tick from, Tick to, Feeder& feeder, Progress& progress) {
+// The logs that touch a period, and how many of their chunks do.
+std::pair<std::vector<const ThreadLog*>, uint64_t> logs_in(const CallIndex& index, Tick from,
+                                                           Tick to) {
   std::vector<const ThreadLog*> logs;
   uint64_t chunks = 0;
   for (const ThreadId thread : index.threads()) {
@@ -150,14 +149,48 @@ void give_all(const CallIndex& index, Tick from, Tick to, Feeder& feeder, Progre
     const ThreadLog& log = *logs.emplace_back(&track.log());
     chunks += 1 + chunk_before_tick(index, log, to) - chunk_before_tick(index, log, from);
   }
+  return {logs, chunks};
+}
+
+void give_all(const CallIndex& index, Tick from, Tick to, Feeder& feeder, Progress& progress) {
+  const auto [logs, chunks] = logs_in(index, from, to);
   ChunkCounter counter(progress, chunks);
   for (const ThreadLog* log : logs) give_period(index, *log, from, to, feeder, counter);
 }
 
+// The workers are several times as fast as a reader of the logs, but each of their questions first
+// joins the whole index, and learns the code anew.
+bool is_for_workers(const CallIndex& index, uint64_t chunks) {
+  constexpr uint64_t kFewestChunks = 16;
+  constexpr uint64_t kLeastShare = 32;
+  return index.is_outlined() && chunks > kFewestChunks + (index.chunks() / kLeastShare);
+}
+
+void ask_trace(const CallIndex& index, const std::optional<TimeWindow>& period,
+               const std::optional<CallId>& call, Progress& progress,
+               const std::function<void(Trace&)>& ask) {
+  RecordSelection selection = index.selection();
+  selection.period = period;
+  selection.call = call;
+  index.use_trace(progress, [&](Trace& trace) {
+    trace.select(selection, OverheadChoice::kTakenOut);
+    ask(trace);
+  });
+}
+
 }  // namespace
 
-void read_period(const CallIndex& index, Tick from, Tick to, RecordSink& sink, Progress& progress) {
-  feed(index, sink, [&](Feeder& feeder) { give_all(index, from, to, feeder, progress); });
+void reduce_period(const CallIndex& index, Tick from, Tick to, Reducer& reducer,
+                   Progress& progress) {
+  const bool is_whole = from == 0 && to == kLastTick;
+  if ((is_whole || index.context().has_time) &&
+      is_for_workers(index, logs_in(index, from, to).second)) {
+    std::optional<TimeWindow> period;
+    if (!is_whole) period = {from - index.origin(), to - index.origin()};
+    return ask_trace(index, period, {}, progress, [&](Trace& trace) { trace.reduce(reducer); });
+  }
+  CallPairer pairer(reducer);
+  feed(index, pairer, [&](Feeder& feeder) { give_all(index, from, to, feeder, progress); });
 }
 
 // An inlined call goes on in later pieces, until its real frame ends or its site is called anew.
@@ -166,10 +199,14 @@ void read_call(const CallIndex& index, const LogEntry& frame, RecordSink& sink,
   const ThreadLog& log = index.track(frame.record.moment.thread).log();
   const uint32_t inline_depth = index.context().id_of(frame.record).inline_depth;
   const uint32_t real_depth = frame.depth - std::min(inline_depth, frame.depth - 1);
-  ChunkCounter counter(progress, 1 + exit_of(log, frame).place.chunk - frame.place.chunk);
+  const uint32_t chunks = 1 + exit_of(log, frame).place.chunk - frame.place.chunk;
+  if (counts_as_call(frame.record.via) && is_for_workers(index, chunks))
+    return ask_trace(index, {}, index.context().id_of(frame.record), progress,
+                     [&](Trace& trace) { trace.read(sink); });
+  ChunkCounter counter(progress, chunks);
   feed(index, sink, [&](Feeder& feeder) {
     bool is_inside = false;
-    log.scan(frame.place, counter.wanting_all(), [&](const LogEntry& entry) {
+    log.scan(frame.place, counter.wanting_all(), kAnyPart, [&](const LogEntry& entry) {
       const Record& record = entry.record;
       if (!is_inside && entry.depth == frame.depth && record.kind == RecordKind::kEnter &&
           record.call_site == frame.record.call_site) {
@@ -184,13 +221,21 @@ void read_call(const CallIndex& index, const LogEntry& frame, RecordSink& sink,
   });
 }
 
-void read_function(const CallIndex& index, FunctionId function, RecordSink& sink,
-                   Progress& progress) {
-  Feeder feeder(sink);
+void reduce_function(const CallIndex& index, FunctionId function, Reducer& reducer,
+                     Progress& progress) {
+  uint64_t chunks = 0;
+  for (const ThreadId thread : index.threads())
+    chunks += std::ranges::count_if(index.track(thread).log().chunks(),
+                                    [&](const auto& chunk) { return chunk.enters(function); });
+  if (is_for_workers(index, chunks))
+    return ask_trace(index, {}, {}, progress, [&](Trace& trace) { trace.reduce(reducer); });
+
+  CallPairer pairer(reducer);
+  Feeder feeder(pairer);
   // The pieces of an inlined call are matched by their depths, and a mark of overhead holds until
   // the next record. So neither allows any record to be left out.
   if (index.context().is_inlined(function) || index.has_overhead_marks()) {
-    give_all(index, 0, std::numeric_limits<Tick>::max(), feeder, progress);
+    give_all(index, 0, kLastTick, feeder, progress);
     return feeder.finish();
   }
   ChunkCounter counter(progress, index.chunks());
@@ -201,7 +246,11 @@ void read_function(const CallIndex& index, FunctionId function, RecordSink& sink
            (!depths.empty() && (chunk.has_gap || chunk.least_depth < depths.back()));
   };
   for (const ThreadId thread : index.threads()) {
-    index.track(thread).log().scan({}, wants, [&](const LogEntry& entry) {
+    const ThreadLog& log = index.track(thread).log();
+    const auto may_enter = [&](const LoggedSpan& span) {
+      return log.chunks()[span.begin.chunk].enters(function);
+    };
+    log.scan({}, wants, may_enter, [&](const LogEntry& entry) {
       const Record& record = entry.record;
       if (record.function == function && record.kind == RecordKind::kEnter) {
         depths.push_back(entry.depth);

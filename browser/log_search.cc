@@ -11,20 +11,21 @@ using Chunk = ThreadLog::Chunk;
 bool is_enter(const LogEntry& entry) { return entry.record.kind == RecordKind::kEnter; }
 
 // The first entry that fits from `place` on, or the last before it.
-template <typename MayHold, typename Fits>
+template <typename WantsChunk, typename WantsSpan, typename Fits>
 std::optional<LogEntry> nearest_entry(const ThreadLog& log, LogPlace place, Direction direction,
-                                      const MayHold& may_hold, const Fits& fits) {
+                                      const WantsChunk& wants_chunk, const WantsSpan& wants_span,
+                                      const Fits& fits) {
   std::optional<LogEntry> found;
   if (direction == Direction::kLater) {
-    log.scan(place, may_hold, [&](const LogEntry& entry) {
+    log.scan(place, wants_chunk, wants_span, [&](const LogEntry& entry) {
       if (fits(entry)) found = entry;
       return !found;
     });
     return found;
   }
   for (uint32_t chunk = place.chunk + 1; !found && chunk-- > 0;) {
-    if (!may_hold(log.chunks()[chunk])) continue;
-    log.scan_chunk(chunk, [&](const LogEntry& entry) {
+    if (!wants_chunk(log.chunks()[chunk])) continue;
+    log.scan_chunk(chunk, wants_span, [&](const LogEntry& entry) {
       if (entry.place >= place) return false;
       if (fits(entry)) found = entry;
       return true;
@@ -35,23 +36,27 @@ std::optional<LogEntry> nearest_entry(const ThreadLog& log, LogPlace place, Dire
 
 std::optional<LogEntry> nearest_in_row(const ThreadLog& log, LogPlace place, uint32_t depth,
                                        Direction direction) {
-  return nearest_entry(
-      log, place, direction,
-      [&](const Chunk& chunk) { return chunk.least_depth < depth && chunk.most_depth >= depth; },
-      [&](const LogEntry& entry) { return is_enter(entry) && entry.depth == depth; });
+  const auto crosses_row = [&](const Depths& part) {
+    return part.least_depth < depth && part.most_depth >= depth;
+  };
+  return nearest_entry(log, place, direction, crosses_row, crosses_row, [&](const LogEntry& entry) {
+    return is_enter(entry) && entry.depth == depth;
+  });
 }
 
 }  // namespace
 
 LogPlace place_at(const CallIndex& index, ThreadId thread, Tick tick) {
   const ThreadLog& log = index.track(thread).log();
-  LogPlace place{log.chunk_before(
-      tick, [&](const Moment& moment) { return index.context().reading_at(moment); })};
-  log.scan_chunk(place.chunk, [&](const LogEntry& entry) {
-    if (index.tick_of(entry) >= tick) return false;
-    ++place.offset;
-    return true;
-  });
+  const auto tick_of = [&](const Moment& moment) { return index.context().reading_at(moment); };
+  const uint32_t chunk = log.chunk_before(tick, tick_of);
+  LogPlace place{chunk, log.chunks()[chunk].records};
+  log.scan_chunk(
+      chunk, [&](const LoggedSpan& span) { return tick_of(span.last) >= tick; },
+      [&](const LogEntry& entry) {
+        if (index.tick_of(entry) >= tick) place = entry.place;
+        return place != entry.place;
+      });
   return place;
 }
 
@@ -61,7 +66,10 @@ std::vector<LogEntry> stack_before(const ThreadLog& log, LogPlace place) {
   const auto& chunks = log.chunks();
   size_t unknown = chunks[place.chunk].depth_before;
   std::vector<LogEntry> stack(unknown);
-  log.scan_chunk(place.chunk, [&](const LogEntry& entry) {
+  const auto has_place = [&](const LoggedSpan& span) {
+    return span.begin < place && place < span.end;
+  };
+  log.scan_chunk(place.chunk, has_place, [&](const LogEntry& entry) {
     if (entry.place >= place) return false;
     if (is_enter(entry)) stack.push_back(entry);
     if (entry.record.is_exit()) stack.pop_back();
@@ -70,7 +78,7 @@ std::vector<LogEntry> stack_before(const ThreadLog& log, LogPlace place) {
   });
   for (uint32_t chunk = place.chunk; unknown > 0 && chunk-- > 0;) {
     if (chunks[chunk].least_depth >= unknown) continue;
-    log.scan_chunk(chunk, [&](const LogEntry& entry) {
+    log.scan_chunk(chunk, kNoSpan, [&](const LogEntry& entry) {
       if (entry.depth <= unknown && is_enter(entry)) stack[entry.depth - 1] = entry;
       return true;
     });
@@ -84,9 +92,9 @@ std::vector<LogEntry> stack_at(const CallIndex& index, ThreadId thread, Tick tic
 }
 
 LogEntry exit_of(const ThreadLog& log, const LogEntry& enter) {
+  const auto may_close = [&](const Depths& part) { return part.least_depth < enter.depth; };
   const std::optional<LogEntry> exit = nearest_entry(
-      log, enter.place, Direction::kLater,
-      [&](const Chunk& chunk) { return chunk.least_depth < enter.depth; },
+      log, enter.place, Direction::kLater, may_close, may_close,
       [&](const LogEntry& entry) { return entry.depth == enter.depth && entry.record.is_exit(); });
   if (!exit) throw std::logic_error("the records are not balanced");
   return *exit;
@@ -101,13 +109,17 @@ std::optional<LogEntry> frame_with_id(const CallIndex& index, const CallId& id, 
     return std::pair(entry.depth == depth, counts_as_call(entry.record.via));
   };
   std::optional<LogEntry> best;
-  log.scan({log.chunk_before(id.position, position_at)}, any_chunk, [&](const LogEntry& entry) {
-    const uint64_t position = position_at(entry.record.moment);
-    if (position == id.position && is_enter(entry) && context.id_of(entry.record) == id &&
-        (!best || rank_of(entry) > rank_of(*best)))
-      best = entry;
-    return position <= id.position;
-  });
+  const auto may_hold = [&](const LoggedSpan& span) {
+    return position_at(span.last) >= id.position;
+  };
+  log.scan({log.chunk_before(id.position, position_at)}, kAnyPart, may_hold,
+           [&](const LogEntry& entry) {
+             const uint64_t position = position_at(entry.record.moment);
+             if (position == id.position && is_enter(entry) && context.id_of(entry.record) == id &&
+                 (!best || rank_of(entry) > rank_of(*best)))
+               best = entry;
+             return position <= id.position;
+           });
   return best;
 }
 
@@ -153,8 +165,8 @@ std::optional<LogEntry> next_piece_of_fiber(const CallIndex& index, const LogEnt
   const ThreadLog& log = index.track(next->first).log();
   const uint64_t insns = next->second.first_insns;
   std::optional<LogEntry> found;
-  log.scan({log.chunk_before(insns, [](const Moment& first) { return first.insns; })}, any_chunk,
-           [&](const LogEntry& entry) {
+  log.scan({log.chunk_before(insns, [](const Moment& first) { return first.insns; })}, kAnyPart,
+           kAnyPart, [&](const LogEntry& entry) {
              if (entry.record.moment.insns == insns && is_enter(entry) &&
                  (!found || entry.depth <= frame.depth))
                found = entry;
@@ -180,7 +192,7 @@ std::optional<LogEntry> nearest_call(const CallIndex& index, FunctionId function
                            : is_later ? frame->place.next()
                                       : frame->place;
     const std::optional<LogEntry> found =
-        nearest_entry(log, place, direction, may_hold, [&](const LogEntry& entry) {
+        nearest_entry(log, place, direction, may_hold, kAnyPart, [&](const LogEntry& entry) {
           return entry.record.function == function && is_enter(entry) &&
                  counts_as_call(entry.record.via);
         });

@@ -47,6 +47,7 @@ inline constexpr auto kMeanings =
                                                    {RecordKind::kTailExit, ViaKind::kJump}});
 inline constexpr char kWhole = index_of(Form::kOther);
 inline constexpr char kWide = kWhole | 8;
+inline constexpr char kSpan = kWhole | 16;  // What follows is no record, and is left to the log.
 inline constexpr unsigned kDeltaBits = 10;
 inline constexpr unsigned kFunctionBits = 18;
 inline constexpr unsigned kSiteBits = 22;

@@ -41,10 +41,10 @@ class SavedFrames {
     };
     for (const LogEntry& entry : stack_before(log, begin)) enter(entry);
     bool is_over = false;
-    const auto may_matter = [&](const ThreadLog::Chunk& chunk) {
-      return !is_over || chunk.least_depth < open.size();
+    const auto may_matter = [&](const Depths& part) {
+      return !is_over || part.least_depth < open.size();
     };
-    log.scan(begin, may_matter, [&](const LogEntry& entry) {
+    log.scan(begin, may_matter, may_matter, [&](const LogEntry& entry) {
       is_over |= index_.tick_of(entry) > finding_.to;
       if (entry.record.kind == RecordKind::kEnter && !is_over) enter(entry);
       if (entry.record.is_exit() && entry.depth == open.size()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/record.h"
+#include "analysis/span_outline.h"
 
 namespace pt2calls::browser {
 
@@ -21,7 +21,7 @@ struct Slice {
 
 // Slices of this many ticks or more are listed. The others are summed up as a skyline, in stretches
 // of up to this length, each with the greatest depth at which a frame enters or exits in it.
-inline constexpr uint64_t kLongSlice = 1024;
+inline constexpr uint64_t kLongSlice = SpanOutline::kLongCall;
 
 // A period on a thread's track, such as a gap or time off the CPU, or several close ones merged.
 struct Stretch {

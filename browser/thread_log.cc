@@ -4,23 +4,44 @@
 
 namespace pt2calls::browser {
 
-void ThreadLog::make_room(const Record& record) {
-  if (open_.records == 0) open_.first = last_ = record.moment;
-  if (bytes_.size() - used_ < record_code::kMostBytes)
-    bytes_.resize((2 * bytes_.size()) + record_code::kMostBytes);
+void ThreadLog::make_room(const Moment& moment) {
+  constexpr size_t kRoom = std::max(record_code::kMostBytes, 1 + sizeof(LoggedSpan));
+  if (open_.records == 0) open_.first = last_ = moment;
+  if (bytes_.size() - used_ < kRoom) bytes_.resize((2 * bytes_.size()) + kRoom);
 }
 
-void ThreadLog::add(const CodedSpan& span, const Record& first, std::string_view rest,
-                    const Moment& end) {
-  make_room(first);
-  for (const FunctionId function : span.functions) note_enter(function);
-  used_ = record_code::write(first, last_, &bytes_[used_]) - bytes_.data();
-  bytes_.resize(std::max(bytes_.size(), used_ + rest.size()));
-  used_ += rest.copy(&bytes_[used_], rest.size());
-  last_ = end;
-  open_.most_depth = std::max(open_.most_depth, depth_ + span.heading.most_depth);
-  open_.records += span.heading.records;
-  if (open_.records >= kRecordsInChunk) end_chunk();
+// To read a chunk takes a decode of each of its ranges, so it has only a few.
+void ThreadLog::add(const SkippedSpan& span, const SpanOutline& outline) {
+  constexpr uint32_t kMostRangesInChunk = 4;
+  OpenRange& range = ranges_[span.start.cpu];
+  if (range.id != span.id.range) range = {span.id.range};
+  if (range.chunk != chunks_.size()) {
+    if (ranges_in_chunk_ == kMostRangesInChunk) end_chunk();
+    ++ranges_in_chunk_;
+    range.chunk = chunks_.size();
+    for (const FunctionId function : range.entered) note_enter(function);
+  }
+  for (const FunctionId function : outline.functions)
+    note_enter(range.entered.emplace_back(function));
+
+  make_room(span.start);
+  const auto chunk = static_cast<uint32_t>(chunks_.size());
+  const uint32_t height = std::ranges::max(outline.skyline, {}, &SpanOutline::Stretch::depth).depth;
+  const LoggedSpan logged{{depth_, depth_ + height},
+                          span.start,
+                          span.end,
+                          {chunk, open_.records},
+                          {chunk, open_.records + (2 * outline.heading.calls)},
+                          span.id.range,
+                          span.first_transfer,
+                          span.transfers};
+  bytes_[used_] = record_code::kSpan;
+  std::memcpy(&bytes_[used_ + 1], &logged, sizeof logged);
+  used_ += 1 + sizeof logged;
+  last_ = span.end;
+  open_.most_depth = std::max(open_.most_depth, logged.most_depth);
+  open_.records = logged.end.offset;
+  if (used_ >= kBytesInChunk) end_chunk();
 }
 
 void ThreadLog::end_chunk() {
@@ -35,10 +56,11 @@ void ThreadLog::end_chunk() {
   // A reader loads a whole word for the last record too.
   const size_t size = std::exchange(used_, 0) + sizeof(uint64_t);
   bytes_.resize(std::max(bytes_.size(), size));
-  open_.ticket = spool_->put(bytes_.substr(0, size));
-  chunks_.push_back(std::exchange(
-      open_,
-      {.depth_before = depth_, .least_depth = depth_, .most_depth = depth_, .gaps_before = gaps_}));
+  open_.ticket = store_->spool.put(bytes_.substr(0, size));
+  chunks_.push_back(std::exchange(open_, {}));
+  open_.depth_before = open_.least_depth = open_.most_depth = depth_;
+  open_.gaps_before = gaps_;
+  ranges_in_chunk_ = 0;
 }
 
 void ThreadLog::flush() {

@@ -1,14 +1,19 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <algorithm>
 #include <compare>
+#include <functional>
+#include <memory>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "analysis/span_outline.h"
 #include "base/spool.h"
-#include "browser/coded_span.h"
 #include "browser/record_code.h"
+#include "model/transfer_list.h"
 
 namespace pt2calls::browser {
 
@@ -28,43 +33,68 @@ struct LogEntry {
   uint64_t gaps = 0;   // The thread's so far.
 };
 
+// How many frames were open in a chunk or a span. Most searches can skip its records by that.
+struct Depths {
+  uint32_t least_depth = 0;
+  uint32_t most_depth = 0;
+};
+
+// Stands in a log for the records of a span, which are decoded again when they are read.
+struct LoggedSpan : Depths {
+  Moment first;
+  Moment last;
+  LogPlace begin;
+  LogPlace end;
+  RangeId range{};
+  uint32_t first_transfer = 0;  // In its range.
+  uint32_t transfers = 0;
+};
+
+// What the logs of all threads have in common.
+struct LogStore {
+  Spool spool;
+  const TraceContext& context;
+  bool nests_tail_calls = false;
+  std::function<std::shared_ptr<const TransferList>(RangeId)> transfers_of;
+};
+
+inline constexpr auto kAnyPart = [](const Depths&) { return true; };
+// A span has only whole, plain calls, so many searches need none.
+inline constexpr auto kNoSpan = [](const LoggedSpan&) { return false; };
+
 // All records of one thread, in chunks that can each be read alone.
 class ThreadLog {
  public:
-  // A summary of one chunk, which lets most searches skip its records.
-  struct Chunk {
+  struct Chunk : Depths {
     Spool::Ticket ticket;
     Moment first;
     uint32_t records = 0;
-    // How many frames were open.
     uint32_t depth_before = 0;
-    uint32_t least_depth = 0;
-    uint32_t most_depth = 0;
     uint64_t gaps_before = 0;
     bool has_gap = false;
-    std::vector<FunctionId> entered;  // Sorted.
+    std::vector<FunctionId> entered;  // Sorted. It may have some of the chunk before too.
 
     [[nodiscard]] bool enters(FunctionId function) const {
       return std::ranges::binary_search(entered, function);
     }
   };
 
-  explicit ThreadLog(Spool& spool) : spool_(&spool) {}
+  explicit ThreadLog(LogStore& store) : store_(&store) {}
 
   // `depth` is how many frames are open after it.
   void add(const Record& record, uint32_t depth) {
     if (open_.records == 0 || bytes_.size() - used_ < record_code::kMostBytes) [[unlikely]]
-      make_room(record);
+      make_room(record.moment);
     used_ = record_code::write(record, last_, &bytes_[used_]) - bytes_.data();
     last_ = record.moment;
     open_.least_depth = std::min(open_.least_depth, depth);
     open_.most_depth = std::max(open_.most_depth, depth);
     depth_ = depth;
-    if (++open_.records >= kRecordsInChunk) [[unlikely]]
+    ++open_.records;
+    if (used_ >= kBytesInChunk) [[unlikely]]
       end_chunk();
   }
-  // `first` is its first record, `rest` the code of the others, and `end` the moment of the last.
-  void add(const CodedSpan& span, const Record& first, std::string_view rest, const Moment& end);
+  void add(const SkippedSpan& span, const SpanOutline& outline);
   // Call these two before add() for the same record.
   void note_enter(FunctionId function) {
     const uint32_t word = index_of(function) / 64;
@@ -91,54 +121,106 @@ class ThreadLog {
     return static_cast<uint32_t>(std::max<ptrdiff_t>(later - chunks_.begin(), 1) - 1);
   }
 
-  // Both go on while `visit` returns true.
-  template <typename Visit>
-  void scan_chunk(uint32_t number, const Visit& visit) const {
+  // These pass over the chunks and the spans that are not wanted, and go on while `visit` returns
+  // true.
+  template <typename WantsSpan, typename Visit>
+  bool scan_chunk(uint32_t number, const WantsSpan& wants_span, const Visit& visit) const {
     const Chunk& chunk = chunks_[number];
-    const std::string bytes = spool_->get(chunk.ticket);
+    const std::string bytes = store_->spool.get(chunk.ticket);
+    SpanFrames frames(store_->context.code, store_->nests_tail_calls);
     const char* in = bytes.data();
     LogEntry entry{{.moment = chunk.first}, {number, 0}, 0, chunk.gaps_before};
-    for (uint32_t open = chunk.depth_before; entry.place.offset < chunk.records;
-         ++entry.place.offset) {
+    for (uint32_t open = chunk.depth_before; entry.place.offset < chunk.records;) {
+      if (*in == record_code::kSpan) [[unlikely]] {
+        LoggedSpan span;
+        std::memcpy(&span, in + 1, sizeof span);
+        in += 1 + sizeof span;
+        if (wants_span(span) && !scan_span(span, entry.gaps, frames, visit)) return false;
+        entry.record.moment = span.last;
+        entry.place = span.end;
+        continue;
+      }
       in = record_code::read(in, entry.record);
       entry.depth = open += uint32_t{entry.record.kind == RecordKind::kEnter};
       open -= uint32_t{entry.record.is_exit()};
       entry.gaps += uint64_t{entry.record.kind == RecordKind::kGap};
-      if (!visit(std::as_const(entry))) return;
+      if (!visit(std::as_const(entry))) return false;
+      ++entry.place.offset;
     }
+    return true;
   }
 
-  // Passes over the chunks that `wants` refuses.
-  template <typename Wants, typename Visit>
-  void scan(LogPlace from, const Wants& wants, const Visit& visit) const {
-    bool goes_on = true;
-    for (uint32_t number = from.chunk; goes_on && number < chunks_.size(); ++number) {
-      if (!wants(chunks_[number])) continue;
+  template <typename WantsChunk, typename WantsSpan, typename Visit>
+  void scan(LogPlace from, const WantsChunk& wants_chunk, const WantsSpan& wants_span,
+            const Visit& visit) const {
+    for (uint32_t number = from.chunk; number < chunks_.size(); ++number) {
       const uint32_t skipped = number == from.chunk ? from.offset : 0;
-      scan_chunk(number, [&](const LogEntry& entry) {
-        goes_on = entry.place.offset < skipped || visit(entry);
-        return goes_on;
-      });
+      if (wants_chunk(chunks_[number]) &&
+          !scan_chunk(
+              number, [&](const LoggedSpan& span) { return span.end > from && wants_span(span); },
+              [&](const LogEntry& entry) { return entry.place.offset < skipped || visit(entry); }))
+        return;
     }
   }
 
  private:
-  static constexpr uint32_t kRecordsInChunk = 16384;
+  // The last range of a CPU in which the thread had a span.
+  struct OpenRange {
+    RangeId id = kNoRange;
+    size_t chunk = SIZE_MAX;  // The last that has one of its spans.
+    // What its outlines have named so far. Its later spans may enter those too.
+    std::vector<FunctionId> entered;
+  };
 
-  void make_room(const Record& record);
+  static constexpr size_t kBytesInChunk = 96 << 10;
+
+  template <typename Visit>
+  bool scan_span(const LoggedSpan& span, uint64_t gaps, SpanFrames& frames,
+                 const Visit& visit) const {
+    const std::shared_ptr<const TransferList> of_range = store_->transfers_of(span.range);
+    const std::span<const Transfer> transfers =
+        of_range->from(span.first_transfer).first(span.transfers);
+    const uint64_t insns_before = span.first.insns - transfers.front().insns;
+    LogEntry entry{{.moment = span.first}, span.begin, 0, gaps};
+    const auto visit_edge = [&](const Transfer& transfer, uint32_t depth, RecordKind kind,
+                                ViaKind via) {
+      entry.record.moment.time.value = std::max(span.first.time.value, transfer.time.value);
+      entry.record.moment.insns = insns_before + transfer.insns;
+      entry.record.kind = kind;
+      entry.record.via = via;
+      entry.depth = span.least_depth + depth;
+      const bool goes_on = visit(std::as_const(entry));
+      ++entry.place.offset;
+      return goes_on;
+    };
+    return frames.follow(
+        transfers,
+        [&](const SpanFrames::Frame& frame, uint32_t depth) {
+          entry.record.function = frame.function;
+          entry.record.call_site = frame.site;
+          return visit_edge(*frame.enter, depth, RecordKind::kEnter, frame.via());
+        },
+        [&](const SpanFrames::Frame&, uint32_t depth, const Transfer& exit, ViaKind via) {
+          entry.record.call_site = kNoSite;
+          return visit_edge(exit, depth,
+                            via == ViaKind::kJump ? RecordKind::kTailExit : RecordKind::kExit, via);
+        });
+  }
+
+  void make_room(const Moment& moment);
   void end_chunk();
 
-  Spool* spool_;
+  LogStore* store_;
   std::vector<Chunk> chunks_;
   Chunk open_;
   std::string bytes_;
   size_t used_ = 0;
-  std::vector<uint64_t> is_entered_;  // A bit for each function.
+  std::vector<uint64_t> is_entered_;                // A bit for each function.
+  absl::flat_hash_map<int32_t, OpenRange> ranges_;  // By CPU.
+  uint32_t ranges_in_chunk_ = 0;
   Moment last_;
   uint32_t depth_ = 0;
   uint64_t gaps_ = 0;
 };
-
-inline bool any_chunk(const ThreadLog::Chunk& /*chunk*/) { return true; }
 
 }  // namespace pt2calls::browser

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "base/worker_pool.h"
 #include "browser/answers.h"
 
 namespace pt2calls::browser {
@@ -80,10 +81,16 @@ Work timeline_work(const Question& question) {
   const Window window{from - ((from - question.index.origin()) % step), to, step};
   return [&index = question.index, window,
           tracks = requested_tracks(question)](Progress& progress) {
-    Json pictures = Json::array();
-    for (const auto& [thread, rows] : tracks) {
-      progress.report(pictures.size(), tracks.size());
-      pictures.push_back(picture_json(index, thread, index.track(thread).picture(window, rows)));
+    // Short slices take a decode, which is worth a thread.
+    const size_t jobs = window.step < kLongSlice ? index.jobs() : 1;
+    Json::array_t pictures(tracks.size());
+    for (size_t first = 0; first < tracks.size(); first += jobs) {
+      progress.report(first, tracks.size());
+      for_each_in_parallel(std::min(jobs, tracks.size() - first), index.jobs(), [&](size_t number) {
+        const auto& [thread, rows] = tracks[first + number];
+        pictures[first + number] =
+            picture_json(index, thread, index.track(thread).picture(window, rows));
+      });
     }
     Json whole{{"from", index.since_origin(window.from)}, {"step", window.step}};
     whole["tracks"] = std::move(pictures);

@@ -1,5 +1,3 @@
-#include <limits>
-
 #include "analysis/call_pairer.h"
 #include "analysis/call_paths.h"
 #include "analysis/calls_by_step.h"
@@ -12,42 +10,69 @@
 namespace pt2calls::browser {
 namespace {
 
-using ReadScope = std::function<void(RecordSink&, Progress&)>;
+using ReduceScope = std::function<void(Reducer&, Progress&)>;
 
 // One call, a period, or else the whole.
-ReadScope scope_of(const Question& question) {
+ReduceScope scope_of(const Question& question) {
   const CallIndex& index = question.index;
   if (question.query.has("call")) {
-    return [&index, frame = question.required_frame()](RecordSink& sink, Progress& progress) {
-      read_call(index, frame, sink, progress);
+    return [&index, frame = question.required_frame()](Reducer& reducer, Progress& progress) {
+      CallPairer pairer(reducer);
+      read_call(index, frame, pairer, progress);
     };
   }
   const bool is_whole = !question.query.has("from") && !question.query.has("to");
   const Tick from = is_whole ? 0 : question.tick("from");
-  const Tick to = is_whole ? std::numeric_limits<Tick>::max() : question.tick("to");
+  const Tick to = is_whole ? kLastTick : question.tick("to");
   if (to < from) throw BadRequest("'to' must not be earlier than 'from'");
-  return [&index, from, to](RecordSink& sink, Progress& progress) {
-    read_period(index, from, to, sink, progress);
+  return [&index, from, to](Reducer& reducer, Progress& progress) {
+    reduce_period(index, from, to, reducer, progress);
   };
 }
 
-class BothReducers final : public Reducer {
+// The histogram of one function's calls, and its row in the table.
+class FunctionFigures final : public Reducer {
  public:
-  BothReducers(CallsByStep& steps, Profile& profile) : steps_(steps), profile_(profile) {}
+  FunctionFigures(const TraceContext& context, FunctionId function,
+                  std::unique_ptr<Reducer> profile)
+      : context_(context),
+        function_(function),
+        steps_(context, function, kCallsOfStep),
+        profile_(std::move(profile)) {}
 
-  void open(Call& call, const Call* parent) override { profile_.open(call, parent); }
+  bool wants(FunctionId function) override { return function == function_; }
+  void open(Call& call, const Call* parent) override { profile_->open(call, parent); }
+  void drop(const Call& borrowed) override { profile_->drop(borrowed); }
   void add(const Call& call, const Call* parent) override {
     steps_.add(call, parent);
-    profile_.add(call, parent);
+    profile_->add(call, parent);
+  }
+  std::unique_ptr<Reducer> make_share() override {
+    return std::make_unique<FunctionFigures>(context_, function_, profile_->make_share());
+  }
+  void merge(Reducer& share) override {
+    auto& other = dynamic_cast<FunctionFigures&>(share);
+    steps_.merge(other.steps_);
+    profile_->merge(*other.profile_);
   }
   void finish() override {
     steps_.finish();
-    profile_.finish();
+    profile_->finish();
+  }
+
+  [[nodiscard]] const CallsByStep& steps() const { return steps_; }
+  // Null if the function has none.
+  [[nodiscard]] const FunctionTotals* row() const {
+    return dynamic_cast<const Profile&>(*profile_).row_of(function_);
   }
 
  private:
-  CallsByStep& steps_;
-  Profile& profile_;
+  static constexpr size_t kCallsOfStep = 10;
+
+  const TraceContext& context_;
+  FunctionId function_;
+  CallsByStep steps_;
+  std::unique_ptr<Reducer> profile_;
 };
 
 uint64_t length_of(const CallIndex& index, uint64_t ns, uint64_t insns) {
@@ -73,11 +98,10 @@ Json timed_call_json(const CallIndex& index, const TimedCall& call) {
 }  // namespace
 
 Work graph_work(const Question& question) {
-  return [&index = question.index, read = scope_of(question)](Progress& progress) {
+  return [&index = question.index, reduce = scope_of(question)](Progress& progress) {
     constexpr double kLeastPercent = 0.02;
     CallPaths calls(PathShape{});
-    CallPairer pairer(calls);
-    read(pairer, progress);
+    reduce(calls, progress);
     Json nodes = Json::array();
     for (const GraphNode& node : callee_graph(calls.tree(), index.context(), kLeastPercent)) {
       nodes.push_back({{"function", nodes.empty() ? 0 : index.functions().number_of(node.function)},
@@ -95,10 +119,9 @@ Work graph_work(const Question& question) {
 Work table_work(const Question& question) {
   // The log does not say how many instructions had run at the edges of a period.
   const bool has_insns = !question.query.has("from");
-  return [&index = question.index, read = scope_of(question), has_insns](Progress& progress) {
+  return [&index = question.index, reduce = scope_of(question), has_insns](Progress& progress) {
     Profile profile(index.context(), {});
-    CallPairer pairer(profile);
-    read(pairer, progress);
+    reduce(profile, progress);
     Json rows = Json::array();
     for (const FunctionTotals* row : profile.rows()) {
       rows.push_back({{"function", index.functions().number_of(row->function)},
@@ -116,14 +139,12 @@ Work table_work(const Question& question) {
 
 Work function_work(const Question& question) {
   return [&index = question.index, function = question.function()](Progress& progress) {
-    constexpr size_t kCallsOfStep = 10;
-    CallsByStep calls(index.context(), function, kCallsOfStep);
-    Profile profile(index.context(), {});
-    BothReducers both(calls, profile);
-    CallPairer pairer(both);
-    read_function(index, function, pairer, progress);
+    FunctionFigures figures(index.context(), function,
+                            std::make_unique<Profile>(index.context(), Focus{}));
+    reduce_function(index, function, figures, progress);
+    const CallsByStep& calls = figures.steps();
     // As in the table of functions, the percentiles are of the calls whose whole length is known.
-    const FunctionTotals* const row = profile.row_of(function);
+    const FunctionTotals* const row = figures.row();
     const Histogram whole_calls = row == nullptr ? Histogram() : row->durations;
     Json steps = Json::array();
     for (const CallsByStep::Step& step : calls.steps()) {

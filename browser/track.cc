@@ -23,13 +23,13 @@ bool is_shown(const Slice& slice, const Window& window, Rows rows) {
 
 }  // namespace
 
-Track::Track(Spool& spool, const TraceContext& context)
-    : spool_(spool),
-      context_(context),
-      log_(spool),
-      skyline_(spool, kLongSlice),
-      marks_(kMarkKinds, Stretches(spool, kFinestMarks)),
-      fibers_(spool) {}
+Track::Track(LogStore& store)
+    : spool_(store.spool),
+      context_(store.context),
+      log_(store),
+      skyline_(spool_, kLongSlice),
+      marks_(kMarkKinds, Stretches(spool_, kFinestMarks)),
+      fibers_(spool_) {}
 
 Slice Track::slice_of(const OpenSlice& open, const Record& exit, Tick end, uint32_t depth,
                       uint64_t gaps) {
@@ -90,47 +90,29 @@ void Track::add(std::span<const Record> records) {
     log_.flush();
 }
 
-void Track::add(const CodedSpan& span, const Moment& end) {
-  Moment start = end;
-  start.time = span.heading.start;
-  start.insns -= span.heading.insns;
-  const Tick first = context_.reading_at(start);
-  if (first < now_) return add_late_span(span, start);
-  now_ = first;
-  end_gap();
-  const auto base = static_cast<uint32_t>(open_.size());
-  for (const Slice& slice : span.long_slices)
-    add_long_slice({first + slice.start, first + slice.end, slice.function, base + slice.depth});
-  for (const Stretch& stretch : span.skyline) {
-    now_ = first + stretch.start;
-    if (first + stretch.end - open_skyline_.start >= kLongSlice) end_skyline_stretch();
-    open_skyline_.value = std::max(open_skyline_.value, base + stretch.value);
-    open_skyline_.end = now_ = first + stretch.end;
-  }
-  calls_ += span.heading.calls;
-
-  // The first record is relative to the one before the span, which the worker did not know, so it
-  // is encoded again.
-  Record enter{.moment = start};
-  const char* const code = &span.records.front();
-  const size_t size = record_code::read(code, enter) - code;
-  Moment last = end;
-  last.time = start.time + span.heading.ns;
-  log_.add(span, enter, span.records.substr(size), last);
-}
-
-// CPU clocks can differ a little. A record earlier than the thread's last one takes that one's
+// CPU clocks can differ a little. What is earlier than the thread's last step takes that one's
 // time, as in a replay.
-void Track::add_late_span(const CodedSpan& span, const Moment& start) {
-  const std::string padded = std::string(span.records) + std::string(sizeof(uint64_t), '\0');
-  const char* in = padded.data();
-  Record record{.moment = start};
-  for (uint32_t count = 0; count < span.heading.records; ++count) {
-    in = record_code::read(in, record);
-    Record moved = record;
-    moved.moment.time = std::max(record.moment.time, PerfTime{now_});
-    add({&moved, 1});
+void Track::add(const SkippedSpan& span, const SpanOutline& outline) {
+  now_ = std::max(now_, context_.reading_at(span.start));
+  end_gap();
+  const auto tick_at = [start = now_, first = context_.has_time ? outline.heading.start.value
+                                                                : span.start.insns](uint32_t tick) {
+    return std::max(start, first + tick);
+  };
+  const auto base = static_cast<uint32_t>(open_.size());
+  for (const auto& [start, end, function, depth, entered, left] : outline.long_calls) {
+    if (tick_at(end) - tick_at(start) >= kLongSlice)
+      add_long_slice(
+          {tick_at(start), tick_at(end), function, base + depth, false, false, entered, left});
   }
+  for (const auto& [start, end, depth] : outline.skyline) {
+    now_ = tick_at(start);
+    if (tick_at(end) - open_skyline_.start >= kLongSlice) end_skyline_stretch();
+    open_skyline_.value = std::max(open_skyline_.value, base + depth);
+    open_skyline_.end = now_ = tick_at(end);
+  }
+  calls_ += outline.heading.calls;
+  log_.add(span, outline);
 }
 
 [[gnu::noinline]] void Track::add_long_slice(const Slice& slice) {
@@ -199,7 +181,8 @@ void Track::draw_short_slices(const Window& window, Rows rows, TrackPicture& pic
   Tick next_step = 0;
   uint32_t outside = 0;
   uint32_t* deepest = &outside;
-  log_.scan({log_.chunk_before(from, tick_of)}, any_chunk, [&](const LogEntry& entry) {
+  const auto is_near = [&](const LoggedSpan& span) { return tick_of(span.last) >= from; };
+  log_.scan({log_.chunk_before(from, tick_of)}, kAnyPart, is_near, [&](const LogEntry& entry) {
     const Record& record = entry.record;
     const Tick tick = tick_of(record.moment);
     if (tick >= next_step) [[unlikely]] {

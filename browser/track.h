@@ -43,11 +43,11 @@ struct TrackPicture {
 // show. The short ones lie under the skyline. Only a window that can show short ones reads the log.
 class Track {
  public:
-  Track(Spool& spool, const TraceContext& context);
+  explicit Track(LogStore& store);
 
   // All of one thread, in its order.
   void add(std::span<const Record> records);
-  void add(const CodedSpan& span, const Moment& end);
+  void add(const SkippedSpan& span, const SpanOutline& outline);
   void add_mark(MarkKind kind, const Stretch& stretch) { marks_[index_of(kind)].add(stretch); }
   void finish();
 
@@ -75,7 +75,6 @@ class Track {
 
   static Slice slice_of(const OpenSlice& open, const Record& exit, Tick end, uint32_t depth,
                         uint64_t gaps);
-  void add_late_span(const CodedSpan& span, const Moment& start);
   void add_long_slice(const Slice& slice);
   void mark_edge(const Record& record);
   void add_other(const Record& record);

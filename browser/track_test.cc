@@ -20,10 +20,29 @@ class TrackTest : public ::testing::Test {
             .via = kind == RecordKind::kEnter ? ViaKind::kCall : ViaKind::kReturn};
   }
 
+  // The outlines of a range whose spans each call this function, from the time 90 to 130.
+  SpanNotes outline_calls(FunctionId function, int spans) {
+    range = {{.time = {90}, .insns = 3, .function = function, .kind = TransferKind::kCall},
+             {.time = {130}, .insns = 9, .kind = TransferKind::kReturn}};
+    const Span::Call call{0, 1, 1};
+    for (; spans > 0; --spans) outliner.add({range.data(), 0, 2, {&call, 1}}, {&function, 1});
+    return outliner.end_range();
+  }
+
+  void add_span(std::string_view packed, RangeId id, int32_t cpu, uint64_t start = 90) {
+    SpanOutline outline;
+    outline.unpack(packed);
+    track.add({.id = {id},
+               .start = {.time = {start}, .insns = 53, .cpu = cpu},
+               .end = {.time = {130}, .insns = 59, .cpu = cpu},
+               .transfers = 2},
+              outline);
+  }
+
   std::vector<Seen> finish_and_read() {
     track.finish();
     std::vector<Seen> seen;
-    track.log().scan({}, any_chunk, [&](const LogEntry& entry) {
+    track.log().scan({}, kAnyPart, kAnyPart, [&](const LogEntry& entry) {
       seen.emplace_back(entry.record.moment.time.value, entry.record.moment.insns, entry.depth);
       if (entry.record.kind == RecordKind::kEnter)
         entered.push_back(index_of(entry.record.function));
@@ -34,8 +53,11 @@ class TrackTest : public ::testing::Test {
 
   Symbolizer symbolizer{{}, {}};
   TraceContext context{.code = symbolizer.tables(), .notes = symbolizer, .has_time = true};
-  Spool spool{0};
-  Track track{spool, context};
+  std::vector<Transfer> range;
+  LogStore store{Spool(0), context, true,
+                 [this](RangeId) { return std::make_shared<const TransferList>(range); }};
+  Track track{store};
+  SpanOutliner outliner{context, Outlines::kOfNestedTailCalls};
   std::vector<uint32_t> entered;
 };
 
@@ -50,19 +72,25 @@ TEST_F(TrackTest, KeepsStepsAndIdsThatAreTooLargeForTheShortCode) {
 }
 
 TEST_F(TrackTest, MovesASpanThatBeginsBeforeTheLastRecord) {
-  const std::vector<Transfer> transfers{
-      {.time = {90}, .insns = 3, .function = FunctionId{1}, .kind = TransferKind::kCall},
-      {.time = {130}, .insns = 9, .kind = TransferKind::kReturn}};
-  std::string note;
-  make_span_coder(context, true)->add({transfers.data(), 0, 2, {}, 2}, note);
-  CodedSpan span;
-  span.read(note);
-
+  const SpanNotes outlines = outline_calls(FunctionId{1}, 1);
   track.add(std::vector{edge(RecordKind::kEnter, 100, 50)});
-  track.add(span, {PerfTime{130}, 59});
+  add_span(outlines.of(0), RangeId{0}, 0, 100);
   track.add(std::vector{edge(RecordKind::kExit, 140, 60)});
   EXPECT_THAT(finish_and_read(), ::testing::ElementsAre(Seen{100, 50, 1}, Seen{100, 53, 2},
                                                         Seen{130, 59, 2}, Seen{140, 60, 1}));
+}
+
+// The second outline of the range does not name the function again.
+TEST_F(TrackTest, KnowsWhatAChunkEntersAfterTheThreadHasComeBackToARange) {
+  const SpanNotes home = outline_calls(FunctionId{1}, 2);
+  add_span(home.of(0), RangeId{0}, 0);
+  for (uint32_t away = 1; away <= 4; ++away)
+    add_span(outline_calls(FunctionId{2}, 1).of(0), RangeId{away}, 1);
+  add_span(home.of(1), RangeId{0}, 0);
+  track.finish();
+  ASSERT_EQ(track.log().chunks().size(), 2);
+  EXPECT_THAT(track.log().chunks().back().entered,
+              ::testing::ElementsAre(FunctionId{1}, FunctionId{2}));
 }
 
 }  // namespace

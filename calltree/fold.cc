@@ -40,6 +40,7 @@ void Folder::fold(Part part, std::span<const Transfer> transfers, uint32_t first
   transfers_ = transfers;
   to_ = &to;
   first_index_ = first_index;
+  thread_ = part.thread;
   untimed_order_ = part.untimed_order;
   done_ = 0;
   first_enters_.clear();
@@ -214,10 +215,14 @@ void Folder::fold_into_span(uint32_t last) {
     // The calls that ended before the span were left by tail calls that are residue.
     const auto own_begin = std::ranges::lower_bound(closed_calls_, done_, {}, &Span::Call::exit);
     const auto own_end = std::ranges::upper_bound(closed_calls_, last, {}, &Span::Call::exit);
-    to_->summarizer->add(
-        {transfers_.data(), done_, last + 1, {own_begin, own_end}, functions_.values().size()},
-        residue.notes);
-    residue.note_ends.push_back(static_cast<uint32_t>(residue.notes.size()));
+    to_->summarizer->add({transfers_.data(),
+                          done_,
+                          last + 1,
+                          {own_begin, own_end},
+                          functions_.values().size(),
+                          thread_},
+                         residue.notes.bytes);
+    residue.notes.end_note();
   }
   residue.spans.push_back({first_index_ + done_, first_index_ + last + 1,
                            static_cast<uint32_t>(transfers_[last].time - transfers_[done_].time),

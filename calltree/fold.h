@@ -65,6 +65,7 @@ class Folder {
   std::span<const Transfer> transfers_;
   const Destination* to_ = nullptr;
   uint32_t first_index_ = 0;
+  ThreadId thread_{};
   uint64_t untimed_order_ = 0;
   uint32_t done_ = 0;  // The transfers before this are in the residue or in a span.
   // The state since the last barrier, which is a transfer that needs a stack rule. These vectors

@@ -17,26 +17,22 @@ void visit_lists(AnyResidue& residue, std::vector<MissingCode>& missing_code, co
   visit(residue.transfers);
   visit(residue.parts);
   visit(residue.spans);
-  visit(residue.notes);
-  visit(residue.note_ends);
+  visit(residue.notes.bytes);
+  visit(residue.notes.ends);
   visit(residue.first_enters);
-  visit(residue.longest_calls);
+  visit(residue.summary.longest_calls);
+  visit(residue.summary.outlines.bytes);
+  visit(residue.summary.outlines.ends);
   visit(missing_code);
 }
 
 }  // namespace
 
-std::string_view Residue::note_of(uint32_t span) const {
-  if (note_ends.empty()) return {};
-  const uint32_t begin = span == 0 ? 0 : note_ends[span - 1];
-  return std::string_view(notes).substr(begin, note_ends[span] - begin);
-}
-
 void Residue::clear() {
   std::vector<MissingCode> none;
   visit_lists(*this, none, [](auto& list) { list.clear(); });
   losses = {};
-  has_longest_calls = false;
+  has_summary = false;
 }
 
 size_t Residue::bytes() const {
@@ -51,12 +47,12 @@ std::string Residue::packed() const {
   missing_code.reserve(losses.missing_code.size());
   for (const auto& [module, count] : losses.missing_code) missing_code.push_back({module, count});
   std::string data;
-  size_t size = sizeof(LossCounts) + sizeof has_longest_calls;
+  size_t size = sizeof(LossCounts) + sizeof has_summary;
   visit_lists(*this, missing_code,
               [&](const auto& list) { size += sizeof size + std::span(list).size_bytes(); });
   data.reserve(size);
   data += raw_bytes(static_cast<const LossCounts&>(losses));
-  data += raw_bytes(has_longest_calls);
+  data += raw_bytes(has_summary);
   visit_lists(*this, missing_code, [&](const auto& list) {
     data += raw_bytes(list.size());
     pack_all(std::span(list.cbegin(), list.cend()), data);
@@ -66,7 +62,7 @@ std::string Residue::packed() const {
 
 void Residue::unpack(std::string_view data) {
   losses = {pt2calls::unpack<LossCounts>(data)};
-  has_longest_calls = pt2calls::unpack<bool>(data);
+  has_summary = pt2calls::unpack<bool>(data);
   std::vector<MissingCode> missing_code;
   visit_lists(*this, missing_code, [&](auto& list) {
     list.resize(pt2calls::unpack<size_t>(data));

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "model/losses.h"
-#include "model/skipped_span.h"
+#include "model/span_analysis.h"
 #include "model/transfer_list.h"
 
 namespace pt2calls {
@@ -31,15 +31,11 @@ struct Residue {
   std::vector<Transfer> transfers;  // Those in no span, and one of kind kFolded for each span.
   std::vector<Part> parts;          // A part is empty if --seek has skipped all of it.
   std::vector<SpanBounds> spans;
-  std::string notes;
-  std::vector<uint32_t> note_ends;  // By span, if a summarizer has seen them.
+  SpanNotes notes;  // If a summarizer has seen the spans.
   std::vector<FirstEnter> first_enters;
   Losses losses;
-  // Only the residues in an index have these.
-  LongestCalls longest_calls;
-  bool has_longest_calls = false;
-
-  [[nodiscard]] std::string_view note_of(uint32_t span) const;
+  RangeSummary summary;
+  bool has_summary = false;  // Only the residues in an index have one.
 
   // Empties the lists, but keeps their memory.
   void clear();

@@ -61,9 +61,11 @@ class Join {
         .id = step.span,
         .start = start,
         .end = step.moment_of(last),
+        .first_transfer = bounds.begin,
         .transfers = bounds.end - bounds.begin,
-        .note = residue.note_of(step.span.number),
-        .calls_of_range = residue.has_longest_calls ? &residue.longest_calls : nullptr};
+        .note = residue.notes.of(step.span.number),
+        .outline = residue.summary.outlines.of(step.span.number),
+        .calls_of_range = residue.has_summary ? &residue.summary.longest_calls : nullptr};
     output_.on_span(span, *step.range);
   }
 

@@ -90,6 +90,7 @@ class BrowsedSource final : public browser::Subject {
     }
     const bool adds_probes = show_probes(reading_->trace());
     reading_->read(sink);
+    reading_->trace().leave_cache();
     Shortfall shortfall = reading_->shortfall();
     std::erase_if(shortfall.unmatched, [&](const std::string& warning) {
       return adds_probes && warning.starts_with("--probes");
@@ -158,8 +159,6 @@ bool is_set(const char* variable) {
 
 ExitStatus browse_command(const ReadArguments& typed) {
   ReadArguments arguments = typed;
-  // The page has a store of its own, and its answers add to the tables while others read them.
-  arguments.trace.cache_folder.clear();
   // A pipe can be read only once, and each switch opens the input again.
   std::optional<MappedFile> copy;
   if (std::error_code absent; typed.file == "-" || std::filesystem::is_fifo(typed.file, absent)) {

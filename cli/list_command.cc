@@ -34,9 +34,7 @@ ExitStatus list_command(const ReadArguments& arguments) {
   };
 
   if (arguments.listed_functions.empty()) {
-    Outliers outliers(source->context());
-    reduce_to_totals(*source, outliers);
-    std::vector<Outlier> ranked = outliers.ranked();
+    std::vector<Outlier> ranked = source->outliers();
     if (!writes_json) ranked = leading_outliers(ranked, rows);
     ranked.resize(std::min(ranked.size(), rows));
     write(writes_json ? write_outliers_json : write_outliers_text, ranked);

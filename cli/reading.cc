@@ -121,6 +121,12 @@ void Source::reduce(Reducer& reducer) {
   read(pairer);
 }
 
+std::vector<Outlier> Source::outliers() {
+  Outliers found(context());
+  reduce_to_totals(*this, found);
+  return found.ranked();
+}
+
 void reduce_to_totals(Source& source, Reducer& reducer) {
   if (!JitMerger::is_needed(source.context().code)) return source.reduce(reducer);
   CallPairer pairer(reducer);

@@ -43,6 +43,9 @@ class Reading final : public Source {
   void nest_tail_calls(bool nests) override;
   void read(RecordSink& sink) override { shortfall_ = trace_.read(sink); }
   void reduce(Reducer& reducer) override { shortfall_ = trace_.reduce(reducer); }
+  std::vector<Outlier> outliers() override {
+    return trace_.outliers([this] { return Source::outliers(); }, shortfall_);
+  }
   Meters meters(bool with_cycles) override { return trace_.meters(with_cycles); }
   std::vector<Wake> wakes_between(PerfTime from, PerfTime until) override {
     return Waits(trace_).wakes_between(from, until);

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "analysis/reducer.h"
+#include "analysis/outliers.h"
 #include "base/output_file.h"
 #include "cli/commands.h"
 #include "model/absence.h"
@@ -30,6 +30,8 @@ class Source {
   virtual void nest_tail_calls(bool /*nests*/) {}
   virtual void read(RecordSink& sink) = 0;
   virtual void reduce(Reducer& reducer);
+  // Those that stand out furthest come first.
+  virtual std::vector<Outlier> outliers();
   virtual Meters meters(bool /*with_cycles*/) { return {}; }
   // The waits that ended in the period, as far as another thread has ended them.
   virtual std::vector<Wake> wakes_between(PerfTime /*from*/, PerfTime /*until*/) { return {}; }

@@ -64,7 +64,8 @@ bool InlinedFrames::skip(SkippedSpan& span) {
 [[gnu::flatten]] void InlinedFrames::skip_in_parts(const SkippedSpan& span, ThreadState& thread) {
   RealFrame& frame = thread.frames.back();
   SkippedSpan part = span;
-  const auto end_part = [&](uint32_t end, const Moment& moment) {
+  const auto end_part = [&](uint32_t end_in_span, const Moment& moment) {
+    const uint32_t end = span.first_transfer + end_in_span;
     part.transfers = end - part.first_transfer;
     part.end = moment;
     const std::optional<SpanSetting::Inlining>& inlining = part.setting.inlining;

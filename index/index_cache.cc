@@ -26,7 +26,7 @@ concept OneOf = (std::is_same_v<Value, Types> || ...);
 template <typename Archive, typename Value>
   requires OneOf<Value, Site, Cost, Balance::Account, FinalStop, LossCounts, NestedTotal,
                  KernelInstructions::Visit, Spool::Ticket, PerfTime, LinkAddress, FileOffset,
-                 Address, JitRegion>
+                 Address, JitRegion, Outlier>
 void serialize(Archive& archive, Value& value) {
   static_assert(std::is_trivially_copyable_v<Value>);
   archive(cereal::binary_data(&value, sizeof value));
@@ -63,13 +63,13 @@ void serialize(Archive& archive, FunctionTotals& totals) {
 
 template <typename Archive>
 void serialize(Archive& archive, TraceIndex& index) {
-  auto& [residues, totals, nested_totals, joined, entered, patched, has_probes] = index;
+  auto& [residues, totals, nested_totals, joined, entered, patched, outliers] = index;
   auto& [functions, probes, balance] = totals;
   auto& [losses, gaps, unexplained, ends, kernel_instructions] = joined;
   auto& [first, last, stops] = ends;
   archive(functions.values(), probes, balance, static_cast<LossCounts&>(losses),
           losses.missing_code, gaps, unexplained, first, last, stops, entered, patched.functions,
-          has_probes, nested_totals.values(), kernel_instructions.visits.values());
+          outliers, nested_totals.values(), kernel_instructions.visits.values());
 }
 
 namespace {
@@ -106,7 +106,7 @@ void add_amendments(const Recording& recording, const SearchPlan& plan,
 }  // namespace
 
 std::optional<IndexCache> IndexCache::of(const Recording& recording, const SearchPlan& plan,
-                                         const TraceOptions& options, bool has_probes) {
+                                         const TraceOptions& options, IndexExtras extras) {
   constexpr uint64_t kSmallestTrace = 1 << 20;
   if (options.cache_folder.empty() || recording.trace_size() < kSmallestTrace) return std::nullopt;
   // The copy of what came through a pipe has no name. A raw trace has no `origin`.
@@ -115,8 +115,8 @@ std::optional<IndexCache> IndexCache::of(const Recording& recording, const Searc
 
   std::ostringstream text;
   cereal::BinaryOutputArchive archive(text);
-  archive(file.st_dev, file.st_ino, options.engine, plan.kernel.has_value(), has_probes,
-          options.patched_functions);
+  archive(file.st_dev, file.st_ino, options.engine, plan.kernel.has_value(), extras.has_probes,
+          extras.outlines, options.patched_functions);
   std::string subject = text.str();
   archive(identity_of_own_files(), recording.file.stamp().identity());
   add_amendments(recording, plan, archive);

@@ -14,7 +14,7 @@ class IndexCache {
   // Nothing if the options name no folder, or if the recording cannot be known again or is so small
   // that it would gain nothing.
   static std::optional<IndexCache> of(const Recording& recording, const SearchPlan& plan,
-                                      const TraceOptions& options, bool has_probes);
+                                      const TraceOptions& options, IndexExtras extras);
 
   // If there is an index that still fits, this also restores the symbolizer's tables.
   std::optional<TraceIndex> load(Symbolizer& symbolizer) const;

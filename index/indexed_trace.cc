@@ -53,16 +53,17 @@ bool IndexedTrace::is_said_to_be_patched(Image& image, uint32_t function) {
       .match_function(context_.code.functions[context_.code.sites[entry].function]);
 }
 
-bool IndexedTrace::look_for_index(bool has_probes) {
-  if (has_probes_in_index_) return has_probes_in_index_ == has_probes;
-  has_probes_in_index_ = has_probes;
-  if (is_code_settled_) return true;
-  cache_ = IndexCache::of(recording_, symbolizer_.plan(), options_, has_probes);
+IndexExtras IndexedTrace::look_for_index(IndexExtras wanted) {
+  if (extras_) return *extras_;
+  extras_ = wanted;
+  if (is_code_settled_) return wanted;
+  cache_ = IndexCache::of(recording_, symbolizer_.plan(), options_, wanted);
   if (cache_) index_ = cache_->load(symbolizer_);
-  if (!index_) return true;
+  if (!index_) return wanted;
   sleds_.patched = index_->patched;
   for (const FunctionId function : index_->entered) entered_.add(function);
-  return is_code_settled_ = true;
+  is_code_settled_ = true;
+  return wanted;
 }
 
 void IndexedTrace::settle_code() {
@@ -86,6 +87,16 @@ DecodeOptions IndexedTrace::decode_options() const {
           .marks = {.overlay = is_patched_by_xray() ? &sleds_ : nullptr}};
 }
 
+DecodeOptions IndexedTrace::decode_options_of_index() const {
+  DecodeOptions options = decode_options();
+  options.marks.reports_probes = extras_ && extras_->has_probes;
+  return options;
+}
+
+std::unique_ptr<DecodedRanges> IndexedTrace::make_decoded_ranges() {
+  return std::make_unique<DecodedRanges>(recording_, symbolizer_, decode_options_of_index());
+}
+
 DecodeOptions IndexedTrace::decode_options_with_sleds() const {
   return {.engine = options_.engine, .marks = {.overlay = &sleds_, .reports_patch_sites = true}};
 }
@@ -106,15 +117,18 @@ const TraceIndex& IndexedTrace::index() {
   });
 }
 
+void IndexedTrace::add_to_index(std::vector<Outlier> outliers) {
+  if (!index_) return;
+  index_->outliers = std::move(outliers);
+  if (cache_) cache_->save(*index_, symbolizer_);
+}
+
 const TraceIndex& IndexedTrace::build_index(
     const std::function<JoinResult(TraceWalks&, DecodeContext&, RecordSink&)>& walk) {
-  const bool has_probes = has_probes_in_index_.value_or(false);
-  DecodeOptions decoding = decode_options();
-  decoding.marks.reports_probes = has_probes;
-  DecodeContext context(recording_, symbolizer_, std::move(decoding));
+  DecodeContext context(recording_, symbolizer_, decode_options_of_index());
   IndexBuilder builder(recording_, context_);
   WalkOptions options = walk_options();
-  builder.join_in(options);
+  builder.join_in(options, extras_.value_or(IndexExtras{}).outlines);
   TraceWalks walks(context, std::move(options));
   JoinResult joined = walk(walks, context, builder.sink());
   walks.workers().finish();
@@ -124,7 +138,6 @@ const TraceIndex& IndexedTrace::build_index(
   index.joined = std::move(joined);
   index.entered = entered_.all();
   index.patched = sleds_.patched;
-  index.has_probes = has_probes;
   if (cache_) cache_->save(index, symbolizer_);
   return index;
 }

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "calltree/entered_functions.h"
+#include "index/decoded_ranges.h"
 #include "index/index_cache.h"
 #include "index/patch_solver.h"
 #include "index/poke_overlay.h"
@@ -32,6 +33,15 @@ class IndexedTrace {
     options_.on_progress = std::move(on_progress);
   }
 
+  // Nothing is saved from now on. Saving reads all tables, so no other thread may be adding to
+  // them.
+  void leave_cache() {
+    options_.cache_folder.clear();
+    cache_.reset();
+  }
+  // For the spans of a read that gave outlines. It must not outlive the trace.
+  [[nodiscard]] std::unique_ptr<DecodedRanges> make_decoded_ranges();
+
   // Valid only after a read.
   [[nodiscard]] bool is_patched_by_xray() const { return !sleds_.patched.functions.empty(); }
   // Call this before the first read. The hint is ignored if the options name patched functions.
@@ -45,9 +55,8 @@ class IndexedTrace {
   [[nodiscard]] TraceOptions& own_options() { return options_; }
 
   // Looks in the cache, if nothing has been decoded yet. A trace has only one index, and the first
-  // call of this decides whether that has the probes. Returns whether the index has, or will have,
-  // the probes as asked.
-  bool look_for_index(bool has_probes);
+  // call of this decides on its extras. Returns those.
+  IndexExtras look_for_index(IndexExtras wanted);
   // Finds out which sleds were patched, and which files the trace does not fit. Call it before any
   // decoding.
   void settle_code();
@@ -63,12 +72,16 @@ class IndexedTrace {
   // Null if it has not been built or loaded.
   [[nodiscard]] const TraceIndex* index_if_any() const { return index_ ? &*index_ : nullptr; }
   const TraceIndex& index();
+  // It does nothing if there is no index.
+  void add_to_index(std::vector<Outlier> outliers);
   // Builds the index in a walk that serves a question too. `walk` must pass the output of one join,
   // which replays nothing, to the sink that it is given.
   const TraceIndex& build_index(
       const std::function<JoinResult(TraceWalks&, DecodeContext&, RecordSink&)>& walk);
 
  private:
+  [[nodiscard]] DecodeOptions decode_options_of_index() const;
+
   std::shared_ptr<const PassingFolder> unpacked_;
   TraceOptions options_;
   unsigned jobs_;
@@ -81,7 +94,7 @@ class IndexedTrace {
   std::optional<PokeOverlay> pokes_;
   PatchHint hint_;
   bool is_code_settled_ = false;
-  std::optional<bool> has_probes_in_index_;
+  std::optional<IndexExtras> extras_;
   std::optional<IndexCache> cache_;
   std::optional<TraceIndex> index_;
 };

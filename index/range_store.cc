@@ -78,14 +78,15 @@ RangeStore::Made RangeStore::make(RangeId id, const ReplayChoice& replay, bool s
 
 // The notes and the first enters serve only the walk that builds the index.
 void RangeStore::end_summary(RangeId id, Residue& residue, SpanSummarizer& summarizer) const {
-  std::optional<LongestCalls> longest = summarizer.end_range();
-  if (!longest || !options_.add_to_index) return;
-  Residue indexed{.transfers = std::move(residue.transfers),
-                  .parts = residue.parts,
-                  .spans = residue.spans,
-                  .losses = residue.losses,
-                  .longest_calls = std::move(*longest),
-                  .has_longest_calls = true};
+  std::optional<RangeSummary> summary = summarizer.end_range();
+  if (!summary || !options_.add_to_index) return;
+  Residue indexed;
+  indexed.transfers = std::move(residue.transfers);
+  indexed.parts = residue.parts;
+  indexed.spans = residue.spans;
+  indexed.losses = residue.losses;
+  indexed.summary = std::move(*summary);
+  indexed.has_summary = true;
   options_.add_to_index(id, indexed.packed());
   residue.transfers = std::move(indexed.transfers);
 }

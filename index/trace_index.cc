@@ -16,9 +16,9 @@ IndexBuilder::IndexBuilder(const Recording& recording, const TraceContext& conte
           std::make_unique<ResidueStore>(RangeLayout(recording, {}, kLongestRange).ranges.size())) {
 }
 
-void IndexBuilder::join_in(WalkOptions& options) {
-  options.make_summarizer = [this](unsigned workers) {
-    return span_totals_.make_summarizer(workers, context_);
+void IndexBuilder::join_in(WalkOptions& options, Outlines outlines) {
+  options.make_summarizer = [this, outlines](unsigned workers) {
+    return span_totals_.make_summarizer(workers, context_, outlines);
   };
   options.add_to_index = std::bind_front(&IndexBuilder::add_residue, this);
 }

@@ -5,6 +5,7 @@
 
 #include "analysis/call_pairer.h"
 #include "analysis/nested_profile.h"
+#include "analysis/outliers.h"
 #include "analysis/profile.h"
 #include "calltree/join_result.h"
 #include "filters/tail_call_nester.h"
@@ -23,7 +24,15 @@ struct TraceIndex {
   JoinResult joined;
   std::vector<FunctionId> entered;
   PatchedSleds patched;
+  // With no filter, and with nested tail calls. They are kept from the first time that they are
+  // asked for, since to find them in the first pass would slow every other question down.
+  std::optional<std::vector<Outlier>> outliers;
+};
+
+// What an index may have besides. Each choice is another entry of the cache.
+struct IndexExtras {
   bool has_probes = false;
+  Outlines outlines = Outlines::kNone;
 };
 
 // Makes an index from the output of a join that replays nothing.
@@ -32,7 +41,7 @@ class IndexBuilder final : private RecordSink {
   IndexBuilder(const Recording& recording, const TraceContext& context);
 
   // Adds what the walk's workers have to do for the index.
-  void join_in(WalkOptions& options);
+  void join_in(WalkOptions& options, Outlines outlines);
   // Takes the join's records and spans.
   [[nodiscard]] RecordSink& sink() { return *this; }
   // The workers must have finished. The result has only the residues and the totals.

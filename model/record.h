@@ -203,7 +203,6 @@ struct TraceContext {
   [[nodiscard]] CallId id_of(const Record& enter) const;
 };
 
-class SpanAnalysis;
 struct SkippedSpan;
 
 // Takes the records of all threads, in time order.
@@ -217,8 +216,8 @@ class RecordSink {
   // If this is false, only each thread's own records, and the first records of all threads, have to
   // be in time order.
   [[nodiscard]] virtual bool needs_order_between_threads() const { return true; }
-  // Not null if the sink can do without the records of spans, given the workers' notes on them.
-  virtual SpanAnalysis* span_analysis() { return nullptr; }
+  // Whether the sink can do without the records of spans, given their outlines.
+  [[nodiscard]] virtual bool takes_outlines() const { return false; }
   // If it is not zero, the sink needs no more than this many of each thread's last finished calls.
   [[nodiscard]] virtual size_t last_calls_needed() const { return 0; }
 };

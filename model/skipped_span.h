@@ -51,9 +51,10 @@ struct SkippedSpan {
   SpanId id;
   Moment start;
   Moment end;
-  uint32_t first_transfer = 0;  // It is not zero if this is only a later part of the span.
+  uint32_t first_transfer = 0;  // Its index in the range.
   uint32_t transfers = 0;
   std::string_view note;
+  std::string_view outline;                      // A packed SpanOutline, if the index has one.
   const LongestCalls* calls_of_range = nullptr;  // Null if they are not known.
   bool has_calls = true;
   // These two are set if instructions have records. The second says that those of the frame below

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "model/skipped_span.h"
 
@@ -26,10 +27,30 @@ struct Span {
   uint32_t end = 0;
   std::span<const Call> calls;  // In the order in which they end.
   size_t functions = 0;         // All its functions have ids below this.
+  ThreadId thread{};
 
   [[nodiscard]] std::span<const Transfer> all_transfers() const {
     return {transfers + begin, transfers + end};
   }
+};
+
+// Some bytes for each span of a range, or for none of them.
+struct SpanNotes {
+  std::string bytes;
+  std::vector<uint32_t> ends;
+
+  void end_note() { ends.push_back(static_cast<uint32_t>(bytes.size())); }
+  [[nodiscard]] std::string_view of(uint32_t span) const {
+    if (ends.empty()) return {};
+    const uint32_t begin = span == 0 ? 0 : ends[span - 1];
+    return std::string_view(bytes).substr(begin, ends[span] - begin);
+  }
+};
+
+// What an index keeps of a range's spans.
+struct RangeSummary {
+  LongestCalls longest_calls;
+  SpanNotes outlines;
 };
 
 // One worker's share of an analysis.
@@ -40,21 +61,12 @@ class SpanSummarizer {
   // Gets each span at most once, in no set order. What it appends to `notes` becomes the span's
   // SkippedSpan::note.
   virtual void add(const Span& span, std::string& notes) = 0;
-  // Follows the last span of each range. It may say how long the range's calls are.
-  virtual std::optional<LongestCalls> end_range() { return std::nullopt; }
+  // Follows the last span of each range.
+  virtual std::optional<RangeSummary> end_range() { return std::nullopt; }
   // Gets each segment's BlockTrail at most once, if the decoder keeps trails.
   virtual void add_trail(std::span<const uint32_t> /*words*/) {}
   // Hands its results to the analysis. Other workers may be doing the same.
   virtual void finish() {}
-};
-
-// An analysis that needs records only for the calls that lie in no span.
-class SpanAnalysis {
- public:
-  virtual ~SpanAnalysis() = default;
-
-  // Makes the summarizer for one worker. `workers` is the number of workers in all.
-  virtual std::unique_ptr<SpanSummarizer> make_summarizer(unsigned workers) = 0;
 };
 
 }  // namespace pt2calls

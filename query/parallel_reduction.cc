@@ -123,9 +123,8 @@ bool ParallelReduction::skip(SkippedSpan& span) {
   if (!pairer_.skip(span)) return false;
   Task& task = tasks_[span.id.range];
   task.range = *range_;
-  const uint32_t begin = task.range->residue.spans[span.id.number].begin + span.first_transfer;
-  task.spans.push_back(
-      {begin, begin + span.transfers, span.start, std::move(span.setting), pairer_.bookmark(span)});
+  task.spans.push_back({span.first_transfer, span.first_transfer + span.transfers, span.start,
+                        std::move(span.setting), pairer_.bookmark(span)});
   return true;
 }
 

@@ -45,7 +45,7 @@ DecodeOptions Trace::decode_options_of_selection() const {
 
 // Resolves the parts of the selection that depend on the trace: times that count back from its end,
 // and partial names.
-void Trace::settle_selection() {
+void Trace::settle_selection(Outlines wanted) {
   if (is_selection_settled_) return;
   RecordSelection settled = selection();
   std::optional<TimeWindow>& period = settled.period;
@@ -54,7 +54,9 @@ void Trace::settle_selection() {
   const bool fits_index = !settled.shows_inlined && !seeks;
   const TraceConfig& config = recording().config;
   const bool has_kernel_ids = config.decodes_kernel && config.includes_user_space && !seeks;
-  may_use_index_ = (fits_index || has_kernel_ids) && look_for_index(reports_probes()) && fits_index;
+  may_use_index_ = (fits_index || has_kernel_ids) &&
+                   look_for_index({reports_probes(), wanted}).has_probes == reports_probes() &&
+                   fits_index;
   settle_code();
   if (has_kernel_ids) count_ids_in_user_space();
   if (period && (period->from_counts_back || period->to_counts_back))
@@ -220,12 +222,31 @@ Shortfall Trace::reduce_in_parallel(Reducer& reducer, std::unique_ptr<Reducer> f
   return conclude(std::move(result), std::move(unmatched));
 }
 
-Shortfall Trace::read(RecordSink& sink) {
+std::vector<Outlier> Trace::outliers(const std::function<std::vector<Outlier>()>& find,
+                                     Shortfall& shortfall) {
   settle_selection();
-  if (SpanAnalysis* const analysis = sink.span_analysis();
-      analysis != nullptr && keeps_all(selection()) && !selection().shows_inlined &&
+  const bool are_of_index = may_use_index_ && keeps_all(selection()) &&
+                            selection().nests_tail_calls && !is_patched_by_xray();
+  if (const TraceIndex* const known = index_if_any();
+      are_of_index && known != nullptr && known->outliers) {
+    shortfall = conclude(known->joined);
+    return *known->outliers;
+  }
+  std::vector<Outlier> found = find();
+  if (are_of_index) add_to_index(found);
+  return found;
+}
+
+Shortfall Trace::read(RecordSink& sink) {
+  const bool takes_outlines =
+      sink.takes_outlines() && keeps_all(selection()) && !selection().shows_inlined;
+  const Outlines outlines = !takes_outlines                ? Outlines::kNone
+                            : selection().nests_tail_calls ? Outlines::kOfNestedTailCalls
+                                                           : Outlines::kOfSiblingTailCalls;
+  settle_selection(outlines);
+  if (takes_outlines && may_use_index_ && look_for_index({}).outlines == outlines &&
       !is_patched_by_xray())
-    return summarize_spans(sink, *analysis);
+    return read_outlines(sink);
   if (!is_patched_by_xray() || options().xray_overhead != OverheadChoice::kTakenOut)
     return replay(sink, nullptr);
   OverheadRemover remover(sink);
@@ -234,16 +255,17 @@ Shortfall Trace::read(RecordSink& sink) {
   return shortfall;
 }
 
-Shortfall Trace::summarize_spans(RecordSink& sink, SpanAnalysis& analysis) {
-  DecodeContext decoding(recording(), symbolizer(), decode_options_of_selection());
-  WalkOptions options = walk_options();
-  options.make_summarizer = std::bind_front(&SpanAnalysis::make_summarizer, &analysis);
-  TraceWalks walks(decoding, std::move(options));
+// A range for which the index had no room has no outlines, and is replayed.
+Shortfall Trace::read_outlines(RecordSink& sink) {
+  const Query query = make_query(&index());
+  DecodeContext decoding(recording(), symbolizer(), decode_options_of(query));
+  TraceWalks walks(decoding, query.walk_options);
   FilterChain frame_makers(sink);
   frame_makers.prepend_frame_makers(selection(), context());
   RecordSink& head = frame_makers.head();
-  JoinResult result = walks.join({}, entered(), {head, spans_to(head)});
-  walks.workers().finish();
+  JoinResult result =
+      walks.join({&decoding, [](RangeId, const Residue& residue) { return !residue.has_summary; }},
+                 entered(), {head, spans_to(head)});
   head.finish();
   return conclude(std::move(result));
 }

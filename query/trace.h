@@ -28,6 +28,10 @@ class Trace : public IndexedTrace {
   void reduce_instead(RecordSelection selection, Reducer& reducer);
   // Gives the selected records to `sink`, in time order, and finishes it.
   Shortfall read(RecordSink& sink);
+  // Returns what `find` does, which must be the outliers of the selection, unless the index has
+  // them.
+  std::vector<Outlier> outliers(const std::function<std::vector<Outlier>()>& find,
+                                Shortfall& shortfall);
   // Like read(), but with a record for each instruction, and with XRay's trampolines left in.
   Shortfall read_with_instructions(RecordSink& sink) {
     return replay(sink, [](FunctionId) { return true; });
@@ -72,7 +76,7 @@ class Trace : public IndexedTrace {
   [[nodiscard]] bool reports_probes() const;
   [[nodiscard]] DecodeOptions decode_options_of_selection() const;
   [[nodiscard]] DecodeOptions decode_options_of(const Query& query) const;
-  void settle_selection();
+  void settle_selection(Outlines wanted = Outlines::kNone);
   void allow_partial_names(std::vector<std::vector<std::string>*> lists,
                            const RecordSelection& selection);
   uint64_t length_ns(const TimeWindow& period);
@@ -83,7 +87,7 @@ class Trace : public IndexedTrace {
 
   Shortfall reduce_in_parallel(Reducer& reducer, std::unique_ptr<Reducer> first_share);
   Shortfall replay(RecordSink& sink, const Listing& lists);
-  Shortfall summarize_spans(RecordSink& sink, SpanAnalysis& analysis);
+  Shortfall read_outlines(RecordSink& sink);
   Shortfall count_all_blocks(DecodeContext& decoding, BlockCounts& blocks, Reducer* reducer);
   Shortfall count_blocks(const CountRequest& request, CodeCounts& counts,
                          Reducer* reducer = nullptr);
