@@ -32,5 +32,22 @@ TEST(PagedVector, HoldsWhatAVectorDoesWithRoomForTwoPages) {
   EXPECT_TRUE(std::ranges::equal(paged[1], plain[1]));
 }
 
+// Pages in a row are saved and loaded together, across the end of the cache's frames too.
+TEST(PagedVector, KeepsChangesThatAreMadeDuringAPassInOrder) {
+  constexpr uint32_t kCount = 300'000;
+  PagedVector<uint32_t> paged(std::make_shared<PageCache>(45 * PageCache::kPageBytes));
+  std::vector<uint32_t> plain;
+  for (uint32_t value = 0; value < kCount; ++value) {
+    paged.push_back(value);
+    plain.push_back(value);
+  }
+  for (uint32_t index = 0; index < kCount; index += 700) {
+    const uint32_t changed = index % 3 == 0 ? index : (index + 5000) % kCount;
+    paged.set(changed, paged[index] + 7);
+    plain[changed] = plain[index] + 7;
+  }
+  EXPECT_TRUE(std::ranges::equal(paged, plain));
+}
+
 }  // namespace
 }  // namespace pt2calls

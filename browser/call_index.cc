@@ -1,5 +1,8 @@
 #include "browser/call_index.h"
 
+#include <absl/cleanup/cleanup.h>
+#include <malloc.h>
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -142,6 +145,8 @@ void CallIndex::mark_absences(const Recording& recording) {
 void CallIndex::use_trace(Progress& progress, const std::function<void(Trace&)>& use) const {
   const auto lock = progress.wait_for(trace_mutex_, [] { return std::nullopt; });
   watch(*subject_->trace(), progress);
+  // The next answer has other workers, which cannot reuse what is freed in the heaps of these.
+  const absl::Cleanup trim = [] { malloc_trim(0); };
   use(*subject_->trace());
 }
 

@@ -138,9 +138,9 @@ bool CachedEngine::follow_without_trace() {
       return true;
     case Ending::kReportInstruction:
     case Ending::kPatchOrProbe: {
-      const bool is_patched =
-          work_->cross_mark(locate(with_transfer(block).to, symbolizer_),
-                            with_transfer(block).function, *first_space_, at_.insns, at_.branch);
+      const bool is_patched = work_->cross_mark(locate(with_transfer(block).to, symbolizer_),
+                                                with_transfer(block).function, *first_space_,
+                                                at_.insns, at_.branch, with_transfer(block).to);
       move_along(block.next[is_patched ? 1 : 0]);
       return true;
     }

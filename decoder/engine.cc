@@ -73,7 +73,7 @@ PerfTime SegmentWork::time_at(size_t branch) const {
 }
 
 bool SegmentWork::cross_mark(Location location, FunctionId function, const AddressSpace& space,
-                             uint64_t insns, size_t branch) {
+                             uint64_t insns, size_t branch, SiteId site) {
   const Marks& marks = options.marks;
   const bool is_patched =
       is_in_kernel(location.address)
@@ -81,7 +81,7 @@ bool SegmentWork::cross_mark(Location location, FunctionId function, const Addre
           : marks.is_patched(location, space);
   const auto add = [&](TransferKind kind) {
     transfers.push_back({.insns = static_cast<uint32_t>(insns),
-                         .to = location.site(),
+                         .to = site == kNoSite ? location.site() : site,
                          .function = function,
                          .kind = kind,
                          .is_patched = is_patched});

@@ -84,9 +84,10 @@ struct SegmentWork {
   uint64_t skip_branches(size_t first, size_t end, uint64_t insns);
   void take_out_unseen_insns(std::span<Transfer> of_run);
   void count_lost_bytes(Failure failure, uint64_t bytes);
-  // Adds the marks that are wanted for an instruction, and says whether it is patched.
+  // Adds the marks that are wanted for an instruction, and says whether it is patched. To look
+  // up its site takes a lock, so a caller that knows it passes it on.
   bool cross_mark(Location location, FunctionId function, const AddressSpace& space, uint64_t insns,
-                  size_t branch = 0);
+                  size_t branch = 0, SiteId site = kNoSite);
   // The last time that the trace gives before a traced branch.
   [[nodiscard]] PerfTime time_at(size_t branch) const;
 };

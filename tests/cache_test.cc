@@ -56,6 +56,26 @@ TEST_F(Cache, IsWrittenOnceAndThenUsed) {
             "pt2calls\n");
 }
 
+TEST_F(Cache, GainsTheOutliersOnceAndKeepsThemFromOtherSelections) {
+  const auto lists = [&](const std::string& options) {
+    return scratch.run(fmt::format(R"(
+      for words in '' '-f json' '--top 2' '--root main -f json' '--tail-calls sibling -f json'; do
+        pt2calls list $words {} 2>&1
+      done)",
+                                   options));
+  };
+  const std::string expected = lists("--no-cache");
+  EXPECT_THAT(expected, HasSubstr("median_ns"));
+  scratch.run("pt2calls list --root main; pt2calls list --tail-calls sibling");
+  hold_entry();
+  expect_same_text(lists(""), expected);
+  EXPECT_FALSE(has_held_entry());
+  hold_entry();
+  expect_same_text(lists(""), expected);
+  EXPECT_TRUE(has_held_entry());
+  expect_same_text(answers(""), answers("--no-cache"));
+}
+
 TEST_F(Cache, FollowsAProgramThatIsRemovedAndFoundLater) {
   const std::string with_program = answers("--no-cache");
   EXPECT_THAT(expect_rebuild_after("mv sample away"), HasSubstr("was not found"));

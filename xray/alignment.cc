@@ -23,6 +23,12 @@ std::optional<Excuse> reason_never_logged(const TracedThread& traced, size_t ind
   return facts.reached_no_logger ? std::optional(Excuse::kNoLogger) : std::nullopt;
 }
 
+bool may_have_never_logged(const TracedThread& traced, const Leniency& leniency) {
+  return leniency.is_said_to_be_patched ||
+         (leniency.trusts_evidence && (traced.has_sled_without_logger ||
+                                       (leniency.has_patched_sleds && traced.has_unpatched_sled)));
+}
+
 class Aligner {
  public:
   Aligner(const TracedThread& traced, Tokens log, const Leniency& leniency,
@@ -30,9 +36,12 @@ class Aligner {
       : traced_(traced),
         log_(log),
         leniency_(leniency),
-        trace_(pages),
+        keeps_all_(!may_have_never_logged(traced, leniency) && !leniency.max_depth),
+        trace_(traced.tokens),
+        kept_(pages),
         origins_(pages),
         is_too_deep_(pages) {
+    if (keeps_all_) return;
     // Depth as XRay counts it: a frame that never exits stays counted.
     uint64_t depth = 0;
     for (size_t i = 0; i < traced.tokens.size(); ++i) {
@@ -41,11 +50,12 @@ class Aligner {
         continue;
       }
       if (!traced.tokens[i].is_enter() && depth > 0) --depth;
-      trace_.push_back(traced.tokens[i]);
+      kept_.push_back(traced.tokens[i]);
       origins_.push_back(static_cast<uint32_t>(i));
       is_too_deep_.push_back(leniency.max_depth && depth >= *leniency.max_depth);
       if (traced.tokens[i].is_enter()) ++depth;
     }
+    trace_ = kept_;
   }
 
   Alignment run() {
@@ -87,8 +97,9 @@ class Aligner {
     Excuse excuse{};
   };
 
-  [[nodiscard]] SledFacts facts_at(size_t index) const { return traced_.facts[origins_[index]]; }
+  [[nodiscard]] SledFacts facts_at(size_t index) const { return traced_.facts[origin_of(index)]; }
   [[nodiscard]] size_t index_of_origin(size_t origin) const {
+    if (keeps_all_) return std::min(origin, trace_.size());
     // A binary search of the whole vector would load a page at each step, so gallop outwards from
     // the last result.
     size_t low = last_found_;
@@ -101,9 +112,10 @@ class Aligner {
     return last_found_ = std::ranges::lower_bound(all + low, all + high, origin) - all;
   }
   [[nodiscard]] size_t origin_of(size_t index) const {
+    if (keeps_all_) return index;
     return index < origins_.size() ? origins_[index] : traced_.tokens.size();
   }
-  [[nodiscard]] Tokens rest_of_trace() const { return Tokens(trace_).subspan(now_.trace); }
+  [[nodiscard]] Tokens rest_of_trace() const { return trace_.subspan(now_.trace); }
   [[nodiscard]] Tokens rest_of_log() const { return log_.subspan(now_.log); }
 
   void skip_trace_to(size_t index, Excuse excuse) {
@@ -118,9 +130,9 @@ class Aligner {
     const size_t last =
         leniency_.ring_may_have_wrapped ? trace_.size() : index_of_origin(traced_.before_main);
     const Overlap in_trace =
-        longest_overlap(trace_, log_, last, leniency_.ring_may_have_wrapped, trace_.cache());
+        longest_overlap(trace_, log_, last, leniency_.ring_may_have_wrapped, kept_.cache());
     const Overlap in_log = longest_overlap(log_, trace_, traced_.starts_midway ? log_.size() : 0,
-                                           false, trace_.cache());
+                                           false, kept_.cache());
     if (in_log.length > in_trace.length) {
       skip_log_to(in_log.offset, Excuse::kOutsideRecording);
     } else if (in_trace.length > 0 || log_.empty()) {
@@ -132,7 +144,7 @@ class Aligner {
   [[nodiscard]] std::optional<Excuse> reason_to_leave_out(size_t index) const {
     const SledFacts facts = facts_at(index);
     if (facts.interrupted_logger && leniency_.trusts_evidence) return Excuse::kInterruptedLogger;
-    if (is_too_deep_[index]) return Excuse::kMaxDepth;
+    if (leniency_.max_depth && is_too_deep_[index]) return Excuse::kMaxDepth;
     const bool is_short_call = leniency_.threshold_us && facts.extent > 1 &&
                                facts.length_us / kThresholdMargin <= *leniency_.threshold_us;
     return is_short_call ? std::optional(Excuse::kThreshold) : std::nullopt;
@@ -147,13 +159,12 @@ class Aligner {
       choices_.clear();
       const Tokens rest = rest_of_trace().first(length_to_next_gap());
       skip_log_to(
-          now_.log +
-              longest_overlap(rest_of_log(), rest, log_.size(), false, trace_.cache()).offset,
+          now_.log + longest_overlap(rest_of_log(), rest, log_.size(), false, kept_.cache()).offset,
           Excuse::kLostTrace);
     }
     const std::optional<Excuse> excuse = reason_to_leave_out(now_.trace);
     const size_t end =
-        excuse ? index_of_origin(origins_[now_.trace] + facts_at(now_.trace).extent) : 0;
+        excuse ? index_of_origin(origin_of(now_.trace) + facts_at(now_.trace).extent) : 0;
     if (now_.log < log_.size() && trace_[now_.trace] == log_[now_.log]) {
       if (excuse && end > now_.trace + 1) choices_.push_back({now_, end, *excuse});
       ++now_.trace;
@@ -217,8 +228,11 @@ class Aligner {
   const TracedThread& traced_;
   Tokens log_;
   const Leniency& leniency_;
-  PagedVector<Token> trace_;       // The crossings that could have been logged...
-  PagedVector<uint32_t> origins_;  // ...and their indexes among all.
+  bool keeps_all_;
+  Tokens trace_;  // The crossings that could have been logged.
+  // Unless those are all, these have them, and their indexes among all.
+  PagedVector<Token> kept_;
+  PagedVector<uint32_t> origins_;
   PagedVector<bool> is_too_deep_;
   mutable size_t last_found_ = 0;
 

@@ -37,6 +37,7 @@ constexpr uint64_t known_rate(uint64_t ticks_per_second) {
 
 // Converts a time between clocks of two rates. It stops at the largest value and does not wrap.
 constexpr uint64_t rescaled(uint64_t ticks, uint64_t from_rate, uint64_t to_rate) {
+  if (from_rate == to_rate) return ticks;
   return static_cast<uint64_t>(
       std::min<__uint128_t>(__uint128_t{ticks} * to_rate / from_rate, UINT64_MAX));
 }

@@ -1,7 +1,9 @@
 #include "xray/thread_pairing.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
+#include <utility>
 
 #include "xray/sequence_search.h"
 
@@ -13,7 +15,17 @@ using TokenCounts = absl::flat_hash_map<uint32_t, uint64_t>;
 // What a thread did, in a form that is quick to compare.
 struct Outline {
   explicit Outline(Tokens sequence) : tokens(sequence) {
-    for (const Token token : sequence) ++counts[token.bits];
+    // Most tokens were seen lately, and counting those in a small array saves hashing them.
+    std::array<std::pair<uint32_t, uint64_t>, 256> recent{};
+    const auto hand_in = [&](const std::pair<uint32_t, uint64_t>& tally) {
+      if (tally.second > 0) counts[tally.first] += tally.second;
+    };
+    for (const Token token : sequence) {
+      auto& tally = recent[token.bits % recent.size()];
+      if (tally.first != token.bits) hand_in(std::exchange(tally, {token.bits, 0}));
+      ++tally.second;
+    }
+    std::ranges::for_each(recent, hand_in);
   }
 
   Tokens tokens;

@@ -65,8 +65,10 @@ void TracedThreads::on_exit(const Record& record, State& state) {
   if (!state.trampolines.empty() && state.trampolines.back() == state.depth) {
     state.trampolines.pop_back();
     PagedVector<SledFacts>& all = state.thread->facts;
-    if (std::exchange(state.awaits_logger, false) && !all.empty())
+    if (std::exchange(state.awaits_logger, false) && !all.empty()) {
       all.update(all.size() - 1, [](SledFacts& last) { last.reached_no_logger = true; });
+      state.thread->has_sled_without_logger = true;
+    }
   }
   if (!state.logged_frames.empty() && state.logged_frames.back() == state.depth) {
     state.logged_frames.pop_back();
@@ -88,6 +90,7 @@ void TracedThreads::on_crossing(const Record& crossing, EntryKind kind, State& s
                           .interrupted_logger = !state.trampolines.empty(),
                           .follows_gap = std::exchange(thread.ends_in_gap, false)});
   has_patched_sleds |= crossing.is_patched;
+  thread.has_unpatched_sled |= !crossing.is_patched;
   state.has_just_crossed = crossing.is_patched;
   uint32_t& open_count = state.open_counts[crossing.function];
   if (kind == EntryKind::kEnter) {

@@ -29,6 +29,8 @@ struct TracedThread {
   PagedVector<size_t> unwindings;
   size_t before_main = 0;               // XRay does not log all that runs before main...
   std::optional<size_t> from_shutdown;  // ...nor all from exit or __xray_log_finalize on.
+  bool has_unpatched_sled = false;
+  bool has_sled_without_logger = false;
   bool starts_midway = false;
   bool ends_in_gap = false;
   bool ends_cleanly = false;  // The thread ended normally, so XRay flushed its buffer.

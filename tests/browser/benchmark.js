@@ -60,12 +60,14 @@ const measure = async (file) => {
   };
   let server;
   try {
-    figures.report = await secondsOf(() => run(`pt2calls report --quiet '${file}' >/dev/null`));
-    figures.first = await secondsOf(async () => {
+    const showFirstPicture = async () => {
       server = await startServer(`exec pt2calls browse '${file}'`);
       await page.goto(server.url);
       await settle(page);
-    });
+    };
+    run('rm -rf .cache/pt2calls');
+    figures.report = await secondsOf(() => run(`pt2calls report --quiet '${file}' >/dev/null`));
+    figures.first = await secondsOf(showFirstPicture);
     figures.calls = parseInt((await page.locator('#summary').textContent()).replaceAll(',', ''));
     figures.flame = await secondsOf(() => page.locator('#flame canvas').waitFor());
     const times = await timeMoves(page, notePageMemory);
@@ -76,6 +78,9 @@ const measure = async (file) => {
     figures.server = megabytesOf(server.pid, 'status', 'VmHWM');
     figures.spooled = Number(run(`find -L /proc/${server.pid}/fd -links 0 -type f -printf '%s\\n' |
                                   awk '{ sum += $1 } END { print sum / 1048576 }'`));
+    await server.stop();
+    await page.goto('about:blank');
+    figures.cached = await secondsOf(showFirstPicture);
     return figures;
   } finally {
     await browser.close();
@@ -84,9 +89,9 @@ const measure = async (file) => {
 };
 
 console.log(
-    '| Recording | Calls | `report` | First picture | As a ratio | Flame graph, after that | ' +
-    'Zoom or pan, median and worst | Server | Page | `$TMPDIR` |\n|---|' +
-    '--:|'.repeat(9));
+    '| Recording | Calls | `report` | First picture | As a ratio | Cached | ' +
+    'Flame graph, after that | Zoom or pan, median and worst | Server | Page | `$TMPDIR` |\n|---|' +
+    '--:|'.repeat(10));
 for (const file of process.argv.slice(2).map((name) => path.resolve(name))) {
   const runs = [];
   while (runs.length < RUNS) runs.push(await measure(file));
@@ -95,9 +100,9 @@ for (const file of process.argv.slice(2).map((name) => path.resolve(name))) {
   const cells = [
     path.basename(file, '.data'), `${Math.round(most('calls') / 1e6)} M`,
     `${least('report').toFixed(1)} s`, `${least('first').toFixed(1)} s`,
-    (least('first') / least('report')).toFixed(1), `${least('flame').toFixed(1)} s`,
-    `${most('median')} ms, ${most('worst')} ms`, `${most('server')} MB`, `${most('page')} MB`,
-    `${most('spooled')} MB`
+    (least('first') / least('report')).toFixed(1), `${least('cached').toFixed(1)} s`,
+    `${least('flame').toFixed(1)} s`, `${most('median')} ms, ${most('worst')} ms`,
+    `${most('server')} MB`, `${most('page')} MB`, `${most('spooled')} MB`
   ];
   console.log(`| ${cells.join(' | ')} |`);
 }

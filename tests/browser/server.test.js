@@ -11,6 +11,8 @@ import {ask, browse, command, emulate, framesOf, originOf, run, simulate, startS
 before(() => {
   simulate('hello', 'hello.c');
   emulate('crowd', 'workloads/crowd.c', 'together 3 12', 'cpus=2,cyc=1,overflow_every=100000');
+  // It is large enough for the cache, and for its totals to go to the workers.
+  emulate('large', 'workloads/crowd.c', 'together 3 1000', 'cpus=2,migrate_every=20');
 });
 
 /** The server is on this machine, whatever the Host header says. */
@@ -95,6 +97,76 @@ test(
             steps.filter(({calls}) => calls > 0).map(({from, to, calls}) => ({from, to, calls})),
             command(`list qsort_r crowd.data ${filter}`).histogram);
       }
+    });
+
+/** Answers of all kinds that read the calls. */
+const answersAbout = async (url) => {
+  const {threads, functions, to} = await ask(url, 'overview');
+  const func = functions.findIndex(({name}) => name === 'qsort_r');
+  const thread = threads.at(-1);
+  const middle = Math.floor(to / 2);
+  const {name} = await ask(url, `find?way=at&thread=${thread.id}&tick=${middle}&depth=1`);
+  const inner = await ask(url, `find?way=next&function=${func}&tick=${middle}`);
+  const answers = [functions, threads];
+  for (const question
+           of ['graph', 'table', `graph?call=${name}`, `graph?call=${inner.name}`,
+               `call?call=${inner.name}`, `function?function=${func}`,
+               `comparison?call=${inner.name}`])
+    answers.push(await ask(url, question));
+  for (const [from, until] of [[middle, middle + 50_000], [Math.floor(to / 10), to - 1000]]) {
+    const rows = await ask(url, `table?from=${from}&to=${until}`);
+    answers.push(rows.sort((a, b) => a.function - b.function));
+    const {tracks} =
+        await ask(url, `timeline?from=${from}&to=${until}&pixels=2000&tracks=${thread.id}:1:20`);
+    const {slices} = tracks[0];
+    answers.push(
+        Array.from({length: slices.length / 5}, (_, at) => slices.slice(5 * at, 5 * at + 5))
+            .sort());
+  }
+  return answers;
+};
+
+const spooledBytesOf = (pid) => Number(run(`find -L /proc/${
+    pid}/fd -links 0 -type f -printf '%s\\n' | awk '{ sum += $1 } END { print sum + 0 }'`));
+
+// A depth that no call reaches keeps every call, but makes the server store them all itself.
+test('answers from the index, new or cached, are those from a log of every call', async (t) => {
+  for (const place of ['nested', 'sibling']) {
+    const words = `large.data --tail-calls ${place}`;
+    const expected = await answersAbout((await browse(t, `${words} --depth 1000`)).url);
+    assert.ok(expected.at(-1).length > 100);
+    run('rm -rf .cache');
+    assert.deepEqual(await answersAbout((await browse(t, words)).url), expected);
+    run('ln -f .cache/pt2calls/* held');
+    assert.deepEqual(await answersAbout((await browse(t, words)).url), expected);
+    run('[[ $(echo .cache/pt2calls/*) -ef held ]]');
+  }
+});
+
+test('calls are not kept on disk, unless a filter chooses among them', async (t) => {
+  emulate('many', 'workloads/plt_loop.c', '4000000', 'seed=1');
+  const sizes = [];
+  for (const filter of ['', '--depth 1000']) {
+    const {url, pid} = await browse(t, `many.data ${filter}`);
+    await ask(url, 'overview');
+    sizes.push(spooledBytesOf(pid));
+  }
+  assert.equal(sizes[0], 0);
+  assert.ok(sizes[1] > 0);
+});
+
+test(
+    'a recording that is overwritten under the server gives an error, and no picture',
+    async (t) => {
+      run('cp large.data passing.data');
+      const {url} = await browse(t, 'passing.data');
+      const {threads, to} = await ask(url, 'overview');
+      run('dd if=/dev/zero of=passing.data bs=1M seek=1 count=4 conv=notrunc status=none');
+      const from = Math.floor(to / 2);
+      const response = await fetch(`${url}api/timeline?from=${from}&to=${
+          from + 9000}&pixels=100&tracks=${threads.at(-1).id}:1:9`);
+      assert.match(await response.text(), /"error":".*passing.data: .*overwritten/);
+      await ask(url, 'overview');
     });
 
 test('next and previous visit each call of a function in all threads', async (t) => {
