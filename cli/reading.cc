@@ -94,6 +94,14 @@ void Reading::nest_tail_calls(bool nests) {
   trace_.select(std::move(selection), arguments_.trace.xray_overhead);
 }
 
+void Reading::reduce_both_ways(Reducer& siblings, Reducer& nested) {
+  std::optional<Shortfall> shortfall;
+  if (!JitMerger::is_needed(context().code))
+    shortfall = trace_.reduce_with_nested(siblings, nested);
+  if (!shortfall) return Source::reduce_both_ways(siblings, nested);
+  shortfall_ = std::move(*shortfall);
+}
+
 void Reading::warn_if_patched() const {
   if (trace_.is_patched_by_xray())
     warn(arguments_,
@@ -119,6 +127,13 @@ ExitStatus Reading::conclude() {
 void Source::reduce(Reducer& reducer) {
   CallPairer pairer(reducer);
   read(pairer);
+}
+
+void Source::reduce_both_ways(Reducer& siblings, Reducer& nested) {
+  nest_tail_calls(true);
+  reduce_to_totals(*this, nested);
+  nest_tail_calls(false);
+  reduce_to_totals(*this, siblings);
 }
 
 std::vector<Outlier> Source::outliers() {

@@ -41,6 +41,7 @@ class Reading final : public Source {
   }
   [[nodiscard]] PerfTime origin() const override { return trace_.ends().first; }
   void nest_tail_calls(bool nests) override;
+  void reduce_both_ways(Reducer& siblings, Reducer& nested) override;
   void read(RecordSink& sink) override { shortfall_ = trace_.read(sink); }
   void reduce(Reducer& reducer) override { shortfall_ = trace_.reduce(reducer); }
   std::vector<Outlier> outliers() override {

@@ -88,15 +88,11 @@ ExitStatus report_calls(const ReadArguments& arguments, const ReportFormat& form
   const ChosenColumns columns =
       choose_columns(arguments, *source, column_names(), format.write == write_report_json, true);
   Profile nested(source->context(), focus, false);
-  if (has_both) {
-    source->nest_tail_calls(true);
-    reduce_to_totals(*source, nested);
-  }
-  source->nest_tail_calls(is_only_nested);
   Profile profile(source->context(), focus,
                   !is_text || needs_durations(arguments.report.order) ||
                       std::ranges::any_of(columns.names, needs_durations));
-  reduce_to_totals(*source, profile);
+  source->nest_tail_calls(is_only_nested);
+  has_both ? source->reduce_both_ways(profile, nested) : reduce_to_totals(*source, profile);
   MeteredProfile metered(source->context(), columns.meters, focus);
   if (!columns.meters.empty()) reduce_to_totals(*source, metered);
   Report report{source->context(),

@@ -28,6 +28,8 @@ class Source {
   virtual std::vector<std::string> with_partial_names(std::vector<std::string> functions) = 0;
   // For the reads that follow. A log does not say where a tail call went, so there it does nothing.
   virtual void nest_tail_calls(bool /*nests*/) {}
+  // For two reducers that add calls up by function, where the selection has sibling tail calls.
+  virtual void reduce_both_ways(Reducer& siblings, Reducer& nested);
   virtual void read(RecordSink& sink) = 0;
   virtual void reduce(Reducer& reducer);
   // Those that stand out furthest come first.

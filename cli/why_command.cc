@@ -37,9 +37,11 @@ void refuse_unless_comparable(const CallSample::Picked& picked, const ReadArgume
 
 }  // namespace
 
-ExitStatus why_command(const ReadArguments& arguments) {
+ExitStatus why_command(const ReadArguments& typed) {
   constexpr size_t kCausesInText = 4;
   constexpr size_t kCausesInJson = 20;
+  ReadArguments arguments = typed;
+  arguments.trace.shows_kernel |= typed.slow.call && typed.slow.call->in_kernel;
   const bool writes_json = wants_json(arguments);
   Reading reading(arguments);
   if (!reading.context().has_time)

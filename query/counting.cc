@@ -66,16 +66,17 @@ Shortfall Trace::count_and_reduce(CodeCounts& counts, Reducer& reducer) {
 Shortfall Trace::count_all_blocks(DecodeContext& decoding, BlockCounts& blocks, Reducer* reducer) {
   Query query = make_query(nullptr);
   query.walk_options.make_summarizer = [&](unsigned) { return blocks.make_summarizer(); };
-  std::optional<ParallelReduction> reduction;
-  if (reducer != nullptr) reduction.emplace(query, *reducer, reducer->make_share());
   TraceWalks walks(decoding, query.walk_options);
-  NoSink nowhere;
-  FilterChain chain(reduction ? reduction->sink() : nowhere);
-  chain.prepend_frame_makers(selection(), context());
-  JoinResult result = reduction
-                          ? reduction->walk({walks, decoding, entered()}, chain.head(), nullptr)
-                          : walks.join({}, entered(), {nowhere});
-  chain.head().finish();
+  JoinResult result;
+  if (reducer == nullptr) {
+    NoSink nowhere;
+    result = walks.join({}, entered(), {nowhere});
+  } else {
+    ParallelReduction reduction(query, *reducer, reducer->make_share());
+    FilterChain chain(reduction.sink());
+    chain.prepend_frame_makers(selection(), context());
+    result = ParallelReduction::walk({walks, decoding, entered()}, {{reduction, chain.head()}});
+  }
   walks.workers().finish();
   return conclude(std::move(result));
 }

@@ -11,26 +11,34 @@
 namespace pt2calls {
 namespace {
 
-class Tee final : public RecordSink {
+// The notes of the spans are the observer's, if there is one.
+class Fanout final : public RecordSink {
  public:
-  Tee(RecordSink* first, RecordSink& second) : first_(first), second_(second) {}
+  Fanout(RecordSink* observer, const std::vector<ParallelReduction::Lane>& lanes)
+      : observer_(observer), lanes_(lanes) {}
 
   void consume(std::span<const Record> records) override {
-    if (first_ != nullptr) first_->consume(records);
-    second_.consume(records);
+    if (observer_ != nullptr) observer_->consume(records);
+    for (const auto& lane : lanes_) lane.filters.consume(records);
   }
   bool skip(SkippedSpan& span) override {
-    if (first_ != nullptr) {
-      first_->skip(span);
+    if (observer_ != nullptr) {
+      observer_->skip(span);
       span.note = {};
     }
-    return second_.skip(span);
+    for (const auto& lane : lanes_) {
+      SkippedSpan own = span;
+      lane.filters.skip(own);
+    }
+    return true;
   }
-  void finish() override {}
+  void finish() override {
+    for (const auto& lane : lanes_) lane.filters.finish();
+  }
 
  private:
-  RecordSink* first_;
-  RecordSink& second_;
+  RecordSink* observer_;
+  const std::vector<ParallelReduction::Lane>& lanes_;
 };
 
 }  // namespace
@@ -62,7 +70,7 @@ class ParallelReduction::Shares {
     };
     const std::unique_ptr<SpanExpander, decltype(give_back)> expander(
         is_deep(task) ? take_first() : take(), give_back);
-    for (const HandedSpan& span : task.spans) expander->expand(span, transfers);
+    for (const HandedSpan& span : task) expander->expand(span, transfers);
   }
 
   // No task may be running.
@@ -79,7 +87,7 @@ class ParallelReduction::Shares {
   // A share copies the frames below its spans, so only one share is given the very deep stacks.
   static bool is_deep(const Task& task) {
     constexpr uint32_t kDeep = 10'000;
-    return std::ranges::any_of(task.spans, [](const HandedSpan& span) {
+    return std::ranges::any_of(task, [](const HandedSpan& span) {
       return span.bookmark.top && span.bookmark.top->call.depth > kDeep;
     });
   }
@@ -121,38 +129,43 @@ ParallelReduction::~ParallelReduction() = default;
 
 bool ParallelReduction::skip(SkippedSpan& span) {
   if (!pairer_.skip(span)) return false;
-  Task& task = tasks_[span.id.range];
-  task.range = *range_;
-  task.spans.push_back({span.first_transfer, span.first_transfer + span.transfers, span.start,
-                        std::move(span.setting), pairer_.bookmark(span)});
+  tasks_[span.id.range].push_back({span.first_transfer, span.first_transfer + span.transfers,
+                                   span.start, std::move(span.setting), pairer_.bookmark(span)});
   return true;
 }
 
-JoinResult ParallelReduction::walk(const Walker& walker, RecordSink& filters,
+JoinResult ParallelReduction::walk(const Walker& walker, const std::vector<Lane>& lanes,
                                    RecordSink* observer) {
   RangeWorkers& workers = walker.walks.workers();
-  const auto post = [&](auto entry) {
-    const RangeSource::Range range = entry.mapped().range;
-    workers.post(entry.key(), range,
-                 [this, task = std::move(entry.mapped())](const DecodedRange& decoded) {
-                   shares_->run(task, decoded.transfers);
-                 });
+  const Query& query = lanes.front().reduction.query_;
+  const auto post = [&](RangeId id, const RangeSource::Range& range) {
+    std::vector<std::pair<Shares*, Task>> tasks;
+    for (const Lane& lane : lanes) {
+      if (auto entry = lane.reduction.tasks_.extract(id))
+        tasks.emplace_back(lane.reduction.shares_.get(), std::move(entry.mapped()));
+    }
+    if (tasks.empty()) return;
+    workers.post(id, range, [tasks = std::move(tasks)](const DecodedRange& decoded) {
+      for (const auto& [shares, task] : tasks) shares->run(task, decoded.transfers);
+    });
   };
-  Tee head(observer, filters);
+  Fanout head(observer, lanes);
   const auto on_span = [&](SkippedSpan& span, const RangeSource::Range& range) {
-    range_ = &range;
-    if (span.end.time <= query_.until) head.skip(span);
-    if (span.id.number + 1 == range->residue.spans.size() && tasks_.contains(span.id.range))
-      post(tasks_.extract(span.id.range));
+    if (span.end.time <= query.until) head.skip(span);
+    if (span.id.number + 1 == range->residue.spans.size()) post(span.id.range, range);
   };
-  const auto is_cut = [this](RangeId, const Residue& residue) {
-    return query_.cover_of(residue) == Query::Cover::kPartsOfSpans;
+  const auto is_cut = [&query](RangeId, const Residue& residue) {
+    return query.cover_of(residue) == Query::Cover::kPartsOfSpans;
   };
   JoinResult result =
       walker.walks.join({&walker.decoding, is_cut, true}, walker.entered, {head, on_span});
-  while (!tasks_.empty()) post(tasks_.extract(tasks_.begin()));
+  // The period has ended in the middle of these.
+  for (const Lane& lane : lanes) {
+    while (!lane.reduction.tasks_.empty()) post(lane.reduction.tasks_.begin()->first, nullptr);
+  }
   workers.end_walk();
-  shares_->merge_all();
+  for (const Lane& lane : lanes) lane.reduction.shares_->merge_all();
+  head.finish();
   return result;
 }
 

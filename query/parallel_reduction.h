@@ -19,6 +19,11 @@ bool can_reduce_spans_alone(const RecordSelection& selection, const Reducer& red
 // workers, a range at a time, to be filtered there and added to a share of the reducer.
 class ParallelReduction final : private RecordSink {
  public:
+  struct Lane {
+    ParallelReduction& reduction;
+    RecordSink& filters;  // They lead to its sink.
+  };
+
   ParallelReduction(const Query& query, Reducer& reducer, std::unique_ptr<Reducer> first_share);
 
   ParallelReduction(const ParallelReduction&) = delete;
@@ -27,17 +32,15 @@ class ParallelReduction final : private RecordSink {
 
   // Where the filters have to lead.
   [[nodiscard]] RecordSink& sink() { return *this; }
-  // Leaves the filters to be finished. `observer`, if it is not null, gets the join's output too.
-  JoinResult walk(const Walker& walker, RecordSink& filters, RecordSink* observer);
+  // One decode serves all lanes, for the period and the threads of the first one's query. It
+  // finishes the filters. `observer`, if it is not null, gets the join's output too.
+  static JoinResult walk(const Walker& walker, const std::vector<Lane>& lanes,
+                         RecordSink* observer = nullptr);
   [[nodiscard]] bool have_shares_had_calls() const;
 
  private:
   class Shares;
-  // The spans of one range that may show.
-  struct Task {
-    RangeSource::Range range;
-    std::vector<HandedSpan> spans;
-  };
+  using Task = std::vector<HandedSpan>;  // The spans of one range that may show.
 
   void consume(std::span<const Record> records) override { pairer_.consume(records); }
   bool skip(SkippedSpan& span) override;
@@ -47,7 +50,6 @@ class ParallelReduction final : private RecordSink {
   CallPairer pairer_;
   std::unique_ptr<Shares> shares_;
   std::map<RangeId, Task> tasks_;
-  const RangeSource::Range* range_ = nullptr;  // Of the span that is passing the filters.
 };
 
 }  // namespace pt2calls

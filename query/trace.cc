@@ -193,7 +193,16 @@ Shortfall Trace::reduce(Reducer& reducer) {
   return read(pairer);
 }
 
-Shortfall Trace::reduce_in_parallel(Reducer& reducer, std::unique_ptr<Reducer> first_share) {
+std::optional<Shortfall> Trace::reduce_with_nested(Reducer& reducer, Reducer& nested) {
+  settle_selection();
+  if ((may_use_index_ && keeps_all(selection())) || is_patched_by_xray() ||
+      !can_reduce_spans_alone(selection(), reducer))
+    return std::nullopt;
+  return reduce_in_parallel(reducer, reducer.make_share(), &nested);
+}
+
+Shortfall Trace::reduce_in_parallel(Reducer& reducer, std::unique_ptr<Reducer> first_share,
+                                    Reducer* nested) {
   // A period and --comm need some ranges replayed, and the walk that builds an index replays none.
   // Nor does it report visits to the kernel.
   const bool needs_own_walk =
@@ -204,17 +213,25 @@ Shortfall Trace::reduce_in_parallel(Reducer& reducer, std::unique_ptr<Reducer> f
     query.walk_options.make_summarizer = [this](unsigned) { return make_scope_noter(context()); };
   ParallelReduction reduction(query, reducer, std::move(first_share));
   JoinResult result;
-  Unfiltered source = source_of(query, [&](RecordSink& filters) {
+  const auto walk = [&](const std::vector<ParallelReduction::Lane>& lanes) {
     if (may_use_index_ && query.index == nullptr && !needs_own_walk) {
       result = build_index([&](TraceWalks& walks, DecodeContext& decoding, RecordSink& builder) {
-                 return reduction.walk({walks, decoding, entered()}, filters, &builder);
+                 return ParallelReduction::walk({walks, decoding, entered()}, lanes, &builder);
                }).joined;
     } else {
       DecodeContext decoding(recording(), symbolizer(), decode_options_of(query));
       TraceWalks walks(decoding, query.walk_options, query.until);
-      result = reduction.walk({walks, decoding, entered()}, filters, nullptr);
+      result = ParallelReduction::walk({walks, decoding, entered()}, lanes);
     }
-    filters.finish();
+  };
+  Unfiltered source = source_of(query, [&](RecordSink& filters) {
+    if (nested == nullptr) return walk({{reduction, filters}});
+    RecordSelection nesting = selection();
+    nesting.nests_tail_calls = true;
+    const Query of_nested{nesting, context()};
+    ParallelReduction second(of_nested, *nested, nested->make_share());
+    const auto walk_both = [&](RecordSink& more) { walk({{reduction, filters}, {second, more}}); };
+    read_selected(nesting, {context(), walk_both, query.origin}, second.sink());
   });
   source.has_other_calls = [&] { return reduction.have_shares_had_calls(); };
   std::vector<std::string> unmatched = read_selected(selection(), source, reduction.sink());

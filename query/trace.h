@@ -24,6 +24,9 @@ class Trace : public IndexedTrace {
 
   // Gives the selected calls to `reducer`, on all workers if it can, and finishes it.
   Shortfall reduce(Reducer& reducer);
+  // Does the same for two reducers in one decode, where `nested` gets nested tail calls whatever
+  // the selection says. If that would be no quicker than one after the other, it does nothing.
+  std::optional<Shortfall> reduce_with_nested(Reducer& reducer, Reducer& nested);
   // Like reduce(), but for another selection, and with XRay's overhead left in.
   void reduce_instead(RecordSelection selection, Reducer& reducer);
   // Gives the selected records to `sink`, in time order, and finishes it.
@@ -85,7 +88,8 @@ class Trace : public IndexedTrace {
   Query make_query(const TraceIndex* index);
   Unfiltered source_of(const Query& query, std::function<void(RecordSink&)> read);
 
-  Shortfall reduce_in_parallel(Reducer& reducer, std::unique_ptr<Reducer> first_share);
+  Shortfall reduce_in_parallel(Reducer& reducer, std::unique_ptr<Reducer> first_share,
+                               Reducer* nested = nullptr);
   Shortfall replay(RecordSink& sink, const Listing& lists);
   Shortfall read_outlines(RecordSink& sink);
   Shortfall count_all_blocks(DecodeContext& decoding, BlockCounts& blocks, Reducer* reducer);
