@@ -20,19 +20,17 @@ PathId PathTree::ancestor_with(FunctionId function, PathId from) const {
   return from;
 }
 
-inline std::atomic_ref<PathId> PathTree::link_to_child(const Path& child, uint32_t hash,
-                                                       PathId& found) {
+inline PathTree::Found PathTree::find(const Path& child, uint32_t hash) {
   PathId* link = &(*links_)[child.parent].child;
   for (uint32_t bits = hash;; bits = std::rotr(bits, 1)) {
-    found = std::atomic_ref(*link).load(std::memory_order_acquire);
-    if (found == kEmptyPath) break;
-    Links& links = (*links_)[found];
-    if (links.hash == hash && paths_[found].function == child.function &&
-        paths_[found].site == child.site)
-      break;
+    const PathId id = std::atomic_ref(*link).load(std::memory_order_acquire);
+    if (id == kEmptyPath) return {link};
+    Links& links = (*links_)[id];
+    if (links.hash == hash && paths_[id].function == child.function &&
+        paths_[id].site == child.site)
+      return {link, id};
     link = &links.siblings[bits & 1];
   }
-  return std::atomic_ref(*link);
 }
 
 PathTree::Step PathTree::step_from(PathId parent, FunctionId function, SiteId site,
@@ -46,24 +44,24 @@ PathTree::Step PathTree::step_from(PathId parent, FunctionId function, SiteId si
   }
   Path child{.function = function, .site = site, .parent = parent};
   const auto hash = static_cast<uint32_t>(absl::HashOf(function, site));
-  PathId id = kEmptyPath;
-  link_to_child(child, hash, id);
-  if (id != kEmptyPath) return {id, true};
-  if (shape_.folds_recursion) id = ancestor_with(function, parent);
-  if (id != kEmptyPath && id != parent) {
-    std::atomic_ref(from.recurses).store(true, kRelaxed);
-    std::atomic_ref(paths_[id].is_reentered).store(true, kRelaxed);
+  if (const PathId known = find(child, hash).id; known != kEmptyPath) return {known, true};
+  if (const PathId earlier = shape_.folds_recursion ? ancestor_with(function, parent) : kEmptyPath;
+      earlier != kEmptyPath) {
+    if (earlier != parent) {
+      std::atomic_ref(from.recurses).store(true, kRelaxed);
+      std::atomic_ref(paths_[earlier].is_reentered).store(true, kRelaxed);
+    }
+    return {earlier, true};
   }
-  if (id != kEmptyPath) return {id, true};
 
   child.is_leaf = shape_.is_leaf && shape_.is_leaf(function);
   const std::scoped_lock lock(adding_);
-  const std::atomic_ref<PathId> link = link_to_child(child, hash, id);
-  if (id != kEmptyPath) return {id, true};
+  const auto [link, added_meanwhile] = find(child, hash);
+  if (added_meanwhile != kEmptyPath) return {added_meanwhile, true};
   if (shape_.folds_recursion) outermost_.append({});
   links_->append({hash});
-  id = paths_.append(child);
-  link.store(id, std::memory_order_release);
+  const PathId id = paths_.append(child);
+  std::atomic_ref(*link).store(id, std::memory_order_release);
   return {id, true};
 }
 

@@ -96,8 +96,14 @@ class PathTree {
     std::array<PathId, 2> siblings{};
   };
 
-  // Returns the link that leads to the child, or that is to lead to it.
-  std::atomic_ref<PathId> link_to_child(const Path& child, uint32_t hash, PathId& found);
+  // A link, and what it held when it was read.
+  struct Found {
+    PathId* link = nullptr;
+    PathId id = kEmptyPath;
+  };
+
+  // If the parent has no such child, this gives the empty link that is to lead to it.
+  Found find(const Path& child, uint32_t hash);
   [[nodiscard]] PathId ancestor_with(FunctionId function, PathId from) const;
 
   PathShape shape_;

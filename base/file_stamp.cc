@@ -40,16 +40,19 @@ std::string stamp_of_file(const std::string& path) {
   return file.is_open() ? FileStamp(file).identity() : "";
 }
 
-void FileStamp::refuse_if_overwritten() const {
+void FileStamp::refuse_if_overwritten(const Descriptor& file) const {
   const char* const path = name_ == kStandardInputName ? "/dev/stdin" : name_.c_str();
   struct stat now{};
-  if (stat(path, &now) != 0 || now.st_dev != status_.st_dev || now.st_ino != status_.st_ino) return;
+  if ((file.is_open() ? fstat(file.fd(), &now) : stat(path, &now)) != 0 ||
+      now.st_dev != status_.st_dev || now.st_ino != status_.st_ino)
+    return;
   const bool is_untouched = now.st_size == status_.st_size &&
                             now.st_mtim.tv_sec == status_.st_mtim.tv_sec &&
                             now.st_mtim.tv_nsec == status_.st_mtim.tv_nsec;
   if (is_untouched) return;
   if (now.st_size > status_.st_size &&
-      hash_of_start({open(path, O_RDONLY | O_CLOEXEC), name_}) == start_hash_)
+      (file.is_open() ? hash_of_start(file)
+                      : hash_of_start({open(path, O_RDONLY | O_CLOEXEC), name_})) == start_hash_)
     return;
   throw Error("{}{}", name_, kOverwrittenText);
 }

@@ -27,7 +27,8 @@ class FileStamp {
 
   // Throws Error if the bytes that the file had may have changed. Appending to the file leaves them
   // as they were, and so does deleting it or giving its name to a new one.
-  void refuse_if_overwritten() const;
+  // If the file is still open, `file` finds it even under another name.
+  void refuse_if_overwritten(const Descriptor& file = {}) const;
 
  private:
   [[nodiscard]] size_t hash_of_start(const Descriptor& file) const;

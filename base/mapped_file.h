@@ -29,7 +29,7 @@ class MappedFile {
   // Throws Error if the bytes that were read may not be those that the file had when it was opened.
   void refuse_if_overwritten() const {
     watch_.refuse_if_cut(name());
-    stamp_.refuse_if_overwritten();
+    stamp_.refuse_if_overwritten(file_.descriptor);
   }
 
   // For messages, where the file is a passing copy.

@@ -184,7 +184,7 @@ Work call_work(const Question& question) {
   };
 }
 
-// Does what compare_with_typical_call() does, but reads the index and not the trace.
+// Does what compare_with_typical_call() does, but finds the two calls in the logs.
 Work comparison_work(const Question& question) {
   return [&index = question.index, frame = question.required_frame()](Progress& progress) {
     const TraceContext& context = index.context();

@@ -88,6 +88,7 @@ CallIndex::CallIndex(std::unique_ptr<Subject> subject, Progress& progress)
     chunks_ += track->log().chunks().size();
     has_overhead_marks_ |= track->has_overhead_marks();
     for (const ThreadLog::Chunk& chunk : track->log().chunks()) {
+      logged_bytes_ += chunk.ticket.size;
       for (const FunctionId function : chunk.entered) has_run[index_of(function)] = true;
     }
   }
@@ -144,6 +145,7 @@ void CallIndex::mark_absences(const Recording& recording) {
 
 void CallIndex::use_trace(Progress& progress, const std::function<void(Trace&)>& use) const {
   const auto lock = progress.wait_for(trace_mutex_, [] { return std::nullopt; });
+  subject_->trace()->refuse_overwritten_files();
   watch(*subject_->trace(), progress);
   // The next answer has other workers, which cannot reuse what is freed in the heaps of these.
   const absl::Cleanup trim = [] { malloc_trim(0); };

@@ -34,6 +34,8 @@ class CallIndex {
   }
   [[nodiscard]] const Track& track(ThreadId thread) const { return *tracks_[index_of(thread)]; }
   [[nodiscard]] uint64_t chunks() const { return chunks_; }
+  // The size of the logs, without the spans that they refer to.
+  [[nodiscard]] uint64_t logged_bytes() const { return logged_bytes_; }
   [[nodiscard]] bool has_overhead_marks() const { return has_overhead_marks_; }
 
   // The first and the last tick that the page shows.
@@ -47,8 +49,6 @@ class CallIndex {
     return context().reading_at(entry.record.moment);
   }
 
-  // Whether the trace has an index of just these frames, and the logs refer to its spans.
-  [[nodiscard]] bool is_outlined() const { return ranges_ != nullptr; }
   [[nodiscard]] unsigned jobs() const { return has_trace() ? subject_->trace()->jobs() : 1; }
   [[nodiscard]] bool has_trace() const { return subject_->trace() != nullptr; }
   // Lends the trace to answers that must decode it again, one thread at a time.
@@ -73,6 +73,7 @@ class CallIndex {
   std::string command_;
   Tick origin_ = 0;
   uint64_t chunks_ = 0;
+  uint64_t logged_bytes_ = 0;
   bool has_overhead_marks_ = false;
 };
 

@@ -99,14 +99,17 @@ void give_period(const CallIndex& index, const ThreadLog& log, Tick from, Tick t
     (index.context().has_time ? moment.time.value : moment.insns) = tick;
     return moment;
   };
-  LogPlace begin{chunk_before_tick(index, log, from)};
+  const LogPlace begin = place_at(index, log.chunks().front().first.thread, from);
   Moment last = log.chunks()[begin.chunk].first;
   uint64_t gaps = log.chunks()[begin.chunk].gaps_before;
-  log.scan_chunk(begin.chunk, kAnyPart, [&](const LogEntry& entry) {
-    if (index.tick_of(entry) >= from) return false;
+  const auto has_begin = [&](const LoggedSpan& span) {
+    if (span.end <= begin) last = span.last;
+    return span.begin < begin && begin < span.end;
+  };
+  log.scan_chunk(begin.chunk, has_begin, [&](const LogEntry& entry) {
+    if (entry.place >= begin) return false;
     last = entry.record.moment;
     gaps = entry.gaps;
-    ++begin.offset;
     return true;
   });
   for (LogEntry& frame : stack_before(log, begin)) {
@@ -138,9 +141,7 @@ void give_period(const CallIndex& index, const ThreadLog& log, Tick from, Tick t
   });
 }
 
-// The logs that touch a period, and how many of their chunks do.
-std::pair<std::vector<const ThreadLog*>, uint64_t> logs_in(const CallIndex& index, Tick from,
-                                                           Tick to) {
+void give_all(const CallIndex& index, Tick from, Tick to, Feeder& feeder, Progress& progress) {
   std::vector<const ThreadLog*> logs;
   uint64_t chunks = 0;
   for (const ThreadId thread : index.threads()) {
@@ -149,21 +150,27 @@ std::pair<std::vector<const ThreadLog*>, uint64_t> logs_in(const CallIndex& inde
     const ThreadLog& log = *logs.emplace_back(&track.log());
     chunks += 1 + chunk_before_tick(index, log, to) - chunk_before_tick(index, log, from);
   }
-  return {logs, chunks};
-}
-
-void give_all(const CallIndex& index, Tick from, Tick to, Feeder& feeder, Progress& progress) {
-  const auto [logs, chunks] = logs_in(index, from, to);
   ChunkCounter counter(progress, chunks);
   for (const ThreadLog* log : logs) give_period(index, *log, from, to, feeder, counter);
 }
 
-// The workers are several times as fast as a reader of the logs, but each of their questions first
-// joins the whole index, and learns the code anew.
-bool is_for_workers(const CallIndex& index, uint64_t chunks) {
-  constexpr uint64_t kFewestChunks = 16;
-  constexpr uint64_t kLeastShare = 32;
-  return index.is_outlined() && chunks > kFewestChunks + (index.chunks() / kLeastShare);
+// Whether the trace is quicker than the logs to give the calls of some chunks. It decodes on all
+// cores, but first has to join the whole index and to learn the code anew.
+bool is_for_workers(const CallIndex& index,
+                    const std::function<bool(const ThreadLog::Chunk&)>& is_wanted) {
+  constexpr uint64_t kFewestRanges = 32;
+  constexpr uint64_t kBytesJoinedInTimeOfRange = 64 << 10;
+  uint64_t ranges = 0;
+  for (const ThreadId thread : index.threads()) {
+    for (const ThreadLog::Chunk& chunk : index.track(thread).log().chunks())
+      ranges += chunk.ranges > 0 && is_wanted(chunk) ? chunk.ranges : 0;
+  }
+  return ranges > kFewestRanges + (index.logged_bytes() / kBytesJoinedInTimeOfRange);
+}
+
+bool begins_within(const ThreadLog::Chunk& chunk, Tick from, Tick to, const CallIndex& index) {
+  const Tick first = index.context().reading_at(chunk.first);
+  return first >= from && first < to;
 }
 
 void ask_trace(const CallIndex& index, const std::optional<TimeWindow>& period,
@@ -183,8 +190,9 @@ void ask_trace(const CallIndex& index, const std::optional<TimeWindow>& period,
 void reduce_period(const CallIndex& index, Tick from, Tick to, Reducer& reducer,
                    Progress& progress) {
   const bool is_whole = from == 0 && to == kLastTick;
-  if ((is_whole || index.context().has_time) &&
-      is_for_workers(index, logs_in(index, from, to).second)) {
+  if ((is_whole || index.context().has_time) && is_for_workers(index, [&](const auto& chunk) {
+        return begins_within(chunk, from, to, index);
+      })) {
     std::optional<TimeWindow> period;
     if (!is_whole) period = {from - index.origin(), to - index.origin()};
     return ask_trace(index, period, {}, progress, [&](Trace& trace) { trace.reduce(reducer); });
@@ -199,11 +207,15 @@ void read_call(const CallIndex& index, const LogEntry& frame, RecordSink& sink,
   const ThreadLog& log = index.track(frame.record.moment.thread).log();
   const uint32_t inline_depth = index.context().id_of(frame.record).inline_depth;
   const uint32_t real_depth = frame.depth - std::min(inline_depth, frame.depth - 1);
-  const uint32_t chunks = 1 + exit_of(log, frame).place.chunk - frame.place.chunk;
-  if (counts_as_call(frame.record.via) && is_for_workers(index, chunks))
+  const LogEntry exit = exit_of(log, frame);
+  const auto is_in_call = [&](const ThreadLog::Chunk& chunk) {
+    return chunk.first.thread == frame.record.moment.thread &&
+           begins_within(chunk, index.tick_of(frame), index.tick_of(exit), index);
+  };
+  if (counts_as_call(frame.record.via) && is_for_workers(index, is_in_call))
     return ask_trace(index, {}, index.context().id_of(frame.record), progress,
                      [&](Trace& trace) { trace.read(sink); });
-  ChunkCounter counter(progress, chunks);
+  ChunkCounter counter(progress, 1 + exit.place.chunk - frame.place.chunk);
   feed(index, sink, [&](Feeder& feeder) {
     bool is_inside = false;
     log.scan(frame.place, counter.wanting_all(), kAnyPart, [&](const LogEntry& entry) {
@@ -223,11 +235,7 @@ void read_call(const CallIndex& index, const LogEntry& frame, RecordSink& sink,
 
 void reduce_function(const CallIndex& index, FunctionId function, Reducer& reducer,
                      Progress& progress) {
-  uint64_t chunks = 0;
-  for (const ThreadId thread : index.threads())
-    chunks += std::ranges::count_if(index.track(thread).log().chunks(),
-                                    [&](const auto& chunk) { return chunk.enters(function); });
-  if (is_for_workers(index, chunks))
+  if (is_for_workers(index, [&](const auto& chunk) { return chunk.enters(function); }))
     return ask_trace(index, {}, {}, progress, [&](Trace& trace) { trace.reduce(reducer); });
 
   CallPairer pairer(reducer);

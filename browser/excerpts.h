@@ -7,7 +7,7 @@
 namespace pt2calls::browser {
 
 // Each gives an analysis what a command with the same filter would, and finishes it. A large part
-// of an outlined recording goes to the trace's workers, like that command. The rest is read from
+// of an unfiltered recording goes to the trace's workers, like that command. The rest is read from
 // the logs, a thread at a time.
 
 // As --time does. XRay's overhead is taken out.

@@ -167,9 +167,9 @@ Json saved_data(const Setting& setting, const CallIndex& index, const Finding& f
   }
   if (threads.empty()) throw Error("no call is shown here, so there is nothing to save");
   Json functions = Json::object();
-  for (const auto& [function, insns] : frames.insns_by_function) {
-    const uint32_t number = index.functions().number_of(function);
-    functions[std::to_string(number)] = std::move(whole["functions"][number]);
+  for (uint32_t number = 0; number < index.functions().rows().size(); ++number) {
+    if (frames.insns_by_function.contains(index.functions().rows()[number].id))
+      functions[std::to_string(number)] = std::move(whole["functions"][number]);
   }
   whole.update({{"threads", std::move(threads)},
                 {"functions", Json::array()},

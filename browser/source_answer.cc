@@ -54,8 +54,6 @@ RecordSelection selection_for(const SourceScope& scope, const CallIndex& index) 
 // As `annotate` counts it.
 Annotation annotate_in(const SourceScope& scope, const CallIndex& index, Trace& trace) {
   const TraceContext& context = index.context();
-  trace.recording().file.refuse_if_overwritten();
-  trace.symbolizer().refuse_overwritten_files();
   trace.select(selection_for(scope, index), OverheadChoice::kTakenOut);
   const auto is_wanted = [function = scope.function](FunctionId id) { return id == function; };
   CodeCounts counts;

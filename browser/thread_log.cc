@@ -16,8 +16,8 @@ void ThreadLog::add(const SkippedSpan& span, const SpanOutline& outline) {
   OpenRange& range = ranges_[span.start.cpu];
   if (range.id != span.id.range) range = {span.id.range};
   if (range.chunk != chunks_.size()) {
-    if (ranges_in_chunk_ == kMostRangesInChunk) end_chunk();
-    ++ranges_in_chunk_;
+    if (open_.ranges == kMostRangesInChunk) end_chunk();
+    ++open_.ranges;
     range.chunk = chunks_.size();
     for (const FunctionId function : range.entered) note_enter(function);
   }
@@ -60,7 +60,6 @@ void ThreadLog::end_chunk() {
   chunks_.push_back(std::exchange(open_, {}));
   open_.depth_before = open_.least_depth = open_.most_depth = depth_;
   open_.gaps_before = gaps_;
-  ranges_in_chunk_ = 0;
 }
 
 void ThreadLog::flush() {

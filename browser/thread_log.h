@@ -72,7 +72,9 @@ class ThreadLog {
     uint32_t depth_before = 0;
     uint64_t gaps_before = 0;
     bool has_gap = false;
-    std::vector<FunctionId> entered;  // Sorted. It may have some of the chunk before too.
+    uint32_t ranges = 0;  // How many have to be decoded for its spans.
+    // Sorted. It may also have functions that the thread entered earlier in one of those ranges.
+    std::vector<FunctionId> entered;
 
     [[nodiscard]] bool enters(FunctionId function) const {
       return std::ranges::binary_search(entered, function);
@@ -106,7 +108,7 @@ class ThreadLog {
     open_.has_gap = true;
     ++gaps_;
   }
-  // Makes all that was added readable, and frees the buffers. More may be added later.
+  // Makes all that was added readable, and frees the largest buffers. More may be added later.
   void flush();
 
   [[nodiscard]] const std::vector<Chunk>& chunks() const { return chunks_; }
@@ -127,7 +129,7 @@ class ThreadLog {
   bool scan_chunk(uint32_t number, const WantsSpan& wants_span, const Visit& visit) const {
     const Chunk& chunk = chunks_[number];
     const std::string bytes = store_->spool.get(chunk.ticket);
-    SpanFrames frames(store_->context.code, store_->nests_tail_calls);
+    SpanTools tools{{store_->context.code, store_->nests_tail_calls}};
     const char* in = bytes.data();
     LogEntry entry{{.moment = chunk.first}, {number, 0}, 0, chunk.gaps_before};
     for (uint32_t open = chunk.depth_before; entry.place.offset < chunk.records;) {
@@ -135,7 +137,7 @@ class ThreadLog {
         LoggedSpan span;
         std::memcpy(&span, in + 1, sizeof span);
         in += 1 + sizeof span;
-        if (wants_span(span) && !scan_span(span, entry.gaps, frames, visit)) return false;
+        if (wants_span(span) && !scan_span(span, entry.gaps, tools, visit)) return false;
         entry.record.moment = span.last;
         entry.place = span.end;
         continue;
@@ -172,12 +174,19 @@ class ThreadLog {
     std::vector<FunctionId> entered;
   };
 
+  // What the spans of one chunk are read with.
+  struct SpanTools {
+    SpanFrames frames;
+    absl::flat_hash_map<RangeId, std::shared_ptr<const TransferList>> ranges;
+  };
+
   static constexpr size_t kBytesInChunk = 96 << 10;
 
   template <typename Visit>
-  bool scan_span(const LoggedSpan& span, uint64_t gaps, SpanFrames& frames,
+  bool scan_span(const LoggedSpan& span, uint64_t gaps, SpanTools& tools,
                  const Visit& visit) const {
-    const std::shared_ptr<const TransferList> of_range = store_->transfers_of(span.range);
+    std::shared_ptr<const TransferList>& of_range = tools.ranges[span.range];
+    if (!of_range) of_range = store_->transfers_of(span.range);
     const std::span<const Transfer> transfers =
         of_range->from(span.first_transfer).first(span.transfers);
     const uint64_t insns_before = span.first.insns - transfers.front().insns;
@@ -193,7 +202,7 @@ class ThreadLog {
       ++entry.place.offset;
       return goes_on;
     };
-    return frames.follow(
+    return tools.frames.follow(
         transfers,
         [&](const SpanFrames::Frame& frame, uint32_t depth) {
           entry.record.function = frame.function;
@@ -217,7 +226,6 @@ class ThreadLog {
   size_t used_ = 0;
   std::vector<uint64_t> is_entered_;                // A bit for each function.
   absl::flat_hash_map<int32_t, OpenRange> ranges_;  // By CPU.
-  uint32_t ranges_in_chunk_ = 0;
   Moment last_;
   uint32_t depth_ = 0;
   uint64_t gaps_ = 0;

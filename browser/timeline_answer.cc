@@ -79,23 +79,26 @@ Work timeline_work(const Question& question) {
   const uint64_t step = (to - from + pixels - 1) / pixels;
   // Steps keep their borders while the view pans, so that the skyline does not shimmer.
   const Window window{from - ((from - question.index.origin()) % step), to, step};
-  return [&index = question.index, window,
-          tracks = requested_tracks(question)](Progress& progress) {
-    // Short slices take a decode, which is worth a thread.
-    const size_t jobs = window.step < kLongSlice ? index.jobs() : 1;
-    Json::array_t pictures(tracks.size());
-    for (size_t first = 0; first < tracks.size(); first += jobs) {
-      progress.report(first, tracks.size());
-      for_each_in_parallel(std::min(jobs, tracks.size() - first), index.jobs(), [&](size_t number) {
-        const auto& [thread, rows] = tracks[first + number];
-        pictures[first + number] =
-            picture_json(index, thread, index.track(thread).picture(window, rows));
-      });
-    }
-    Json whole{{"from", index.since_origin(window.from)}, {"step", window.step}};
-    whole["tracks"] = std::move(pictures);
-    return whole;
-  };
+  return
+      [&index = question.index, window, tracks = requested_tracks(question)](Progress& progress) {
+        // Short slices take a decode, which is worth a thread. Each thread holds a few decoded
+        // ranges.
+        constexpr unsigned kMostAtOnce = 4;
+        const unsigned at_once = window.step < kLongSlice ? std::min(index.jobs(), kMostAtOnce) : 1;
+        Json::array_t pictures(tracks.size());
+        for (size_t first = 0; first < tracks.size(); first += at_once) {
+          progress.report(first, tracks.size());
+          for_each_in_parallel(
+              std::min<size_t>(at_once, tracks.size() - first), at_once, [&](size_t number) {
+                const auto& [thread, rows] = tracks[first + number];
+                pictures[first + number] =
+                    picture_json(index, thread, index.track(thread).picture(window, rows));
+              });
+        }
+        Json whole{{"from", index.since_origin(window.from)}, {"step", window.step}};
+        whole["tracks"] = std::move(pictures);
+        return whole;
+      };
 }
 
 }  // namespace pt2calls::browser

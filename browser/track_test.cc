@@ -54,8 +54,11 @@ class TrackTest : public ::testing::Test {
   Symbolizer symbolizer{{}, {}};
   TraceContext context{.code = symbolizer.tables(), .notes = symbolizer, .has_time = true};
   std::vector<Transfer> range;
-  LogStore store{Spool(0), context, true,
-                 [this](RangeId) { return std::make_shared<const TransferList>(range); }};
+  int decodes = 0;
+  LogStore store{Spool(0), context, true, [this](RangeId) {
+                   ++decodes;
+                   return std::make_shared<const TransferList>(range);
+                 }};
   Track track{store};
   SpanOutliner outliner{context, Outlines::kOfNestedTailCalls};
   std::vector<uint32_t> entered;
@@ -78,6 +81,13 @@ TEST_F(TrackTest, MovesASpanThatBeginsBeforeTheLastRecord) {
   track.add(std::vector{edge(RecordKind::kExit, 140, 60)});
   EXPECT_THAT(finish_and_read(), ::testing::ElementsAre(Seen{100, 50, 1}, Seen{100, 53, 2},
                                                         Seen{130, 59, 2}, Seen{140, 60, 1}));
+}
+
+TEST_F(TrackTest, DecodesARangeOnceForAllItsSpansInAChunk) {
+  const SpanNotes outlines = outline_calls(FunctionId{1}, 3);
+  for (uint32_t span = 0; span < 3; ++span) add_span(outlines.of(span), RangeId{0}, 0);
+  EXPECT_EQ(finish_and_read().size(), 6);
+  EXPECT_EQ(decodes, 1);
 }
 
 // The second outline of the range does not name the function again.

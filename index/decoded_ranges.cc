@@ -20,14 +20,17 @@ std::shared_ptr<const TransferList> DecodedRanges::transfers_of(RangeId range) {
   idle_tools_.pop_back();
   lock.unlock();
 
-  auto transfers = std::make_shared<const TransferList>(store_.decode(range, *tools).transfers);
-  decoding_.recording.file.refuse_if_overwritten();
+  // To read a mapped file that has shrunk would end the process.
   decoding_.symbolizer.refuse_overwritten_files();
+  store_.decode(range, *tools);
+  decoding_.symbolizer.refuse_overwritten_files();
+  auto transfers = std::make_shared<const TransferList>(std::move(tools->transfers));
 
   lock.lock();
   idle_tools_.push_back(std::move(tools));
   kept_.emplace_front(range, transfers);
-  for (kept_bytes_ += transfers->bytes(); kept_bytes_ > kMostKeptBytes; kept_.pop_back())
+  for (kept_bytes_ += transfers->bytes(); kept_bytes_ > kMostKeptBytes && kept_.size() > 1;
+       kept_.pop_back())
     kept_bytes_ -= kept_.back().second->bytes();
   return transfers;
 }

@@ -53,17 +53,16 @@ bool IndexedTrace::is_said_to_be_patched(Image& image, uint32_t function) {
       .match_function(context_.code.functions[context_.code.sites[entry].function]);
 }
 
-IndexExtras IndexedTrace::look_for_index(IndexExtras wanted) {
-  if (extras_) return *extras_;
+void IndexedTrace::look_for_index(IndexExtras wanted) {
+  if (extras_) return;
   extras_ = wanted;
-  if (is_code_settled_) return wanted;
+  if (is_code_settled_) return;
   cache_ = IndexCache::of(recording_, symbolizer_.plan(), options_, wanted);
   if (cache_) index_ = cache_->load(symbolizer_);
-  if (!index_) return wanted;
+  if (!index_) return;
   sleds_.patched = index_->patched;
   for (const FunctionId function : index_->entered) entered_.add(function);
   is_code_settled_ = true;
-  return wanted;
 }
 
 void IndexedTrace::settle_code() {
@@ -89,7 +88,7 @@ DecodeOptions IndexedTrace::decode_options() const {
 
 DecodeOptions IndexedTrace::decode_options_of_index() const {
   DecodeOptions options = decode_options();
-  options.marks.reports_probes = extras_ && extras_->has_probes;
+  options.marks.reports_probes = extras().has_probes;
   return options;
 }
 
@@ -128,7 +127,7 @@ const TraceIndex& IndexedTrace::build_index(
   DecodeContext context(recording_, symbolizer_, decode_options_of_index());
   IndexBuilder builder(recording_, context_);
   WalkOptions options = walk_options();
-  builder.join_in(options, extras_.value_or(IndexExtras{}).outlines);
+  builder.join_in(options, extras().outlines);
   TraceWalks walks(context, std::move(options));
   JoinResult joined = walk(walks, context, builder.sink());
   walks.workers().finish();

@@ -42,6 +42,9 @@ class IndexedTrace {
   // For the spans of a read that gave outlines. It must not outlive the trace.
   [[nodiscard]] std::unique_ptr<DecodedRanges> make_decoded_ranges();
 
+  // Throws Error if the recording, or a file with its code, has been overwritten.
+  void refuse_overwritten_files() const;
+
   // Valid only after a read.
   [[nodiscard]] bool is_patched_by_xray() const { return !sleds_.patched.functions.empty(); }
   // Call this before the first read. The hint is ignored if the options name patched functions.
@@ -55,8 +58,9 @@ class IndexedTrace {
   [[nodiscard]] TraceOptions& own_options() { return options_; }
 
   // Looks in the cache, if nothing has been decoded yet. A trace has only one index, and the first
-  // call of this decides on its extras. Returns those.
-  IndexExtras look_for_index(IndexExtras wanted);
+  // call of this decides on its extras.
+  void look_for_index(IndexExtras wanted);
+  [[nodiscard]] IndexExtras extras() const { return extras_.value_or(IndexExtras{}); }
   // Finds out which sleds were patched, and which files the trace does not fit. Call it before any
   // decoding.
   void settle_code();
@@ -67,7 +71,6 @@ class IndexedTrace {
   [[nodiscard]] DecodeOptions decode_options_with_sleds() const;
   [[nodiscard]] WalkOptions walk_options() const;
   [[nodiscard]] EnteredFunctions& entered() { return entered_; }
-  void refuse_overwritten_files() const;
 
   // Null if it has not been built or loaded.
   [[nodiscard]] const TraceIndex* index_if_any() const { return index_ ? &*index_ : nullptr; }

@@ -96,6 +96,8 @@ DecodedRange RangeStore::decode(RangeId id, Tools& tools) {
   tools.folder.fold(
       {.range = range(id), .decoding = decoding_, .keeps_transfers = true, .trail = &tools.trail},
       tools.transfers);
+  // The caller has the bounds of its spans from an earlier decode, and they must still fit.
+  decoding_.recording.file.refuse_if_overwritten();
   return {tools.transfers.from(0), tools.trail};
 }
 

@@ -54,9 +54,8 @@ void Trace::settle_selection(Outlines wanted) {
   const bool fits_index = !settled.shows_inlined && !seeks;
   const TraceConfig& config = recording().config;
   const bool has_kernel_ids = config.decodes_kernel && config.includes_user_space && !seeks;
-  may_use_index_ = (fits_index || has_kernel_ids) &&
-                   look_for_index({reports_probes(), wanted}).has_probes == reports_probes() &&
-                   fits_index;
+  if (fits_index || has_kernel_ids) look_for_index({reports_probes(), wanted});
+  may_use_index_ = fits_index && extras().has_probes == reports_probes();
   settle_code();
   if (has_kernel_ids) count_ids_in_user_space();
   if (period && (period->from_counts_back || period->to_counts_back))
@@ -261,8 +260,7 @@ Shortfall Trace::read(RecordSink& sink) {
                             : selection().nests_tail_calls ? Outlines::kOfNestedTailCalls
                                                            : Outlines::kOfSiblingTailCalls;
   settle_selection(outlines);
-  if (takes_outlines && may_use_index_ && look_for_index({}).outlines == outlines &&
-      !is_patched_by_xray())
+  if (takes_outlines && may_use_index_ && extras().outlines == outlines && !is_patched_by_xray())
     return read_outlines(sink);
   if (!is_patched_by_xray() || options().xray_overhead != OverheadChoice::kTakenOut)
     return replay(sink, nullptr);

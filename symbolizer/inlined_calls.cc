@@ -69,8 +69,10 @@ FunctionId InlinedCalls::function_called_by(Dwarf_Die call) {
                                              .has_symbol = true,
                                              .is_inlined = true,
                                              .declaration_line = line});
-    declarations_[by_name->second] = origin;
   }
+  // Units may spell the file differently, and workers come to them in any order.
+  Dwarf_Die& declaration = declarations_.try_emplace(by_name->second, origin).first->second;
+  if (dwarf_dieoffset(&origin) < dwarf_dieoffset(&declaration)) declaration = origin;
   return by_origin->second = by_name->second;
 }
 

@@ -222,11 +222,11 @@ class PprofView {
     const PathTree::Path& path = at(id);
     if (path.parent != kEmptyPath) places_[index_of(id)] = locate_in(path.parent, path.site);
     const std::string_view stack = locations_from(locate_in(id, kNoSite));
-    std::vector<uint64_t>& values = values_ = {path.calls};
-    if (!context_.is_log()) values.push_back(path.insns);
-    if (context_.has_time) values.push_back(path.ns);
+    values_ = {path.calls};
+    if (!context_.is_log()) values_.push_back(path.insns);
+    if (context_.has_time) values_.push_back(path.ns);
     const Amounts& metered = paths_.metered(id).self;
-    for (size_t event = 0; event < events().size(); ++event) values.push_back(metered[event]);
+    for (size_t event = 0; event < events().size(); ++event) values_.push_back(metered[event]);
     const bool has_guess =
         path.has_guess || (!metered.empty() && options_.meters->is_any_sum_guessed());
     const uint64_t key = has_guess ? string_number("guess") : 0;
@@ -234,7 +234,7 @@ class PprofView {
     write([&](PprofProfile& profile) {
       protozero::pbf_builder<SampleField> sample(profile, ProfileField::kSample);
       sample.add_bytes(SampleField::kLocations, stack.data(), stack.size());
-      sample.add_packed_uint64(SampleField::kValues, values.begin(), values.end());
+      sample.add_packed_uint64(SampleField::kValues, values_.begin(), values_.end());
       if (!has_guess) return;
       protozero::pbf_builder<LabelField> label(sample, SampleField::kLabel);
       label.add_uint64(LabelField::kKey, key);

@@ -155,19 +155,34 @@ test('calls are not kept on disk, unless a filter chooses among them', async (t)
   assert.ok(sizes[1] > 0);
 });
 
-test(
-    'a recording that is overwritten under the server gives an error, and no picture',
-    async (t) => {
-      run('cp large.data passing.data');
-      const {url} = await browse(t, 'passing.data');
-      const {threads, to} = await ask(url, 'overview');
-      run('dd if=/dev/zero of=passing.data bs=1M seek=1 count=4 conv=notrunc status=none');
-      const from = Math.floor(to / 2);
-      const response = await fetch(`${url}api/timeline?from=${from}&to=${
-          from + 9000}&pixels=100&tracks=${threads.at(-1).id}:1:9`);
-      assert.match(await response.text(), /"error":".*passing.data: .*overwritten/);
-      await ask(url, 'overview');
-    });
+test('a file that is overwritten under the server gives errors, and ends nothing', async (t) => {
+  const zero = (file) =>
+      `dd if=/dev/zero of=${file} bs=1M seek=1 count=13 conv=notrunc status=none`;
+  run('cp large kept');
+  t.after(() => run('cp kept large'));
+  for (const change
+           of [zero('passing.data'), `mv passing.data old.data; ${zero('old.data')}`,
+               'echo >large']) {
+    run('cp large.data passing.data');
+    const {url} = await browse(t, 'passing.data');
+    const {threads, to} = await ask(url, 'overview');
+    run(change);
+    const from = Math.floor(to / 2);
+    const tracks = `${threads.at(-1).id}:1:9`;
+    for (const question
+             of [`timeline?from=${from}&to=${from + 9000}&pixels=100&tracks=${tracks}`, 'graph']) {
+      const response = await fetch(`${url}api/${question}`);
+      assert.match(await response.text(), /"error":".*: this file was overwritten/, change);
+    }
+    await ask(url, 'overview');
+  }
+});
+
+test('a saved page is the same with any number of jobs', () => {
+  const words = 'large.data --no-cache --time 1ms,1100us';
+  run(`pt2calls browse ${words} --jobs 1 -o one.html; pt2calls browse ${words} --jobs 4 -o four.html
+       cmp one.html four.html`);
+});
 
 test('next and previous visit each call of a function in all threads', async (t) => {
   const {url} = await browse(t, 'crowd.data');
