@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,6 +26,13 @@ class OutputFile {
     }
     used_ += data.copy(buffer_.data() + used_, data.size());
   }
+  // Returns room for at least `size` bytes, which must be few. Fill it in place, and then call
+  // advance(). That spares a copy.
+  std::span<char> room_for(size_t size) {
+    if (size > buffer_.size() - used_) flush();
+    return std::span(buffer_).subspan(used_);
+  }
+  void advance(size_t size) { used_ += size; }
   // Changes bytes already written. Only for a regular file.
   void overwrite(uint64_t offset, std::string_view data);
   // Sends what is written from now on to `file`, and closes the present one.

@@ -17,7 +17,7 @@ class Join {
         writer_(output.records),
         builder_output_{writer_, input.entered, gaps_, unexplained_},
         stacks_(input.code, input.facts, input.threads, builder_output_),
-        replay_(writer_, input.reports_kernel_visits),
+        replay_(writer_, output.records.sink_for_spans(), input.reports_kernel_visits),
         merger_(input.source, input.setting) {
     ends_.stops.resize(input.threads.size());
   }

@@ -45,14 +45,10 @@ struct MergeStep {
     kReplayed,     // Some of the transfers of a span.
     kInterleaved,  // Transfers from several threads' spans. Only the time of `base` is valid.
   };
-  struct Interleaved {
-    const Transfer* transfer = nullptr;
-    const Moment* base = nullptr;
-  };
 
   Kind kind = Kind::kResidue;
   std::span<const Transfer> transfers;
-  std::span<const Interleaved> interleaved;
+  std::span<const SpanTransfer> interleaved;
   // The thread, its CPU and its off-CPU time. The transfers' instruction counts are relative to
   // this moment. Earlier times are raised to it, because the clocks of two CPUs can differ a
   // little.
@@ -189,7 +185,7 @@ class Merger {
   PerfTime now_;
   uint64_t order_ = 0;  // Of the last step.
   MergeStep step_;
-  std::array<MergeStep::Interleaved, 256> interleaved_;
+  std::array<SpanTransfer, 256> interleaved_;
   Transfer event_;
   Losses losses_;
   KernelInstructions kernel_instructions_;

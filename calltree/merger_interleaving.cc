@@ -33,7 +33,8 @@ void Merger::interleave() {
     const Transfer& next = cursor.rest.front();
     // There are more streams than the processor's own prefetcher can follow.
     __builtin_prefetch(&cursor.rest[std::min<size_t>(cursor.rest.size() - 1, 6)]);
-    const Tournament::Entry first = heads_.set(stream, next.time.value);
+    heads_.set(stream, next.time.value);
+    const Tournament::Entry first = heads_.first();
     const uint64_t if_it_goes_on = -(static_cast<uint64_t>(next.time.value == first.order) &
                                      static_cast<uint64_t>(!yields_at_tie(next)));
     stream = first.stream ^ ((first.stream ^ stream) & if_it_goes_on);

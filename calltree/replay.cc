@@ -91,6 +91,10 @@ FunctionId* SpanReplay::OpenFrames::top_with_room_for(size_t calls) {
 }
 
 void SpanReplay::replay(const MergeStep& step) {
+  if (direct_ != nullptr) {
+    writer_.flush();
+    return direct_->take(step.transfers, step.base, step.base.time);
+  }
   OpenFrames& open = threads_[step.base.thread];
   write_in_pieces(step.transfers,
                   [&open, base = step.base, stack = open.stack, visit = last_visit_of(open)](
@@ -104,8 +108,11 @@ void SpanReplay::replay(const MergeStep& step) {
 }
 
 void SpanReplay::replay_interleaved(const MergeStep& step) {
-  write_in_pieces(step.interleaved, [&](std::span<const MergeStep::Interleaved> piece,
-                                        Record* out) {
+  if (direct_ != nullptr) {
+    writer_.flush();
+    return direct_->take_interleaved(step.interleaved, step.base.time);
+  }
+  write_in_pieces(step.interleaved, [&](std::span<const SpanTransfer> piece, Record* out) {
     for (const auto [transfer, base] : piece) {
       OpenFrames& open = threads_[base->thread];
       FunctionId* top = open.top_with_room_for(1);

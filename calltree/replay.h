@@ -10,8 +10,9 @@ namespace pt2calls {
 // Writes the records of the calls in spans, which need no stack rule.
 class SpanReplay {
  public:
-  SpanReplay(RecordWriter& writer, bool reports_kernel_visits)
-      : writer_(writer), reports_kernel_visits_(reports_kernel_visits) {}
+  // If `direct` is not null, it gets the transfers, and no records are written.
+  SpanReplay(RecordWriter& writer, TransferSink* direct, bool reports_kernel_visits)
+      : writer_(writer), direct_(direct), reports_kernel_visits_(reports_kernel_visits) {}
 
   void set_stack(ThreadId thread, StackNumber stack) { threads_[thread].stack = stack; }
   void replay(const MergeStep& step);
@@ -36,6 +37,7 @@ class SpanReplay {
   void write_in_pieces(std::span<const Item> items, const Write& write);
 
   RecordWriter& writer_;
+  TransferSink* direct_;
   bool reports_kernel_visits_;
   PerId<ThreadId, OpenFrames> threads_;
 };

@@ -19,7 +19,9 @@ TEST(Tournament, AgreesWithASortedSet) {
       if (random() % 3 == 0) {
         tournament.remove(stream);
       } else {
-        tournament.set(stream, waiting.emplace(random() % 8, stream).first->first);
+        // Few values make ties, and the high bits put them too far apart for one origin.
+        const uint64_t far = random() % 2 == 0 ? 0 : uint64_t{random() % 4} << 62;
+        tournament.set(stream, waiting.emplace(far + (random() % 8), stream).first->first);
       }
       ASSERT_EQ(tournament.empty(), waiting.empty());
       if (waiting.empty()) continue;

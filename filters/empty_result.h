@@ -22,6 +22,8 @@ class ResultWatcher final : public RecordSink {
   }
   bool skip(SkippedSpan& span) override { return next_.skip(span); }
   void finish() override { next_.finish(); }
+  // A span lies on a frame that has a record, so it cannot make the result less empty.
+  [[nodiscard]] TransferSink* sink_for_spans() override { return next_.sink_for_spans(); }
 
   [[nodiscard]] bool is_empty() const { return is_empty_; }
 

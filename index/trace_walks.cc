@@ -52,7 +52,7 @@ void TraceWalks::merge(ReplayChoice replay, const std::function<bool(const Merge
   Merger merger(workers_, merge_setting());
   const auto take_one_thread_at_a_time = [&](const MergeStep& step) {
     if (step.kind != MergeStep::Kind::kInterleaved) return take(step);
-    return std::ranges::all_of(step.interleaved, [&](const MergeStep::Interleaved& one) {
+    return std::ranges::all_of(step.interleaved, [&](const SpanTransfer& one) {
       MergeStep own{
           .kind = MergeStep::Kind::kReplayed, .transfers = {one.transfer, 1}, .base = *one.base};
       own.base.time = step.base.time;

@@ -203,6 +203,23 @@ struct TraceContext {
   [[nodiscard]] CallId id_of(const Record& enter) const;
 };
 
+// A transfer of a span, whose count of instructions is relative to `base`.
+struct SpanTransfer {
+  const Transfer* transfer = nullptr;
+  const Moment* base = nullptr;
+};
+
+// Takes the transfers of spans in place of their records, which spares a simple export most of its
+// work. A span begins with a call, and a return or a jump leaves the function that the thread's
+// last move led to. Earlier times are raised to `not_before`.
+class TransferSink {
+ public:
+  virtual ~TransferSink() = default;
+  virtual void take(std::span<const Transfer> transfers, const Moment& base,
+                    PerfTime not_before) = 0;
+  virtual void take_interleaved(std::span<const SpanTransfer> transfers, PerfTime not_before) = 0;
+};
+
 struct SkippedSpan;
 
 // Takes the records of all threads, in time order.
@@ -216,6 +233,8 @@ class RecordSink {
   // If this is false, only each thread's own records, and the first records of all threads, have to
   // be in time order.
   [[nodiscard]] virtual bool needs_order_between_threads() const { return true; }
+  // Null if the sink needs the records of replayed spans.
+  [[nodiscard]] virtual TransferSink* sink_for_spans() { return nullptr; }
   // Whether the sink can do without the records of spans, given their outlines.
   [[nodiscard]] virtual bool takes_outlines() const { return false; }
   // If it is not zero, the sink needs no more than this many of each thread's last finished calls.

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -16,7 +18,9 @@ namespace {
 
 static_assert(index_of(RecordKind::kEnter) == index_of(xray::EntryKind::kEnter) &&
               index_of(RecordKind::kExit) == index_of(xray::EntryKind::kExit) &&
-              index_of(RecordKind::kTailExit) == index_of(xray::EntryKind::kTailExit));
+              index_of(RecordKind::kTailExit) == index_of(xray::EntryKind::kTailExit) &&
+              index_of(TransferKind::kCall) == index_of(xray::EntryKind::kEnter) &&
+              index_of(TransferKind::kReturn) == index_of(xray::EntryKind::kExit));
 
 bool is_logged(const Record& record) { return record.kind <= RecordKind::kTailExit; }
 
@@ -24,11 +28,33 @@ xray::EntryKind entry_kind(const Record& record) {
   return static_cast<xray::EntryKind>(record.kind);
 }
 
+uint8_t logged_cpu(const Moment& moment) { return static_cast<uint8_t>(std::max(moment.cpu, 0)); }
+
+// The fields are stored one by one. Building an entry and then copying it would stall the processor
+// on store forwarding.
+char* put(const xray::FunctionRecord& entry, char* out) {
+  const auto put_field = [&out](auto value) {
+    std::memcpy(out, &value, sizeof value);
+    out += sizeof value;
+  };
+  put_field(entry.type);
+  put_field(entry.cpu);
+  put_field(entry.kind);
+  put_field(entry.function);
+  put_field(entry.time);
+  put_field(entry.tid);
+  put_field(entry.pid);
+  put_field(entry.unused);
+  return out;
+}
+
 }  // namespace
 
 XrayLogWriter::XrayLogWriter(const TraceContext& context, Form form, OutputFile& log,
                              OutputFile* map)
-    : context_(context), form_(form), log_(log), map_(map) {}
+    : context_(context), form_(form), log_(log), map_(map) {
+  for (const Thread& thread : context.threads) lanes_.push_back({thread.tid, thread.pid});
+}
 
 void XrayLogWriter::write_header() {
   if (form_ == Form::kBinary) {
@@ -69,12 +95,25 @@ void XrayLogWriter::begin_at(const Moment& first) {
 inline xray::FunctionRecord XrayLogWriter::entry_for(const Moment& moment, xray::EntryKind kind,
                                                      uint32_t id) const {
   const Thread& thread = context_.thread(moment.thread);
-  return {.cpu = static_cast<uint8_t>(std::max(moment.cpu, 0)),
+  return {.cpu = logged_cpu(moment),
           .kind = kind,
           .function = static_cast<int32_t>(id),
           .time = context_.reading_at(moment) - time_origin_,
           .tid = thread.tid,
           .pid = thread.pid};
+}
+
+// `write` takes some of the items, with room for two entries for each, and returns its end.
+template <typename Item, typename Write>
+void XrayLogWriter::write_in_place(std::span<const Item> items, const Write& write) {
+  constexpr size_t kRoomForItem = 2 * sizeof(xray::FunctionRecord);
+  constexpr size_t kFewestItems = 64;
+  while (!items.empty()) {
+    const std::span<char> room = log_.room_for(kFewestItems * kRoomForItem);
+    const size_t count = std::min(items.size(), room.size() / kRoomForItem);
+    log_.advance(write(items.first(count), room.data()) - room.data());
+    items = items.subspan(count);
+  }
 }
 
 void XrayLogWriter::consume(std::span<const Record> records) {
@@ -84,14 +123,74 @@ void XrayLogWriter::consume(std::span<const Record> records) {
     }
     return;
   }
-  if (entries_.size() < records.size()) entries_.resize(records.size());
-  xray::FunctionRecord* entry = entries_.data();
-  for (const Record& record : records) {
-    if (is_logged(record))
-      *entry++ = entry_for(record.moment, entry_kind(record), id_of(record.function));
+  write_in_place(records, [this](std::span<const Record> piece, char* out) {
+    for (const Record& record : piece) {
+      if (is_logged(record))
+        out = put(entry_for(record.moment, entry_kind(record), id_of(record.function)), out);
+    }
+    return out;
+  });
+}
+
+TransferSink* XrayLogWriter::sink_for_spans() {
+  return form_ == Form::kBinary && context_.has_time ? this : nullptr;
+}
+
+// `entry` has the transfer's time and thread, and `current` is the function that the thread is in.
+[[gnu::always_inline]] inline char* XrayLogWriter::write_entries(const Transfer& transfer,
+                                                                 xray::FunctionRecord entry,
+                                                                 FunctionId& current, char* out) {
+  const auto write = [&](xray::EntryKind kind, FunctionId function) {
+    entry.kind = kind;
+    entry.function = static_cast<int32_t>(id_of(function));
+    out = put(entry, out);
+  };
+  const TransferKind kind = transfer.kind;
+  const FunctionId next = transfer.function;
+  if (kind <= TransferKind::kReturn) [[likely]] {
+    // Whether a call or a return comes next cannot be predicted, so this has no branch.
+    const uint32_t if_return = -uint32_t{index_of(kind)};
+    const uint32_t change = index_of(next) ^ index_of(std::exchange(current, next));
+    write(static_cast<xray::EntryKind>(kind), FunctionId{index_of(next) ^ (change & if_return)});
+  } else if (transfer.moves_between_functions()) {
+    write(xray::EntryKind::kTailExit, std::exchange(current, next));
+    write(xray::EntryKind::kEnter, next);
   }
-  log_.write(
-      {reinterpret_cast<const char*>(entries_.data()), reinterpret_cast<const char*>(entry)});
+  return out;
+}
+
+// These two loops work on copies, because the compiler must assume that `out` can point anywhere.
+void XrayLogWriter::take(std::span<const Transfer> transfers, const Moment& base,
+                         PerfTime not_before) {
+  write_in_place(transfers, [&](std::span<const Transfer> piece, char* out) {
+    Lane lane = lanes_[index_of(base.thread)];
+    const uint8_t cpu = logged_cpu(base);
+    const uint64_t earliest = not_before.value;
+    const uint64_t origin = time_origin_;
+    for (const Transfer& transfer : piece) {
+      const uint64_t time = std::max(earliest, transfer.time.value) - origin;
+      out = write_entries(transfer, {.cpu = cpu, .time = time, .tid = lane.tid, .pid = lane.pid},
+                          lane.function, out);
+    }
+    lanes_[index_of(base.thread)] = lane;
+    return out;
+  });
+}
+
+void XrayLogWriter::take_interleaved(std::span<const SpanTransfer> transfers, PerfTime not_before) {
+  write_in_place(transfers, [&](std::span<const SpanTransfer> piece, char* out) {
+    Lane* const lanes = lanes_.data();
+    const uint64_t earliest = not_before.value;
+    const uint64_t origin = time_origin_;
+    for (const auto [transfer, base] : piece) {
+      Lane& lane = lanes[index_of(base->thread)];
+      const uint64_t time = std::max(earliest, transfer->time.value) - origin;
+      out = write_entries(
+          *transfer, {.cpu = logged_cpu(*base), .time = time, .tid = lane.tid, .pid = lane.pid},
+          lane.function, out);
+    }
+    return out;
+  });
 }
 
 void XrayLogWriter::write(const Record& record, xray::EntryKind kind, uint32_t id) {
