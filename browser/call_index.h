@@ -51,6 +51,7 @@ class CallIndex {
 
   [[nodiscard]] unsigned jobs() const { return has_trace() ? subject_->trace()->jobs() : 1; }
   [[nodiscard]] bool has_trace() const { return subject_->trace() != nullptr; }
+  void refuse_overwritten_programs() const { subject_->refuse_overwritten_programs(); }
   // Lends the trace to answers that must decode it again, one thread at a time.
   void use_trace(Progress& progress, const std::function<void(Trace&)>& use) const;
 

@@ -166,7 +166,13 @@ HttpReply Site::answer(std::string_view name, const HttpRequest& request) {
   if (!index) return refusal(409, "these frames have no index; ask for the overview first");
   return streamed([this, index, key = fmt::format("{} {}", name, request.parameters),
                    work = route->prepare({setting_, *index, query})](Progress& progress) {
-    return remembered(key, [&] { return to_text(work(progress)); });
+    return remembered(key, [&] {
+      // Most answers read code or lines, and a file may also change during the work.
+      index->refuse_overwritten_programs();
+      std::string text = to_text(work(progress));
+      index->refuse_overwritten_programs();
+      return text;
+    });
   });
 }
 

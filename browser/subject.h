@@ -26,6 +26,8 @@ class Subject {
   virtual std::vector<std::string> read(RecordSink& sink) = 0;
   // What --time counts from. Only after a read.
   [[nodiscard]] virtual PerfTime origin() const = 0;
+  // Throws Error if a file whose code or lines it has read was overwritten since.
+  virtual void refuse_overwritten_programs() const = 0;
   // The start of a shell command that reads the same frames.
   [[nodiscard]] virtual std::string command() const = 0;
 };

@@ -13,6 +13,7 @@
 #include "analysis/span_outline.h"
 #include "base/spool.h"
 #include "browser/record_code.h"
+#include "model/span_transfers.h"
 #include "model/transfer_list.h"
 
 namespace pt2calls::browser {
@@ -187,8 +188,9 @@ class ThreadLog {
                  const Visit& visit) const {
     std::shared_ptr<const TransferList>& of_range = tools.ranges[span.range];
     if (!of_range) of_range = store_->transfers_of(span.range);
-    const std::span<const Transfer> transfers =
-        of_range->from(span.first_transfer).first(span.transfers);
+    const std::span<const Transfer> transfers = transfers_of_span(
+        of_range->from(0), span.first_transfer, span.first_transfer + span.transfers,
+        static_cast<uint32_t>(span.last.insns - span.first.insns));
     const uint64_t insns_before = span.first.insns - transfers.front().insns;
     LogEntry entry{{.moment = span.first}, span.begin, 0, gaps};
     const auto visit_edge = [&](const Transfer& transfer, uint32_t depth, RecordKind kind,

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/text.h"
+#include "base/watched_mapping.h"
 #include "browser/log_search.h"
 #include "browser/saved_page.h"
 #include "browser/site.h"
@@ -81,6 +82,7 @@ class BrowsedSource final : public browser::Subject {
     return reading_ == nullptr ? nullptr : &reading_->trace();
   }
   [[nodiscard]] PerfTime origin() const override { return source_->origin(); }
+  void refuse_overwritten_programs() const override { source_->refuse_overwritten_programs(); }
 
   std::vector<std::string> read(RecordSink& sink) override {
     if (reading_ == nullptr) {
@@ -171,6 +173,8 @@ ExitStatus browse_command(const ReadArguments& typed) {
                            .names = typed.view.names,
                            .sources = typed.view.sources};
   if (typed.output != "-") return save_page(std::move(arguments), std::move(setting));
+  // An overwritten file then fails the answers that need it, and the server goes on.
+  survive_shrinking_files();
   auto first = std::make_unique<BrowsedSource>(arguments, typed.file);
   for (const SwitchedOption& option : kSwitchedOptions) {
     setting.switches.push_back({option.name, option.label, option.obstacle(*first)});

@@ -57,7 +57,12 @@ class LogSource final : public Source {
                                 .read = [this](RecordSink& all) { records_->read(all); },
                                 .length_ns = [this] { return records_->length_ns(); }},
                                sink);
+    refuse_overwritten_programs();
+  }
+
+  void refuse_overwritten_programs() const override {
     if (symbolizer_) symbolizer_->refuse_overwritten_files();
+    if (reading_) reading_->refuse_overwritten_programs();
   }
 
   std::vector<std::string> warnings() override {

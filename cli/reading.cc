@@ -109,6 +109,10 @@ void Reading::warn_if_patched() const {
          "an unpatched run for the program's own.");
 }
 
+void Reading::refuse_overwritten_programs() const {
+  trace_.symbolizer().refuse_overwritten_files();
+}
+
 std::vector<std::string> Reading::warnings() { return summarize(trace_, shortfall_).warnings; }
 
 ExitStatus Reading::conclude() {

@@ -94,6 +94,7 @@ class Reading final : public Source {
   [[nodiscard]] std::optional<Overhead> xray_overhead() const override {
     return shortfall_.xray_overhead;
   }
+  void refuse_overwritten_programs() const override;
   std::vector<std::string> warnings() override;
   ExitStatus conclude() override;
   // For a command that reads two recordings.

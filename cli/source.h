@@ -28,7 +28,8 @@ class Source {
   virtual std::vector<std::string> with_partial_names(std::vector<std::string> functions) = 0;
   // For the reads that follow. A log does not say where a tail call went, so there it does nothing.
   virtual void nest_tail_calls(bool /*nests*/) {}
-  // For two reducers that add calls up by function, where the selection has sibling tail calls.
+  // Gives `siblings` the calls with tail calls as siblings, as the selection must have them, and
+  // `nested` the same calls with tail calls nested. Both must add calls up by function.
   virtual void reduce_both_ways(Reducer& siblings, Reducer& nested);
   virtual void read(RecordSink& sink) = 0;
   virtual void reduce(Reducer& reducer);
@@ -41,6 +42,8 @@ class Source {
   [[nodiscard]] virtual PerfTime origin() const = 0;
   // What a patched run spent in XRay, if a read has taken that out.
   [[nodiscard]] virtual std::optional<Overhead> xray_overhead() const { return std::nullopt; }
+  // Throws Error if a file whose code or lines it has read was overwritten since.
+  virtual void refuse_overwritten_programs() const = 0;
   // What conclude() would warn of.
   virtual std::vector<std::string> warnings() = 0;
   // Says what was lost or stayed nameless, unless told to be quiet.

@@ -20,8 +20,6 @@ std::shared_ptr<const TransferList> DecodedRanges::transfers_of(RangeId range) {
   idle_tools_.pop_back();
   lock.unlock();
 
-  // To read a mapped file that has shrunk would end the process.
-  decoding_.symbolizer.refuse_overwritten_files();
   store_.decode(range, *tools);
   decoding_.symbolizer.refuse_overwritten_files();
   auto transfers = std::make_shared<const TransferList>(std::move(tools->transfers));

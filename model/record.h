@@ -210,8 +210,8 @@ struct SpanTransfer {
 };
 
 // Takes the transfers of spans in place of their records, which spares a simple export most of its
-// work. A span begins with a call, and a return or a jump leaves the function that the thread's
-// last move led to. Earlier times are raised to `not_before`.
+// work. A span begins with a call. A return or a jump exits the `function` of the thread's previous
+// call, return or jump. Earlier times are raised to `not_before`.
 class TransferSink {
  public:
   virtual ~TransferSink() = default;
@@ -233,7 +233,8 @@ class RecordSink {
   // If this is false, only each thread's own records, and the first records of all threads, have to
   // be in time order.
   [[nodiscard]] virtual bool needs_order_between_threads() const { return true; }
-  // Null if the sink needs the records of replayed spans.
+  // Null if the sink needs the records of replayed spans. The frame below a span has its record
+  // first. Nothing closes the frames of a span that a period cuts short, so a filter returns null.
   [[nodiscard]] virtual TransferSink* sink_for_spans() { return nullptr; }
   // Whether the sink can do without the records of spans, given their outlines.
   [[nodiscard]] virtual bool takes_outlines() const { return false; }

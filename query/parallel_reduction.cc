@@ -11,7 +11,8 @@
 namespace pt2calls {
 namespace {
 
-// The notes of the spans are the observer's, if there is one.
+// Sends the records to an observer, if there is one, and to each lane. Only the observer gets the
+// notes of the spans.
 class Fanout final : public RecordSink {
  public:
   Fanout(RecordSink* observer, const std::vector<ParallelReduction::Lane>& lanes)
@@ -130,6 +131,7 @@ ParallelReduction::~ParallelReduction() = default;
 bool ParallelReduction::skip(SkippedSpan& span) {
   if (!pairer_.skip(span)) return false;
   tasks_[span.id.range].push_back({span.first_transfer, span.first_transfer + span.transfers,
+                                   static_cast<uint32_t>(span.end.insns - span.start.insns),
                                    span.start, std::move(span.setting), pairer_.bookmark(span)});
   return true;
 }

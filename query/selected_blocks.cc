@@ -52,7 +52,8 @@ JoinResult SelectedBlocks::walk(const Walker& walker, RecordSink& filters) {
     Choice& choice = move_to(span.id.range, span.end, walker);
     if (!filters.skip(span) || choice.is_selected) return;
     const SpanBounds& bounds = range->residue.spans[span.id.number];
-    choice.spans.push_back({{bounds.begin, bounds.end, span.start}, choice.place - bounds.insns});
+    choice.spans.push_back(
+        {{bounds.begin, bounds.end, bounds.insns, span.start}, choice.place - bounds.insns});
   };
   const auto on_residue = [&](RangeId range, const Moment& moment) {
     SkippedSpan code{.id = {range},

@@ -5,6 +5,7 @@
 
 #include "filters/frame_filter.h"
 #include "filters/tail_call_nester.h"
+#include "model/span_transfers.h"
 
 namespace pt2calls {
 
@@ -192,7 +193,8 @@ template <bool kShowsInlined>
 }
 
 void SpanExpander::expand(const HandedSpan& span, std::span<const Transfer> of_range) {
-  const std::span<const Transfer> transfers = of_range.subspan(span.begin, span.end - span.begin);
+  const std::span<const Transfer> transfers =
+      transfers_of_span(of_range, span.begin, span.end, span.insns);
   stack_.borrow(span.bookmark.top.get(), *share_);
   span_ = &span;
   base_ = span.start;

@@ -16,6 +16,7 @@ namespace pt2calls {
 struct HandedSpan {
   uint32_t begin = 0;  // These two index the transfers of its range.
   uint32_t end = 0;
+  uint32_t insns = 0;
   Moment start;
   SpanSetting setting;
   CallPairer::Bookmark bookmark;

@@ -194,8 +194,9 @@ Shortfall Trace::reduce(Reducer& reducer) {
 
 std::optional<Shortfall> Trace::reduce_with_nested(Reducer& reducer, Reducer& nested) {
   settle_selection();
-  if ((may_use_index_ && keeps_all(selection())) || is_patched_by_xray() ||
-      !can_reduce_spans_alone(selection(), reducer))
+  const bool is_in_index =
+      may_use_index_ && keeps_all(selection()) && reducer.plain_totals() != nullptr;
+  if (is_in_index || is_patched_by_xray() || !can_reduce_spans_alone(selection(), reducer))
     return std::nullopt;
   return reduce_in_parallel(reducer, reducer.make_share(), &nested);
 }

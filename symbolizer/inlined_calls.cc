@@ -51,6 +51,14 @@ const std::vector<CodeRange>& InlinedCalls::functions_in(Dwarf_Die unit) {
   return functions->second;
 }
 
+// Offsets in split DWARF start again in each file, so the skeleton's comes first.
+std::pair<Dwarf_Off, Dwarf_Off> InlinedCalls::place_of(Dwarf_Die entry) const {
+  Dwarf_Die unit = entry;
+  dwarf_diecu(&entry, &unit, nullptr, nullptr);
+  Dwarf_Die skeleton = debug_info_.skeleton_of(unit);
+  return {dwarf_dieoffset(&skeleton), dwarf_dieoffset(&entry)};
+}
+
 FunctionId InlinedCalls::function_called_by(Dwarf_Die call) {
   Dwarf_Attribute attribute;
   Dwarf_Die origin = call;
@@ -72,7 +80,7 @@ FunctionId InlinedCalls::function_called_by(Dwarf_Die call) {
   }
   // Units may spell the file differently, and workers come to them in any order.
   Dwarf_Die& declaration = declarations_.try_emplace(by_name->second, origin).first->second;
-  if (dwarf_dieoffset(&origin) < dwarf_dieoffset(&declaration)) declaration = origin;
+  if (place_of(origin) < place_of(declaration)) declaration = origin;
   return by_origin->second = by_name->second;
 }
 

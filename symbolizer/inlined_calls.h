@@ -52,6 +52,7 @@ class InlinedCalls {
   const Body* body_around(LinkAddress address);
   void add_calls_in(Source parent, InlinedCallId caller, uint32_t nesting, Body& body);
   InlinedCallId add_call(const Source& source, InlinedCallId caller, Body& body);
+  [[nodiscard]] std::pair<Dwarf_Off, Dwarf_Off> place_of(Dwarf_Die entry) const;
   FunctionId function_called_by(Dwarf_Die call);
 
   DebugInfo& debug_info_;

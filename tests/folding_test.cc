@@ -156,6 +156,12 @@ TEST_P(Folding, InsnsFindsTheSlowestCallEvenIfItBeganBeforeThePeriod) {
   }
 }
 
+// Without a filter, the log is written straight from the transfers.
+TEST_P(Folding, TheXrayLogIsTheSameAsFromRecords) {
+  scratch.run("pt2calls -f xray -o direct; pt2calls -f xray --depth 1000000 -o filtered");
+  EXPECT_EQ(scratch.run("cksum <direct"), scratch.run("cksum <filtered"));
+}
+
 TEST_P(Folding, OutputIsTheSameForAnyNumberOfJobs) {
   for (const std::string& view : std::vector<std::string>{
            "report -f json", "-f flame", "-f tree", "-f xray", "-f jsonl --time 300us,600us",

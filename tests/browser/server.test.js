@@ -178,6 +178,26 @@ test('a file that is overwritten under the server gives errors, and ends nothing
   }
 });
 
+test('so does a program that is overwritten under another name, or for its lines', async (t) => {
+  run('cp large kept');
+  t.after(() => run('cp kept large'));
+  const renamed = await browse(t, 'large.data');
+  const {threads, to} = await ask(renamed.url, 'overview');
+  const from = Math.floor(to / 2);
+  const thread = threads.at(-1).id;
+  run('mv large old; dd if=/dev/zero of=old bs=$(stat -c %s old) count=1 conv=notrunc status=none');
+  const near = `timeline?from=${from}&to=${from + 9000}&pixels=100&tracks=${thread}:1:9`;
+  assert.match(await (await fetch(`${renamed.url}api/${near}`)).text(), /"error":".*overwritten/);
+
+  run('cp kept large');
+  const stored = await browse(t, 'large.data --plt hide');
+  await ask(stored.url, 'overview');
+  run('echo >large');
+  const call = `find?way=at&thread=${thread}&tick=${from}&depth=3`;
+  assert.match(await (await fetch(`${stored.url}api/${call}`)).text(), /"error":".*overwritten/);
+  await ask(stored.url, 'overview');
+});
+
 test('a saved page is the same with any number of jobs', () => {
   const words = 'large.data --no-cache --time 1ms,1100us';
   run(`pt2calls browse ${words} --jobs 1 -o one.html; pt2calls browse ${words} --jobs 4 -o four.html
