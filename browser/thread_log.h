@@ -127,7 +127,7 @@ class ThreadLog {
   // These pass over the chunks and the spans that are not wanted, and go on while `visit` returns
   // true.
   template <typename WantsSpan, typename Visit>
-  bool scan_chunk(uint32_t number, const WantsSpan& wants_span, const Visit& visit) const {
+  void scan_chunk(uint32_t number, const WantsSpan& wants_span, const Visit& visit) const {
     const Chunk& chunk = chunks_[number];
     const std::string bytes = store_->spool.get(chunk.ticket);
     SpanTools tools{{store_->context.code, store_->nests_tail_calls}};
@@ -138,7 +138,7 @@ class ThreadLog {
         LoggedSpan span;
         std::memcpy(&span, in + 1, sizeof span);
         in += 1 + sizeof span;
-        if (wants_span(span) && !scan_span(span, entry.gaps, tools, visit)) return false;
+        if (wants_span(span) && !scan_span(span, entry.gaps, tools, visit)) return;
         entry.record.moment = span.last;
         entry.place = span.end;
         continue;
@@ -147,22 +147,24 @@ class ThreadLog {
       entry.depth = open += uint32_t{entry.record.kind == RecordKind::kEnter};
       open -= uint32_t{entry.record.is_exit()};
       entry.gaps += uint64_t{entry.record.kind == RecordKind::kGap};
-      if (!visit(std::as_const(entry))) return false;
+      if (!visit(std::as_const(entry))) return;
       ++entry.place.offset;
     }
-    return true;
   }
 
   template <typename WantsChunk, typename WantsSpan, typename Visit>
   void scan(LogPlace from, const WantsChunk& wants_chunk, const WantsSpan& wants_span,
             const Visit& visit) const {
-    for (uint32_t number = from.chunk; number < chunks_.size(); ++number) {
+    bool goes_on = true;
+    for (uint32_t number = from.chunk; goes_on && number < chunks_.size(); ++number) {
+      if (!wants_chunk(chunks_[number])) continue;
       const uint32_t skipped = number == from.chunk ? from.offset : 0;
-      if (wants_chunk(chunks_[number]) &&
-          !scan_chunk(
-              number, [&](const LoggedSpan& span) { return span.end > from && wants_span(span); },
-              [&](const LogEntry& entry) { return entry.place.offset < skipped || visit(entry); }))
-        return;
+      scan_chunk(
+          number, [&](const LoggedSpan& span) { return span.end > from && wants_span(span); },
+          [&](const LogEntry& entry) {
+            goes_on = entry.place.offset < skipped || visit(entry);
+            return goes_on;
+          });
     }
   }
 

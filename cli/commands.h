@@ -121,7 +121,7 @@ ExitStatus diff_command(const ReadArguments& arguments);
 ExitStatus report_command(const ReadArguments& arguments);
 ExitStatus graph_command(const ReadArguments& arguments);
 ExitStatus list_command(const ReadArguments& arguments);
-ExitStatus why_command(const ReadArguments& arguments);
+ExitStatus why_command(const ReadArguments& typed);
 ExitStatus last_command(const ReadArguments& arguments);
 ExitStatus annotate_command(const ReadArguments& arguments);
 ExitStatus compare_command(const ReadArguments& arguments);

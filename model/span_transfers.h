@@ -12,7 +12,12 @@ namespace pt2calls {
 // it was also renamed.
 inline std::span<const Transfer> transfers_of_span(std::span<const Transfer> of_range,
                                                    uint32_t begin, uint32_t end, uint32_t insns) {
-  if (end > of_range.size() || of_range[end - 1].insns - of_range[begin].insns != insns)
+  const auto ends_at = [&](uint32_t last) {
+    return last < of_range.size() && of_range[last].insns - of_range[begin].insns == insns;
+  };
+  // Inlined frames split a span into parts, each of which lasts until the next one's first
+  // transfer.
+  if (!ends_at(end - 1) && !ends_at(end))
     throw Error("a program of the recording was overwritten while it was being read");
   return of_range.subspan(begin, end - begin);
 }

@@ -19,10 +19,11 @@ class Manual : public ProductTest {
         scratch.run("test -x " + source_path(line.substr(0, line.find(' '))));
         continue;
       }
+      // Where a stall falls depends on the processor's variants of libc, and can change an answer.
       script +=
           std::regex_replace(
               line, std::regex("^(?:perf record -e intel_pt/(.*?)/u|pt2calls record --(?= ))"),
-              "pt2calls simulate --start-at main --encoding '$1' --") +
+              "pt2calls simulate --start-at main --encoding 'uneven=0,$1' --") +
           "\n";
     }
     const Outcome outcome = scratch.try_run(script);

@@ -261,7 +261,8 @@ class PprofView {
   // The real frames of the last sample, outermost first, each with the size of its callers' text.
   std::vector<std::pair<PathId, size_t>> packed_frames_{{kEmptyPath, 0}};
   // Millions of samples share these buffers.
-  std::string stack_ = std::string(PathTree::kDeepestPath * protozero::max_varint_length, '\0');
+  std::string stack_ =
+      std::string(size_t{PathTree::kDeepestPath} * protozero::max_varint_length, '\0');
   std::vector<PathId> new_frames_;
   std::vector<uint64_t> values_;
   std::string bytes_;
