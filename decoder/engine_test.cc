@@ -74,15 +74,16 @@ class Scenario : public ::testing::TestWithParam<EngineChoice> {
         .file = MappedFile::open_regular(path_),
         .config = config,
         .modules = {{path_, "program"}},
-        .timeline = Timeline(
-            {{.pid = 1,
-              .tid = 1,
-              .what = TaskEvent::Mapped{{Address{kCode - 0x100}, Address{kCode + 0xf00}}}}})};
+        .timeline =
+            Timeline({{.pid = 1,
+                       .tid = 1,
+                       .what = TaskEvent::Mapped{{Address{kCode - 0x100}, Address{kCode + 0xf00}}}},
+                      {.pid = 2, .tid = 2, .what = TaskEvent::Named{"unmapped"}}})};
     Symbolizer symbolizer(recording.modules, {});
     const Bytes bytes = as_bytes(packets.bytes);
     DecodeContext context(recording, symbolizer, {.engine = GetParam()});
     SegmentDecoder::Decoded decoded;
-    SegmentDecoder(context).decode({bytes, bytes.size()}, {.tid = 1}, decoded);
+    SegmentDecoder(context).decode({bytes, bytes.size()}, stream, decoded);
     constexpr std::array kKinds{"call", "ret",    "jump",       "jump",  "patch", "probe",
                                 "insn", "scope",  "checkpoint", "start", "stop",  "interrupt",
                                 "off",  "xbegin", "xend",       "xabort"};
@@ -102,6 +103,7 @@ class Scenario : public ::testing::TestWithParam<EngineChoice> {
 
   PacketEncoder packets;
   TraceConfig config;
+  TraceStream stream{.tid = 1};
 
  private:
   std::string path_;
@@ -269,6 +271,18 @@ TEST_P(Scenario, OnlyTheCachedEngineResumesWithinARun) {
   disable();
   EXPECT_EQ(decode(), std::string("start 5@0, call 20480@1, missing-code") +
                           (GetParam() == EngineChoice::kCached ? ", start 7@1, stop 9@2" : ""));
+}
+
+TEST_P(Scenario, AProcessIsNotGuessedToReturnIntoTheCodeOfAnother) {
+  start_at(0);
+  interrupt_at(16);
+  stream.stops = {{.tid = 1, .position = packets.bytes.size() - 1},
+                  {.tid = 2, .position = UINT64_MAX}};
+  ip(ppt_tip_pge, 16);
+  packets.add_tnt(0b01, 2);
+  ip(ppt_tip, 16);
+  disable();
+  EXPECT_EQ(decode(), "start 0@0, call 16@1, interrupt 16@1, missing-code");
 }
 
 INSTANTIATE_TEST_SUITE_P(Engines, Scenario,

@@ -191,7 +191,7 @@ WaysIntoMissingCode::Match ReturnSearch::match_way(SiteId branch, SiteId target)
 
 std::optional<ReturnSearch::Found> ReturnSearch::find(const Place& place) {
   const ReturnStack::Entry caller = place.returns.peek(0);
-  if (caller.link == nullptr) return std::nullopt;
+  if (caller.link == nullptr || !can_run(caller.site, place.space)) return std::nullopt;
   const BlockEntry target{linked(*caller.link), caller.site, caller.function};
   const std::vector<TracedBranch>& branches = place.scanned.branches;
   std::optional<Found> best;
@@ -217,7 +217,7 @@ std::optional<ReturnSearch::Found> ReturnSearch::choose_target(
   uint32_t branches_left = kMostBranchesTried;
   for (const BlockEntry& target : targets) {
     Trial trial(*this, place, place.branch, branches_left);
-    if (!trial.walk(target.block, 0)) continue;
+    if (!can_run(target.site, place.space) || !trial.walk(target.block, 0)) continue;
     if (trial.is_certain()) return Found{place.branch, target, trial.branch()};
     if (trial.merit() <= best_merit) continue;
     best = {place.branch, target};
@@ -237,6 +237,13 @@ bool ReturnSearch::can_jump(FunctionId from, FunctionId to) {
   if (is_new)
     answer->second = symbolizer_.image(stub.module).can_be_bound_to(stub.entry, target.entry);
   return answer->second;
+}
+
+// The calls that the walk remembers may be those of another process that had this CPU.
+bool ReturnSearch::can_run(SiteId site, const AddressSpace& space) const {
+  const ModuleId module = code_.functions[code_.sites[site].function].module;
+  const std::optional<KernelCode>& kernel = symbolizer_.plan().kernel;
+  return (kernel && module == kernel->module) || space.may_hold(module);
 }
 
 bool ReturnSearch::can_return(FunctionId function) {

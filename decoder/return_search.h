@@ -55,6 +55,7 @@ class ReturnSearch {
 
   BlockId linked(const BlockLink& link);
   WaysIntoMissingCode::Match match_way(SiteId branch, SiteId target);
+  [[nodiscard]] bool can_run(SiteId site, const AddressSpace& space) const;
   bool can_return(FunctionId function);
   bool leads_to_libc(FunctionId function);
   bool can_jump(FunctionId from, FunctionId to);

@@ -79,6 +79,11 @@ std::vector<Mapping> AddressSpace::mappings() const {
   return all;
 }
 
+bool AddressSpace::may_hold(ModuleId module) const {
+  return version_of(module) || !generated_.empty() ||
+         std::ranges::count(mappings(), module, &Mapping::module) > 0;
+}
+
 bool AddressSpace::maps_a_file_twice() const {
   std::map<ModuleId, uint64_t> biases;
   return std::ranges::any_of(mappings(), [&](const Mapping& mapping) {

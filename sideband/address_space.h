@@ -30,6 +30,8 @@ class AddressSpace {
   [[nodiscard]] const Mapping* find(Address address) const;
   // The mappings that hold this byte of a file, in order of address.
   [[nodiscard]] std::vector<const Mapping*> mappings_of(ModuleId module, FileOffset offset) const;
+  // A JIT's code may be of any module.
+  [[nodiscard]] bool may_hold(ModuleId module) const;
   [[nodiscard]] bool maps_a_file_twice() const;
   [[nodiscard]] std::vector<Mapping> mappings() const;  // By address.
 

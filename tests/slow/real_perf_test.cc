@@ -217,8 +217,7 @@ TEST_P(PartOfService, HasAGapWithItsCauseAtEachHole) {
   for (const auto& [tid, worker] : workers) {
     for (const std::string& steps : worker.steps)
       EXPECT_NE(unbroken.find(steps), std::string::npos) << "a hole in thread " << tid;
-    // The unknown thread has all that ran while perf lost its records.
-    EXPECT_EQ(worker.has_mostly_unmarked_steps(), tid != -1) << tid;
+    EXPECT_TRUE(worker.has_mostly_unmarked_steps()) << tid;
     EXPECT_FALSE(worker.gap_causes.contains(GapCause::kMismatch));
     EXPECT_THAT(worker.gap_causes, ::testing::Each(::testing::AnyOfArray(GetParam().causes)))
         << tid;
