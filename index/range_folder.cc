@@ -76,16 +76,27 @@ void RangeFolder::fold_parts(const Job& job, SegmentDecoder::Decoded& decoded, s
   decoded.parts.clear();
 }
 
-void RangeFolder::fold(const Job& job, TransferList& transfers) {
+void RangeFolder::fold(const Job& job, TransferList& kept) {
   // Segments that are folded together leave less residue, but they have to fit in the cache.
   constexpr size_t kEnoughToFold = 6000;
   SegmentDecoder& decoder = decoders_.try_emplace(&job.decoding, job.decoding).first->second;
   const bool seeks = start_.from != PerfTime{};
+  kept.set_size(0);
+  TransferList& transfers = job.transfers == KeptFor::kThisThread ? kept : batch_;
   SegmentDecoder::Decoded decoded{std::move(transfers)};
   decoded.transfers.set_size(0);
   size_t folded = 0;   // How many transfers in the list have been folded.
   size_t dropped = 0;  // How many have been folded and removed from the list.
   bool has_decoded = false;
+  const auto fold_batch = [&] {
+    fold_parts(job, decoded, folded, dropped);
+    if (job.transfers == KeptFor::kAnyThread) kept.append_past_cache(decoded.transfers.from(0));
+    if (job.transfers != KeptFor::kThisThread) {
+      dropped += decoded.transfers.size();
+      decoded.transfers.set_size(0);
+    }
+    folded = decoded.transfers.size();
+  };
 
   reader_.open(job.range);
   while (const std::optional<Segment> segment = reader_.next()) {
@@ -96,15 +107,9 @@ void RangeFolder::fold(const Job& job, TransferList& transfers) {
     if (job.trail != nullptr)
       job.trail->insert(job.trail->end(), decoder.trail().words().begin(),
                         decoder.trail().words().end());
-    if (count_without_details(decoded.transfers.from(folded), job) < kEnoughToFold) continue;
-    fold_parts(job, decoded, folded, dropped);
-    if (!job.keeps_transfers) {
-      dropped += decoded.transfers.size();
-      decoded.transfers.set_size(0);
-    }
-    folded = decoded.transfers.size();
+    if (count_without_details(decoded.transfers.from(folded), job) >= kEnoughToFold) fold_batch();
   }
-  fold_parts(job, decoded, folded, dropped);
+  fold_batch();
   if (has_decoded || !seeks) decoded.losses.before_sync = reader_.unusable_bytes();
   if (job.residue != nullptr) job.residue->losses = std::move(decoded.losses);
   transfers = std::move(decoded.transfers);

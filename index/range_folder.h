@@ -19,20 +19,20 @@ struct ReadingStart {
 // few segments at a time, while those are still in the processor's cache.
 class RangeFolder {
  public:
+  enum class KeptFor : uint8_t { kNobody, kThisThread, kAnyThread };
   struct Job {
     const TraceRange& range;
     DecodeContext& decoding;
     Residue* residue = nullptr;  // It must be empty. If it is null, the range is only decoded.
     SpanSummarizer* summarizer = nullptr;
-    bool keeps_transfers = false;
+    KeptFor transfers = KeptFor::kNobody;
     std::vector<uint32_t>* trail = nullptr;  // If it is not null, the segments' trails are added.
   };
 
   RangeFolder(const Recording& recording, Symbolizer& symbolizer, ReadingStart start);
 
-  // `transfers` ends up with all of the range's if the job keeps them, and is otherwise scratch
-  // space.
-  void fold(const Job& job, TransferList& transfers);
+  // `kept` ends up with all of the range's transfers, if the job keeps them.
+  void fold(const Job& job, TransferList& kept);
 
  private:
   [[nodiscard]] size_t skip_early_transfers(std::span<Transfer> part) const;
@@ -44,6 +44,7 @@ class RangeFolder {
   std::map<DecodeContext*, SegmentDecoder> decoders_;
   UntracedCalls untraced_calls_;
   Folder folder_;
+  TransferList batch_;
 };
 
 }  // namespace pt2calls

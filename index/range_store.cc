@@ -6,6 +6,8 @@
 namespace pt2calls {
 namespace {
 
+using KeptFor = RangeFolder::KeptFor;
+
 // A replay holds one range of each stream, so streams that share a recording with many others get
 // short ones. The number of jobs plays no part.
 uint64_t range_size_for(const TraceStream& stream, uint64_t trace_size, uint64_t longest) {
@@ -54,13 +56,14 @@ RangeStore::Made RangeStore::make(RangeId id, const ReplayChoice& replay, bool s
 
   std::vector<FirstEnter> first_enters = std::move(residue.first_enters);
   residue.clear();
-  TransferList transfers = spare_transfers_.take();
+  TransferList transfers = may_replay ? spare_transfers_.take() : TransferList{};
+  const KeptFor reader = options_.jobs > 1 ? KeptFor::kAnyThread : KeptFor::kThisThread;
   SpanSummarizer* const summarizer = stored ? nullptr : tools.summarizer.get();
   tools.folder.fold({.range = range(id),
                      .decoding = may_replay ? *replay.decoding : decoding_,
                      .residue = &residue,
                      .summarizer = summarizer,
-                     .keeps_transfers = may_replay},
+                     .transfers = may_replay ? reader : KeptFor::kNobody},
                     transfers);
   if (summarizer != nullptr) end_summary(id, residue, *summarizer);
   // A worker reports a first enter only once, so folding again would lose them.
@@ -70,7 +73,7 @@ RangeStore::Made RangeStore::make(RangeId id, const ReplayChoice& replay, bool s
   const size_t working_bytes = residue.bytes() + transfers.bytes();
   if (made->is_replayed || replay.keeps_transfers) {
     made->transfers = std::move(transfers);
-  } else {
+  } else if (may_replay) {
     spare_transfers_.give(std::move(transfers));
   }
   return {made, working_bytes};
@@ -93,9 +96,11 @@ void RangeStore::end_summary(RangeId id, Residue& residue, SpanSummarizer& summa
 
 DecodedRange RangeStore::decode(RangeId id, Tools& tools) {
   tools.trail.clear();
-  tools.folder.fold(
-      {.range = range(id), .decoding = decoding_, .keeps_transfers = true, .trail = &tools.trail},
-      tools.transfers);
+  tools.folder.fold({.range = range(id),
+                     .decoding = decoding_,
+                     .transfers = KeptFor::kThisThread,
+                     .trail = &tools.trail},
+                    tools.transfers);
   // The caller has the bounds of its spans from an earlier decode, and they must still fit.
   decoding_.recording.file.refuse_if_overwritten();
   return {tools.transfers.from(0), tools.trail};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <emmintrin.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
@@ -41,6 +43,18 @@ class TransferList {
   void push_back(const Transfer& transfer) {
     if (size_ == capacity_) grow();
     data_[size_++] = transfer;
+  }
+  // For transfers that another core will read. An ordinary write to a list that is reused must
+  // first take each line out of that core's cache, which is seven times as slow between two dies.
+  void append_past_cache(std::span<const Transfer> more) {
+    static_assert(sizeof(Transfer) % sizeof(__m128i) == 0);
+    while (size_ + more.size() > capacity_) grow();
+    const auto* from = reinterpret_cast<const __m128i*>(more.data());
+    auto* to = reinterpret_cast<__m128i*>(end());
+    for (size_t i = 0; i < more.size_bytes() / sizeof(__m128i); ++i)
+      _mm_stream_si128(to + i, _mm_loadu_si128(from + i));
+    _mm_sfence();
+    size_ += more.size();
   }
   // Drops transfers from the end, or takes in those that were written into the spare room.
   void set_size(size_t size) { size_ = size; }
