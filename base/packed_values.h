@@ -1,6 +1,6 @@
 #pragma once
 
-// Values as their bytes in memory, for data that this same process will read back.
+// Values as their bytes in memory, for data that only this same build will read back.
 
 #include <cstring>
 #include <span>
@@ -32,6 +32,17 @@ template <typename T>
 void unpack_all(std::string_view& bytes, std::span<T> values) {
   static_assert(std::is_trivially_copyable_v<T>);
   bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(values.data()), values.size_bytes()));
+}
+
+// Packs any container, after the number of its values.
+void pack_counted(const auto& values, std::string& bytes) {
+  bytes += raw_bytes(size_t{values.size()});
+  for (const auto& value : values) bytes += raw_bytes(value);
+}
+
+template <typename T>
+void unpack_counted(std::string_view& bytes, const auto& add) {
+  for (auto left = unpack<size_t>(bytes); left > 0; --left) add(unpack<T>(bytes));
 }
 
 }  // namespace pt2calls

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/packed_values.h"
 #include "base/page_cache.h"
 
 namespace pt2calls {
@@ -101,6 +102,10 @@ class PagedVector {
   // Adds default values until it has this size.
   void grow_to(size_t size) {
     while (size_ < size) push_back(T{});
+  }
+  // Adds the values that pack_counted() has packed.
+  void unpack(std::string_view& bytes) {
+    unpack_counted<T>(bytes, [this](const T& value) { push_back(value); });
   }
 
  private:

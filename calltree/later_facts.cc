@@ -4,6 +4,33 @@
 
 namespace pt2calls {
 
+std::string LaterFacts::packed(size_t most_bytes) const {
+  std::string bytes;
+  if ((starts_.size() * sizeof(StoredStart)) + (callers_.size() * sizeof(StoredCaller)) +
+          starts_by_loss_.bytes() + landings_.bytes() >
+      most_bytes)
+    return bytes;
+  pack_counted(starts_, bytes);
+  pack_counted(callers_, bytes);
+  starts_by_loss_.pack(bytes);
+  landings_.pack(bytes);
+  pack_counted(fates_.without_return, bytes);
+  pack_counted(fates_.recursive, bytes);
+  return bytes;
+}
+
+LaterFacts LaterFacts::unpacked(std::string_view bytes) {
+  LaterFacts facts;
+  facts.starts_.unpack(bytes);
+  facts.callers_.unpack(bytes);
+  facts.starts_by_loss_.unpack(bytes);
+  facts.landings_.unpack(bytes);
+  ExcursionFates& fates = facts.fates_;
+  unpack_counted<TracePosition>(bytes, [&](TracePosition at) { fates.without_return.insert(at); });
+  unpack_counted<FunctionId>(bytes, [&](FunctionId id) { fates.recursive.insert(id); });
+  return facts;
+}
+
 StartId LaterFacts::add_start(TracePosition loss, SiteId site, ThreadProgress begins_at) {
   const StartId id{static_cast<uint32_t>(starts_.size())};
   starts_.push_back({.site = site, .begins_at = begins_at});

@@ -60,6 +60,10 @@ class LaterFacts {
  public:
   static constexpr TracePosition kInnermost = TracePosition::max();
 
+  // The result is empty if the facts take more than `most_bytes`.
+  [[nodiscard]] std::string packed(size_t most_bytes) const;
+  static LaterFacts unpacked(std::string_view bytes);
+
   // `loss` is the transfer that lost the old stack: a gap, a switch of stacks, or a thread's first.
   StartId add_start(TracePosition loss, SiteId site, ThreadProgress begins_at);
   // Adds a caller further out than all that the start has so far.

@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "base/paged_vector.h"
 #include "calltree/trace_position.h"
@@ -36,7 +37,28 @@ class PositionMap {
     return values_[(*leaf * kLeafSize) + (position.value % kLeafSize)];
   }
 
+  [[nodiscard]] size_t bytes() const {
+    return (leaves_.size() * sizeof(leaves_[0])) + (values_.size() * sizeof(values_[0]));
+  }
+  void pack(std::string& bytes) const {
+    std::vector<Block> blocks;
+    for (const auto& [number, first_leaf] : blocks_) blocks.push_back({number, first_leaf});
+    pack_counted(blocks, bytes);
+    pack_counted(leaves_, bytes);
+    pack_counted(values_, bytes);
+  }
+  void unpack(std::string_view& bytes) {
+    unpack_counted<Block>(bytes, [this](Block block) { blocks_[block.number] = block.first_leaf; });
+    leaves_.unpack(bytes);
+    values_.unpack(bytes);
+  }
+
  private:
+  struct Block {
+    uint64_t number = 0;
+    size_t first_leaf = 0;
+  };
+
   static constexpr size_t kLeafSize = 32;
   static constexpr size_t kLeavesInBlock = 128;
 

@@ -63,11 +63,11 @@ void serialize(Archive& archive, FunctionTotals& totals) {
 
 template <typename Archive>
 void serialize(Archive& archive, TraceIndex& index) {
-  auto& [residues, totals, nested_totals, joined, entered, patched, outliers] = index;
+  auto& [residues, later_facts, totals, nested_totals, joined, entered, patched, outliers] = index;
   auto& [functions, probes, balance] = totals;
   auto& [losses, gaps, unexplained, ends, kernel_instructions] = joined;
   auto& [first, last, stops] = ends;
-  archive(functions.values(), probes, balance, static_cast<LossCounts&>(losses),
+  archive(later_facts, functions.values(), probes, balance, static_cast<LossCounts&>(losses),
           losses.missing_code, gaps, unexplained, first, last, stops, entered, patched.functions,
           outliers, nested_totals.values(), kernel_instructions.visits.values());
 }

@@ -134,6 +134,9 @@ const TraceIndex& IndexedTrace::build_index(
   refuse_overwritten_files();
 
   TraceIndex& index = index_.emplace(builder.take_index());
+  constexpr size_t kMostBytesOfFacts = size_t{48} << 20;
+  if (const std::optional<LaterFacts>& facts = walks.later_facts())
+    index.later_facts = facts->packed(kMostBytesOfFacts);
   index.joined = std::move(joined);
   index.entered = entered_.all();
   index.patched = sleds_.patched;

@@ -56,7 +56,9 @@ TraceIndex IndexBuilder::take_index() {
     nested_profile_.totals[function].cost += {row.nested_ns, row.nested_insns};
     profile_.add_calls_in_spans(function, std::move(row));
   });
-  return {std::move(residues_), std::move(*profile_.plain_totals()),
+  return {std::move(residues_),
+          {},
+          std::move(*profile_.plain_totals()),
           std::move(nested_profile_.totals)};
 }
 

@@ -19,6 +19,8 @@ namespace pt2calls {
 struct TraceIndex {
   // The residues of a very long recording are there only in part. The rest are made when needed.
   std::unique_ptr<const ResidueStore> residues;
+  // Packed. It is empty if the join needed none, or if they are too many to keep.
+  std::string later_facts;
   Totals totals;  // With no filter, and with XRay's overhead left in.
   NestedTotals nested_totals;
   JoinResult joined;
@@ -27,6 +29,12 @@ struct TraceIndex {
   // With no filter, and with nested tail calls. They are kept from the first time that they are
   // asked for, since to find them in the first pass would slow every other question down.
   std::optional<std::vector<Outlier>> outliers;
+
+  // Spares a walk the decoding of ranges that it does not replay, and the look-ahead.
+  void lend_to(WalkOptions& options) const {
+    options.indexed = residues.get();
+    options.later_facts = later_facts;
+  }
 };
 
 // What an index may have besides. Each choice is another entry of the cache.

@@ -15,6 +15,9 @@ class TraceWalks {
   TraceWalks(DecodeContext& decoding, WalkOptions options, PerfTime until = PerfTime::max())
       : decoding_(decoding),
         seeks_(options.start.from != PerfTime{}),
+        later_facts_(options.later_facts.empty()
+                         ? std::nullopt
+                         : std::optional(LaterFacts::unpacked(options.later_facts))),
         workers_(decoding, std::move(options)),
         until_(until) {}
 
@@ -27,16 +30,18 @@ class TraceWalks {
   // early if `take` returns false.
   void merge(ReplayChoice replay, const std::function<bool(const MergeStep&)>& take);
   [[nodiscard]] RangeWorkers& workers() { return workers_; }
+  // Nothing, unless a join has needed them.
+  [[nodiscard]] const std::optional<LaterFacts>& later_facts() const { return later_facts_; }
 
  private:
   [[nodiscard]] MergeSetting merge_setting() const;
 
   DecodeContext& decoding_;
   bool seeks_;
+  std::optional<LaterFacts> later_facts_;
   RangeWorkers workers_;
   PerfTime until_;
   bool takes_spans_whole_ = false;
-  std::optional<LaterFacts> later_facts_;
 };
 
 }  // namespace pt2calls

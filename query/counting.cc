@@ -99,7 +99,7 @@ Shortfall Trace::count_blocks(const CountRequest& request, CodeCounts& counts, R
     JoinResult result;
     Unfiltered source = source_of(query, [&](RecordSink& filters) {
       WalkOptions options = walk_options();
-      options.indexed = query.index->residues.get();
+      query.index->lend_to(options);
       TraceWalks walks(decoding, std::move(options));
       result = selected.walk({walks, decoding, entered()}, filters);
       filters.finish();
