@@ -65,19 +65,21 @@ PathTree::Step PathTree::step_from(PathId parent, FunctionId function, SiteId si
   return {id, true};
 }
 
-// A path's own cost is below zero for a while, if its callees are added first.
+// Without folding, a path's callees are its children, and finish() takes their cost off it. With
+// folding, its own cost is below zero for a while, if its callees are added first.
 void PathTree::add(PathId parent, const Step& step, const Figures& calls) {
   constexpr auto kRelaxed = std::memory_order_relaxed;
   Path& path = paths_[step.path];
-  std::atomic_ref(path.ns).fetch_add(calls.ns, kRelaxed);
-  std::atomic_ref(path.insns).fetch_add(calls.insns, kRelaxed);
   if (step.counts) std::atomic_ref(path.calls).fetch_add(calls.calls, kRelaxed);
   const std::atomic_ref first_order(path.first_order);
   for (uint64_t known = first_order.load(kRelaxed);
        calls.first_order < known &&
        !first_order.compare_exchange_weak(known, calls.first_order, kRelaxed);) {
   }
-  if (parent == kEmptyPath) return;
+  if (step.path == parent) return;
+  std::atomic_ref(path.ns).fetch_add(calls.ns, kRelaxed);
+  std::atomic_ref(path.insns).fetch_add(calls.insns, kRelaxed);
+  if (parent == kEmptyPath || !shape_.folds_recursion) return;
   std::atomic_ref(paths_[parent].ns).fetch_sub(calls.ns, kRelaxed);
   std::atomic_ref(paths_[parent].insns).fetch_sub(calls.insns, kRelaxed);
 }
@@ -101,6 +103,12 @@ Cost PathTree::own_cost_of(PathId id) const {
 void PathTree::finish(MeterSums metered) {
   metered_ = std::move(metered);
   links_.reset();
+  for (uint32_t id = 1; id < size() && !shape_.folds_recursion; ++id) {
+    const Path& path = paths_[PathId{id}];
+    if (path.parent == kEmptyPath) continue;
+    paths_[path.parent].ns -= path.ns;
+    paths_[path.parent].insns -= path.insns;
+  }
   // A view needs megabytes too, and cannot reuse what was freed in the workers' heaps.
   malloc_trim(0);
 }
