@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <memory>
 #include <span>
 #include <vector>
@@ -44,7 +45,7 @@ class CallStack {
     return *next_;
   }
 
-  void open(uint64_t order, Reducer& reducer) {
+  void open(uint64_t order, std::derived_from<Reducer> auto& reducer) {
     const Call* const parent = top();
     Call& call = *next_++;
     const Record& enter = call.enter;
@@ -60,7 +61,7 @@ class CallStack {
     reducer.open(call, parent);
   }
 
-  void close(const Exit& exit, Reducer& reducer) {
+  void close(const Exit& exit, std::derived_from<Reducer> auto& reducer) {
     Call& call = *--next_;
     Call* const parent = top();
     call.cost = exit.now - call.start;

@@ -41,4 +41,36 @@ class ProfileShare final : public Reducer {
   Balance balance_;
 };
 
+inline void ProfileShare::open(Call& call, const Call* /*parent*/) {
+  call.tag = rows_of_(call);
+  if (call.tag != RowChooser::kNoRow) ++rows_[FunctionId{call.tag}].open_calls;
+}
+
+inline void ProfileShare::add(const Call& call, const Call* parent) {
+  balance_.add(call);
+  if (call.tag != RowChooser::kNoRow) {
+    Row& row = rows_.values()[call.tag];
+    const uint64_t if_outermost = -uint64_t{--row.open_calls == 0};
+    row.has_run = true;
+    row.has_guess |= call.is_guess;
+    row.calls += call.counts() ? 1 : 0;
+    row.tail_exits += call.exit_via == ViaKind::kJump ? 1 : 0;
+    row.total_ns += call.cost.ns & if_outermost;
+    row.total_insns += call.cost.insns & if_outermost;
+    row.self_ns += call.cost.ns - call.of_callees.ns;
+    row.self_insns += call.cost.insns - call.of_callees.insns;
+    if (needs_durations_) row.durations.add(call.cost.ns);
+  }
+  if (parent == nullptr || parent->is_borrowed) end_outermost_call(call, parent);
+}
+
+inline void ProfileShare::end_outermost_call(const Call& call, const Call* parent) {
+  balance_.note_presence(call);
+  // Where the parent is counted, all of this span is taken for its own code.
+  if (parent == nullptr || parent->tag == RowChooser::kNoRow) return;
+  Row& row = rows_.values()[parent->tag];
+  row.self_ns -= call.cost.ns;
+  row.self_insns -= call.cost.insns;
+}
+
 }  // namespace pt2calls

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <deque>
 #include <mutex>
 #include <utility>
 
@@ -57,9 +56,7 @@ bool can_reduce_spans_alone(const RecordSelection& selection, const Reducer& red
 class ParallelReduction::Shares {
  public:
   Shares(const Query& query, Reducer& reducer, std::unique_ptr<Reducer> first_share)
-      : query_(query),
-        reducer_(reducer),
-        first_(&all_.emplace_back(query, std::move(first_share))) {
+      : query_(query), reducer_(reducer), first_(add(std::move(first_share))) {
     idle_.push_back(first_);
   }
 
@@ -78,8 +75,8 @@ class ParallelReduction::Shares {
   void merge_all() {
     idle_.clear();
     for (; !all_.empty(); all_.pop_back()) {
-      have_had_calls_ |= all_.back().has_had_calls();
-      reducer_.merge(all_.back().share());
+      have_had_calls_ |= all_.back()->has_had_calls();
+      reducer_.merge(all_.back()->share());
     }
   }
   [[nodiscard]] bool have_had_calls() const { return have_had_calls_; }
@@ -93,6 +90,10 @@ class ParallelReduction::Shares {
     });
   }
 
+  SpanExpander* add(std::unique_ptr<Reducer> share) {
+    return all_.emplace_back(make_span_expander(query_, std::move(share))).get();
+  }
+
   SpanExpander* take_first() {
     std::unique_lock lock(mutex_);
     has_idle_.wait(lock, [this] { return std::erase(idle_, first_) > 0; });
@@ -102,8 +103,7 @@ class ParallelReduction::Shares {
   SpanExpander* take() {
     constexpr size_t kMostShares = 10;
     std::unique_lock lock(mutex_);
-    if (idle_.empty() && all_.size() < kMostShares)
-      return &all_.emplace_back(query_, reducer_.make_share());
+    if (idle_.empty() && all_.size() < kMostShares) return add(reducer_.make_share());
     has_idle_.wait(lock, [this] { return !idle_.empty(); });
     SpanExpander* const expander = idle_.back();
     idle_.pop_back();
@@ -114,7 +114,7 @@ class ParallelReduction::Shares {
   Reducer& reducer_;
   std::mutex mutex_;
   std::condition_variable has_idle_;
-  std::deque<SpanExpander> all_;
+  std::vector<std::unique_ptr<SpanExpander>> all_;
   SpanExpander* first_;
   std::vector<SpanExpander*> idle_;
   bool have_had_calls_ = false;

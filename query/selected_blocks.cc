@@ -75,8 +75,7 @@ JoinResult SelectedBlocks::walk(const Walker& walker, RecordSink& filters) {
 SelectedBlocks::Tools SelectedBlocks::take_tools() {
   const std::scoped_lock lock(mutex_);
   if (idle_tools_.empty())
-    return {std::make_unique<SpanExpander>(query_, std::make_unique<RootFinder>()),
-            counts_.make_summarizer()};
+    return {make_span_expander(query_, std::make_unique<RootFinder>()), counts_.make_summarizer()};
   Tools tools = std::move(idle_tools_.back());
   idle_tools_.pop_back();
   return tools;
