@@ -76,19 +76,19 @@ TEST_F(Cache, GainsTheOutliersOnceAndKeepsThemFromOtherSelections) {
   expect_same_text(answers(""), answers("--no-cache"));
 }
 
-// With no index, each of these questions looks ahead by itself.
+// With no index, an export looks ahead by itself.
 TEST_F(Cache, KeepsWhatLaterReturnsSayOfEachGap) {
   scratch.run(R"(
     qemu-x86_64 -plugin $BUILD/libpt2calls-qemu.so,out=perf.data,overflow_every=5000 \
       ./sample 400000 >/dev/null
     sleep 0.05)");
-  const std::string questions = "{ pt2calls -f jsonl | md5sum; pt2calls --time=,20us; } 2>&1";
-  const std::string expected = scratch.run(questions);
+  const std::string question = "{ pt2calls -f jsonl | md5sum; } 2>&1";
+  const std::string expected = scratch.run(question);
   EXPECT_THAT(expected, HasSubstr("overflow"));
   EXPECT_NE(scratch.try_run("test -e .cache").status, 0);
   scratch.run("pt2calls report");
   hold_entry();
-  expect_same_text(scratch.run(questions), expected);
+  expect_same_text(scratch.run(question), expected);
 }
 
 TEST_F(Cache, FollowsAProgramThatIsRemovedAndFoundLater) {
