@@ -13,8 +13,10 @@ namespace {
 // Details do not count towards the size of a batch, because a range has to leave the same residue
 // with and without them.
 size_t count_without_details(std::span<const Transfer> transfers, const RangeFolder::Job& job) {
-  const Marks& marks = job.decoding.options.marks;
-  if (!marks.reports_instructions_of && !marks.reports_scopes) return transfers.size();
+  const DecodeOptions& options = job.decoding.options;
+  const Marks& marks = options.marks;
+  if (!marks.reports_instructions_of && !marks.reports_scopes && options.checkpoints.empty())
+    return transfers.size();
   return transfers.size() - std::ranges::count_if(transfers, &Transfer::is_detail);
 }
 

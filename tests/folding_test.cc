@@ -4,6 +4,7 @@
 #include <map>
 
 #include "pt2calls/pt2calls.h"
+#include "query/trace.h"
 #include "tests/checks.h"
 
 namespace pt2calls::test {
@@ -183,6 +184,37 @@ INSTANTIATE_TEST_SUITE_P(
                       Workload{"Lossy", "cpus=4,skip=200000,overflow_every=50000",
                                "./sample together 4 30", "snprintf"}),
     ::testing::PrintToStringParamName());
+
+using Residues = ProductTest;
+
+// The index names a gap by its place in a residue, and a period's edge must not move it.
+TEST_F(Residues, AreTheSameWithCheckpoints) {
+  build("workloads/plt_loop.c", "-O2 -fno-builtin");
+  scratch.run(
+      "qemu-x86_64 -plugin $BUILD/libpt2calls-qemu.so,out=perf.data,psb_bytes=64 ./sample 50000");
+  Trace trace(scratch.path("perf.data"), {});
+  const auto residue_with = [&](const std::vector<PerfTime>& checkpoints) {
+    DecodeContext decoding(trace.recording(), trace.symbolizer(), {.checkpoints = checkpoints});
+    RangeFolder folder(trace.recording(), trace.symbolizer(), {});
+    std::vector<std::pair<TransferKind, uint64_t>> steps;
+    for (const TraceRange& range : RangeLayout(trace.recording(), {}, kLongestRange).ranges) {
+      Residue residue;
+      TransferList unused;
+      folder.fold({range, decoding, &residue}, unused);
+      for (const Transfer& transfer : residue.transfers) {
+        if (!transfer.is_detail()) steps.emplace_back(transfer.kind, transfer.time.value);
+      }
+    }
+    return steps;
+  };
+  const auto expected = residue_with({});
+  ASSERT_THAT(expected, Not(IsEmpty()));
+  std::vector<PerfTime> edges;
+  const uint64_t step = (expected.back().second - expected.front().second) / 3000;
+  for (uint64_t time = expected.front().second; time < expected.back().second; time += step)
+    edges.push_back({time});
+  EXPECT_TRUE(residue_with(edges) == expected);
+}
 
 }  // namespace
 }  // namespace pt2calls::test
