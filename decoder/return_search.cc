@@ -243,7 +243,7 @@ bool ReturnSearch::can_jump(FunctionId from, FunctionId to) {
 bool ReturnSearch::can_run(SiteId site, const AddressSpace& space) const {
   const ModuleId module = code_.functions[code_.sites[site].function].module;
   const std::optional<KernelCode>& kernel = symbolizer_.plan().kernel;
-  return (kernel && module == kernel->module) || space.may_hold(module);
+  return (kernel && kernel->includes(module)) || space.may_hold(module);
 }
 
 bool ReturnSearch::can_return(FunctionId function) {
