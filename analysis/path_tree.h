@@ -72,8 +72,8 @@ class PathTree {
   }
   // Only one thread may call this.
   void add_absence(PathId parent, PathId id, uint64_t off_cpu_ns, bool is_outermost);
-  // Completes the own costs. It takes the meters' sums by path, and frees the tables that
-  // step_from() needs.
+  // Call this once, to complete the own costs. It takes the meters' sums by path, and frees the
+  // tables that step_from() needs.
   void finish(MeterSums metered);
 
   [[nodiscard]] const PathShape& shape() const { return shape_; }

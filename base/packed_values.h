@@ -40,6 +40,10 @@ void pack_counted(const auto& values, std::string& bytes) {
   for (const auto& value : values) bytes += raw_bytes(value);
 }
 
+size_t counted_size(const auto& values) {
+  return sizeof(size_t) + (values.size() * sizeof *values.begin());
+}
+
 template <typename T>
 void unpack_counted(std::string_view& bytes, const auto& add) {
   for (auto left = unpack<size_t>(bytes); left > 0; --left) add(unpack<T>(bytes));

@@ -4,12 +4,15 @@
 
 namespace pt2calls {
 
-std::string LaterFacts::packed(size_t most_bytes) const {
+size_t LaterFacts::packed_size() const {
+  return counted_size(starts_) + counted_size(callers_) + starts_by_loss_.packed_size() +
+         landings_.packed_size() + counted_size(fates_.without_return) +
+         counted_size(fates_.recursive);
+}
+
+std::string LaterFacts::packed() const {
   std::string bytes;
-  if ((starts_.size() * sizeof(StoredStart)) + (callers_.size() * sizeof(StoredCaller)) +
-          starts_by_loss_.bytes() + landings_.bytes() >
-      most_bytes)
-    return bytes;
+  bytes.reserve(packed_size());
   pack_counted(starts_, bytes);
   pack_counted(callers_, bytes);
   starts_by_loss_.pack(bytes);

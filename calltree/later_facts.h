@@ -60,8 +60,8 @@ class LaterFacts {
  public:
   static constexpr TracePosition kInnermost = TracePosition::max();
 
-  // The result is empty if the facts take more than `most_bytes`.
-  [[nodiscard]] std::string packed(size_t most_bytes) const;
+  [[nodiscard]] size_t packed_size() const;
+  [[nodiscard]] std::string packed() const;
   static LaterFacts unpacked(std::string_view bytes);
 
   // `loss` is the transfer that lost the old stack: a gap, a switch of stacks, or a thread's first.

@@ -37,8 +37,8 @@ class PositionMap {
     return values_[(*leaf * kLeafSize) + (position.value % kLeafSize)];
   }
 
-  [[nodiscard]] size_t bytes() const {
-    return (leaves_.size() * sizeof(leaves_[0])) + (values_.size() * sizeof(values_[0]));
+  [[nodiscard]] size_t packed_size() const {
+    return counted_size(blocks_) + counted_size(leaves_) + counted_size(values_);
   }
   void pack(std::string& bytes) const {
     std::vector<Block> blocks;

@@ -63,11 +63,11 @@ void serialize(Archive& archive, FunctionTotals& totals) {
 
 template <typename Archive>
 void serialize(Archive& archive, TraceIndex& index) {
-  auto& [residues, later_facts, totals, nested_totals, joined, entered, patched, outliers] = index;
+  auto& [residues, totals, nested_totals, joined, entered, patched, outliers] = index;
   auto& [functions, probes, balance] = totals;
   auto& [losses, gaps, unexplained, ends, kernel_instructions] = joined;
   auto& [first, last, stops] = ends;
-  archive(later_facts, functions.values(), probes, balance, static_cast<LossCounts&>(losses),
+  archive(functions.values(), probes, balance, static_cast<LossCounts&>(losses),
           losses.missing_code, gaps, unexplained, first, last, stops, entered, patched.functions,
           outliers, nested_totals.values(), kernel_instructions.visits.values());
 }
@@ -145,7 +145,7 @@ void IndexCache::save(const TraceIndex& index, Symbolizer& symbolizer) const {
   const std::optional<CodeState> code = symbolizer.state();
   if (!code) return;
   folder_.write(subject_, key_, [&](const CacheFolder::Write& write) {
-    ResidueStore::Tickets tickets(index.residues->ranges());
+    ResidueStore::Tickets tickets(index.residues->ranges() + 1);
     uint64_t offset = 0;
     for (uint32_t id = 0; id < tickets.size(); ++id) {
       const std::optional<std::string> residue = index.residues->get(RangeId{id});

@@ -132,11 +132,9 @@ const TraceIndex& IndexedTrace::build_index(
   JoinResult joined = walk(walks, context, builder.sink());
   walks.workers().finish();
   refuse_overwritten_files();
+  if (const std::optional<LaterFacts>& facts = walks.later_facts()) builder.add_later_facts(*facts);
 
   TraceIndex& index = index_.emplace(builder.take_index());
-  constexpr size_t kMostBytesOfFacts = size_t{48} << 20;
-  if (const std::optional<LaterFacts>& facts = walks.later_facts())
-    index.later_facts = facts->packed(kMostBytesOfFacts);
   index.joined = std::move(joined);
   index.entered = entered_.all();
   index.patched = sleds_.patched;

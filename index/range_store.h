@@ -29,7 +29,6 @@ struct WalkOptions {
   ReadingStart start;
   // The residues of an index, which save decoding. The two options above must have their defaults.
   const ResidueStore* indexed = nullptr;
-  std::string_view later_facts;  // Of the same index, packed. It may be empty.
   // Makes one worker's summarizer, and may be empty. Each span goes to exactly one summarizer.
   std::function<std::unique_ptr<SpanSummarizer>(unsigned workers)> make_summarizer;
   // Gets each summarized residue as an index holds it. It may be empty, and workers call it.

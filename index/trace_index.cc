@@ -35,6 +35,12 @@ void IndexBuilder::add_residue(RangeId id, std::string packed) {
   }
 }
 
+void IndexBuilder::add_later_facts(const LaterFacts& facts) {
+  constexpr size_t kMostBytes = size_t{48} << 20;
+  if (facts.packed_size() <= kMostBytes)
+    add_residue(residues_->id_of_later_facts(), facts.packed());
+}
+
 void IndexBuilder::consume(std::span<const Record> records) {
   pairer_.consume(records);
   nester_.consume(records);
@@ -56,9 +62,7 @@ TraceIndex IndexBuilder::take_index() {
     nested_profile_.totals[function].cost += {row.nested_ns, row.nested_insns};
     profile_.add_calls_in_spans(function, std::move(row));
   });
-  return {std::move(residues_),
-          {},
-          std::move(*profile_.plain_totals()),
+  return {std::move(residues_), std::move(*profile_.plain_totals()),
           std::move(nested_profile_.totals)};
 }
 

@@ -8,6 +8,7 @@
 #include "analysis/outliers.h"
 #include "analysis/profile.h"
 #include "calltree/join_result.h"
+#include "calltree/later_facts.h"
 #include "filters/tail_call_nester.h"
 #include "index/range_store.h"
 #include "index/sled_overlay.h"
@@ -19,8 +20,6 @@ namespace pt2calls {
 struct TraceIndex {
   // The residues of a very long recording are there only in part. The rest are made when needed.
   std::unique_ptr<const ResidueStore> residues;
-  // Packed. It is empty if the join needed none, or if they are too many to keep.
-  std::string later_facts;
   Totals totals;  // With no filter, and with XRay's overhead left in.
   NestedTotals nested_totals;
   JoinResult joined;
@@ -29,12 +28,6 @@ struct TraceIndex {
   // With no filter, and with nested tail calls. They are kept from the first time that they are
   // asked for, since to find them in the first pass would slow every other question down.
   std::optional<std::vector<Outlier>> outliers;
-
-  // Spares a walk the decoding of ranges that it does not replay, and the look-ahead.
-  void lend_to(WalkOptions& options) const {
-    options.indexed = residues.get();
-    options.later_facts = later_facts;
-  }
 };
 
 // What an index may have besides. Each choice is another entry of the cache.
@@ -52,6 +45,8 @@ class IndexBuilder final : private RecordSink {
   void join_in(WalkOptions& options, Outlines outlines);
   // Takes the join's records and spans.
   [[nodiscard]] RecordSink& sink() { return *this; }
+  // They are left out if they are too many.
+  void add_later_facts(const LaterFacts& facts);
   // The workers must have finished. The result has only the residues and the totals.
   TraceIndex take_index();
 

@@ -29,6 +29,10 @@ MergeSetting TraceWalks::merge_setting() const {
 JoinResult TraceWalks::join(ReplayChoice replay, EnteredFunctions& entered,
                             const JoinOutput& output) {
   absl::Cleanup on_throw = [this] { workers_.stop(); };
+  if (indexed_ != nullptr && !later_facts_) {
+    if (const std::optional<std::string> packed = indexed_->get(indexed_->id_of_later_facts()))
+      later_facts_ = LaterFacts::unpacked(*packed);
+  }
   workers_.begin_walk(std::move(replay));
   JoinResult result =
       pt2calls::join({.source = workers_,

@@ -15,9 +15,7 @@ class TraceWalks {
   TraceWalks(DecodeContext& decoding, WalkOptions options, PerfTime until = PerfTime::max())
       : decoding_(decoding),
         seeks_(options.start.from != PerfTime{}),
-        later_facts_(options.later_facts.empty()
-                         ? std::nullopt
-                         : std::optional(LaterFacts::unpacked(options.later_facts))),
+        indexed_(options.indexed),
         workers_(decoding, std::move(options)),
         until_(until) {}
 
@@ -38,10 +36,11 @@ class TraceWalks {
 
   DecodeContext& decoding_;
   bool seeks_;
-  std::optional<LaterFacts> later_facts_;
+  const ResidueStore* indexed_;
   RangeWorkers workers_;
   PerfTime until_;
   bool takes_spans_whole_ = false;
+  std::optional<LaterFacts> later_facts_;
 };
 
 }  // namespace pt2calls

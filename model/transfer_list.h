@@ -45,7 +45,7 @@ class TransferList {
     data_[size_++] = transfer;
   }
   // For transfers that another core will read. An ordinary write to a list that is reused must
-  // first take each line out of that core's cache, which is seven times as slow between two dies.
+  // first take each line out of that core's cache, which is several times as slow between two dies.
   void append_past_cache(std::span<const Transfer> more) {
     static_assert(sizeof(Transfer) % sizeof(__m128i) == 0);
     while (size_ + more.size() > capacity_) grow();

@@ -99,7 +99,7 @@ Shortfall Trace::count_blocks(const CountRequest& request, CodeCounts& counts, R
     JoinResult result;
     Unfiltered source = source_of(query, [&](RecordSink& filters) {
       WalkOptions options = walk_options();
-      query.index->lend_to(options);
+      options.indexed = query.index->residues.get();
       TraceWalks walks(decoding, std::move(options));
       result = selected.walk({walks, decoding, entered()}, filters);
       filters.finish();

@@ -105,7 +105,6 @@ void ReplayPlan::change_to_short_ranges() {
     chosen_ = overlapping(*chosen_, {recording, {}, options.longest_range},
                           {recording, {}, kLongestRangeOfListing});
   options.indexed = nullptr;
-  options.later_facts = {};
   options.longest_range = kLongestRangeOfListing;
   walks_ = &short_walks_.emplace(walker_.decoding, std::move(options), query_.until);
 }

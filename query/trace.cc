@@ -119,7 +119,7 @@ const TraceIndex* Trace::index_for_query(bool gains_from_it) {
 
 Query Trace::make_query(const TraceIndex* index) {
   Query query{selection(), context(), index, walk_options()};
-  if (index != nullptr) index->lend_to(query.walk_options);
+  if (index != nullptr) query.walk_options.indexed = index->residues.get();
   if (const std::optional<TimeWindow>& period = selection().period) {
     query.origin = origin();
     query.from = period->start_after(query.origin);

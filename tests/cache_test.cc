@@ -89,6 +89,7 @@ TEST_F(Cache, KeepsWhatLaterReturnsSayOfEachGap) {
   scratch.run("pt2calls report");
   hold_entry();
   expect_same_text(scratch.run(question), expected);
+  EXPECT_TRUE(has_held_entry());
 }
 
 TEST_F(Cache, FollowsAProgramThatIsRemovedAndFoundLater) {
